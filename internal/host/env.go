@@ -1,0 +1,55 @@
+package host
+
+import (
+	"cmp"
+	"path/filepath"
+	"runtime"
+	"strings"
+)
+
+// Env is the user's environment, passed as a value so that tests never see a real one.
+type Env struct {
+	Home   string
+	Getenv func(string) string
+}
+
+// Dir returns the folder that the variable names or, failing that, the path under Home.
+func (e Env) Dir(variable string, underHome ...string) string {
+	return cmp.Or(e.Getenv(variable), filepath.Join(e.Home, filepath.Join(underHome...)))
+}
+
+const commandMark = `|| ctxkeel=ctxkeel; exec "$ctxkeel" `
+
+// Command gives the shell line by which a host runs ctxkeel with plain-word args.
+// It falls back on PATH, so that it outlives a move of the binary.
+func Command(exe string, args ...string) string {
+	if runtime.GOOS == "windows" {
+		return `"` + filepath.ToSlash(exe) + `" ` + strings.Join(args, " ")
+	}
+	return "ctxkeel=" + Quote(exe) + `; [ -x "$ctxkeel" ] ` + commandMark + strings.Join(args, " ")
+}
+
+// IsCommand reports whether a shell line runs ctxkeel with args first, from any path.
+func IsCommand(line string, args ...string) bool {
+	rest := strings.Join(args, " ")
+	for _, program := range []string{"ctxkeel ", `ctxkeel" `, "ctxkeel' ", `ctxkeel.exe" `} {
+		if strings.Contains(line, program+rest) {
+			return true
+		}
+	}
+	return false
+}
+
+// Quote makes s one word of a POSIX shell command.
+func Quote(s string) string {
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./:@"
+	if s != "" && strings.Trim(s, plain) == "" {
+		return s
+	}
+	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
+}
+
+// IsOwnTool reports whether a tool's name, with any prefix that its host adds, is one of ctxkeel's.
+func IsOwnTool(name string) bool {
+	return strings.Contains(name, "ctxkeel") || strings.Contains(name, "session_state_")
+}

@@ -1,0 +1,2 @@
+// Package hosttest is the contract suite that every adapter passes.
+package hosttest

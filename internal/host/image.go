@@ -1,0 +1,61 @@
+package host
+
+import (
+	"bytes"
+	"encoding/base64"
+	"image"
+	_ "image/gif" // each format registers its header reader
+	_ "image/jpeg"
+	_ "image/png"
+	"io"
+
+	_ "golang.org/x/image/webp"
+
+	"github.com/ctxkeel/ctxkeel/internal/session"
+)
+
+// InlineImage measures base64 data or a data URL. Only the header is decoded.
+func InlineImage(data []byte) session.Image {
+	_, data = splitDataURL(data)
+	return measure(base64.NewDecoder(base64.StdEncoding, bytes.NewReader(data)), len(data))
+}
+
+// FileImage measures the image at path as it would be sent. It is zero if the file cannot be read.
+func FileImage(path string) session.Image {
+	file, size, err := openRegular(path)
+	if err != nil {
+		return session.Image{}
+	}
+	defer file.Close()
+	return measure(file, base64.StdEncoding.EncodedLen(int(size)))
+}
+
+// InlineAttachment decodes base64 data or a data URL. Data that is not base64 is kept as it is.
+func InlineAttachment(mediaType string, data []byte) Attachment {
+	stated, data := splitDataURL(data)
+	if stated != "" {
+		mediaType = stated
+	}
+	decoded, err := base64.StdEncoding.AppendDecode(nil, data)
+	if err != nil {
+		decoded = bytes.Clone(data)
+	}
+	return Attachment{MediaType: mediaType, Data: decoded}
+}
+
+func splitDataURL(url []byte) (mediaType string, data []byte) {
+	if rest, ok := bytes.CutPrefix(url, []byte("data:")); ok {
+		if kind, data, ok := bytes.Cut(rest, []byte(";base64,")); ok {
+			return string(kind), data
+		}
+	}
+	return "", url
+}
+
+func measure(content io.Reader, size int) session.Image {
+	config, _, err := image.DecodeConfig(content)
+	if err != nil {
+		return session.Image{Bytes: size}
+	}
+	return session.Image{Bytes: size, Width: config.Width, Height: config.Height}
+}

@@ -1,0 +1,203 @@
+package host
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/klauspost/compress/zstd"
+	"github.com/valyala/fastjson"
+)
+
+// MaxRecord is the longest line that is parsed. A longer one counts as damaged.
+const MaxRecord = 256 << 20
+
+const (
+	readBuffer = 64 << 10
+	markSpan   = 256
+)
+
+// ReadJSONL calls each for every JSON object in the file at path after cur, and
+// advances cur. The value is valid only during the call. A last line that is
+// still being written is left for the next read. A path ending in .zst is
+// decompressed.
+func ReadJSONL(ctx context.Context, path string, cur *Cursor, each func(*fastjson.Value)) error {
+	file, size, err := openRegular(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+
+	// A compressed file cannot be checked at an offset, but never grows either.
+	mark := func() uint64 { return markOf(file, cur.Offset) }
+	if compressed(path) {
+		mark = func() uint64 { return markOf(file, size) }
+	}
+	if cur.Offset > 0 && cur.Mark != mark() {
+		return ErrRewritten
+	}
+	defer func() { cur.Mark = mark() }()
+
+	var parser fastjson.Parser
+	return scanLines(ctx, file, cur.Offset, func(line []byte, length int64, ended bool) error {
+		record, err := parser.ParseBytes(line)
+		switch {
+		case err == nil && record.Type() == fastjson.TypeObject:
+			each(record)
+		case !ended:
+			return nil
+		case line == nil || len(bytes.TrimSpace(line)) > 0:
+			cur.Damaged++
+		}
+		cur.Offset += length
+		return nil
+	})
+}
+
+// Lines calls each for every line of the file at path, its line ending included,
+// until each returns an error. The line is valid only during the call.
+func Lines(ctx context.Context, path string, each func(line []byte) error) error {
+	file, _, err := openRegular(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return scanLines(ctx, file, 0, func(line []byte, _ int64, _ bool) error { return each(line) })
+}
+
+// Sniff calls match on the first few records of the file at path, and reports
+// whether it accepted one. It reads little, whatever the file is.
+func Sniff(ctx context.Context, path string, match func(*fastjson.Value) bool) (bool, error) {
+	const tries = 40
+	var (
+		parser  fastjson.Parser
+		lines   int
+		matched bool
+	)
+	err := Lines(ctx, path, func(line []byte) error {
+		record, err := parser.ParseBytes(line)
+		matched = err == nil && match(record)
+		if lines++; matched || lines == tries {
+			return io.EOF
+		}
+		return nil
+	})
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return matched, err
+}
+
+// FileRef describes the transcript at path.
+func FileRef(hostName, id, path string) (Ref, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return Ref{}, err
+	}
+	stamp := strconv.FormatInt(info.Size(), 36) + "." + strconv.FormatInt(info.ModTime().UnixNano(), 36)
+	return Ref{Host: hostName, ID: id, Path: path, Updated: info.ModTime(), Stamp: stamp}, nil
+}
+
+// Text gives the string at keys within v, or "".
+func Text(v *fastjson.Value, keys ...string) string { return string(v.GetStringBytes(keys...)) }
+
+// Time gives the RFC 3339 time at keys within v, or the zero time.
+func Time(v *fastjson.Value, keys ...string) time.Time {
+	var at time.Time
+	if at.UnmarshalText(v.GetStringBytes(keys...)) != nil {
+		return time.Time{}
+	}
+	return at
+}
+
+// JSON gives v as JSON text, or "" if it is absent.
+func JSON(v *fastjson.Value) string {
+	if v == nil {
+		return ""
+	}
+	return string(v.MarshalTo(nil))
+}
+
+func compressed(path string) bool { return strings.HasSuffix(path, ".zst") }
+
+// openRegular looks before it opens, because opening a pipe waits for a writer.
+func openRegular(path string) (*os.File, int64, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, 0, err
+	}
+	if !info.Mode().IsRegular() {
+		return nil, 0, fmt.Errorf("%s is not a regular file", path)
+	}
+	file, err := os.Open(path)
+	return file, info.Size(), err
+}
+
+// markOf digests the start of a file and the bytes just before end. It is 0 if the file is shorter.
+func markOf(file *os.File, end int64) uint64 {
+	span := min(end, markSpan)
+	sample := make([]byte, 2*span)
+	for i, at := range []int64{0, end - span} {
+		if _, err := file.ReadAt(sample[int64(i)*span:][:span], at); err != nil {
+			return 0
+		}
+	}
+	return Hash(sample)
+}
+
+// scanLines passes each line from offset on, with its length in the file and
+// whether a newline ended it. A line longer than MaxRecord is passed as nil.
+func scanLines(ctx context.Context, file *os.File, offset int64, each func(line []byte, length int64, ended bool) error) error {
+	var source io.Reader = file
+	if compressed(file.Name()) {
+		decoder, err := zstd.NewReader(file, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(MaxRecord))
+		if err != nil {
+			return fmt.Errorf("decompress %s: %w", file.Name(), err)
+		}
+		defer decoder.Close()
+		if _, err := io.CopyN(io.Discard, decoder, offset); err != nil {
+			return fmt.Errorf("decompress %s: %w", file.Name(), err)
+		}
+		source = decoder
+	} else if _, err := file.Seek(offset, io.SeekStart); err != nil {
+		return err
+	}
+
+	reader := bufio.NewReaderSize(source, readBuffer)
+	var long []byte
+	for length := int64(0); ctx.Err() == nil; {
+		line, err := reader.ReadSlice('\n')
+		length += int64(len(line))
+		unfinished := errors.Is(err, bufio.ErrBufferFull)
+		switch {
+		case length > MaxRecord:
+			line, long = nil, nil
+		case unfinished || len(long) > 0:
+			long = append(long, line...)
+			line = long
+		}
+		if unfinished {
+			continue
+		}
+		if err != nil && !errors.Is(err, io.EOF) {
+			return fmt.Errorf("read %s: %w", file.Name(), err)
+		}
+		if length > 0 {
+			if err := each(bytes.TrimPrefix(line, []byte("\uFEFF")), length, err == nil); err != nil {
+				return err
+			}
+		}
+		if err != nil {
+			return nil
+		}
+		length, long = 0, long[:0]
+	}
+	return ctx.Err()
+}
