@@ -1,0 +1,167 @@
+package pilog
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+
+	"github.com/valyala/fastjson"
+
+	"github.com/ctxkeel/ctxkeel/internal/host"
+	"github.com/ctxkeel/ctxkeel/internal/session"
+)
+
+func (d *Decoder) message(id, branch string, message *fastjson.Value) {
+	switch role := host.Text(message, "role"); role {
+	case "user":
+		d.user(id, branch, message)
+	case "assistant":
+		d.assistant(id, message)
+	case "toolResult":
+		output, images := d.content(message.Get("content"))
+		failed := message.GetBool("isError") || message.GetInt("details", "exitCode") != 0
+		d.emit(session.Event{Kind: session.Result, ID: host.Text(message, "toolCallId"), Output: output, Images: images, Failed: failed})
+	case "bashExecution":
+		if !message.GetBool("excludeFromContext") {
+			size := len(message.GetStringBytes("command")) + len(message.GetStringBytes("output"))
+			d.emit(session.Event{Kind: session.Injected, ID: id, Bytes: size})
+		}
+	case "custom", "hookMessage":
+		if !message.GetBool("excludeFromContext") {
+			d.injected(id, message.Get("content"))
+		}
+	case "branchSummary", "compactionSummary":
+		d.injected(id, message.Get("summary"))
+	case "system":
+	default:
+		d.emit(session.Event{Kind: session.Unknown, Text: "message/" + role})
+	}
+}
+
+func (d *Decoder) injected(id string, content *fastjson.Value) {
+	if text, images := d.content(content); len(text)+len(images) > 0 {
+		d.emit(session.Event{Kind: session.Injected, ID: id, Text: string(text), Images: images})
+	}
+}
+
+func (d *Decoder) user(id, branch string, message *fastjson.Value) {
+	content, images := d.content(message.Get("content"))
+	raw := string(content)
+	envelope := Unwrap(raw)
+
+	// Older OpenClaw stores a message again for each retry. Its envelope holds a
+	// time or an id, so the same one twice is not a person repeating themselves.
+	digest := host.Hash(content)
+	retry := envelope.Found && d.State.Failed && digest == d.State.Unanswered
+	d.State.Unanswered, d.State.Failed = digest, false
+
+	ev := session.Event{Kind: session.Injected, ID: id, Text: raw, Images: images}
+	if !retry && !envelope.Automatic {
+		ev.Kind, ev.Branch, ev.Author = session.Prompt, branch, envelope.Author
+		ev.Text, ev.Bytes = envelope.Text, max(len(raw)-len(envelope.Text), 0)
+	}
+	if d.User != nil {
+		d.User(message, envelope, &ev)
+	}
+	d.emit(ev)
+}
+
+func (d *Decoder) assistant(id string, message *fastjson.Value) {
+	stop, provider := host.Text(message, "stopReason"), host.Text(message, "provider")
+	if provider == "openclaw" {
+		return // a copy of what the gateway posted, which no model wrote or reads
+	}
+	cutShort := stop == "error" || stop == "aborted"
+	d.model(provider, host.Text(message, "model"))
+	if input, generated := usage(message.Get("usage")); input > 0 && !cutShort {
+		d.emit(session.Event{Kind: session.Usage, ID: id, Input: input, Generated: generated})
+	}
+	if d.State.Failed = stop == "error"; !cutShort {
+		d.State.Unanswered = 0
+	}
+
+	if text := host.Text(message, "content"); text != "" {
+		d.emit(session.Event{Kind: session.Reply, Text: text})
+	}
+	for _, block := range message.GetArray("content") {
+		switch host.Text(block, "type") {
+		case "text":
+			if text := host.Text(block, "text"); text != "" {
+				d.emit(session.Event{Kind: session.Reply, Text: text})
+			}
+		case "toolCall":
+			d.call(block, stop, cutShort)
+		}
+	}
+
+	switch stop {
+	case "aborted":
+		d.emit(session.Event{Kind: session.Interrupt})
+	case "error":
+		text := host.Text(message, "errorMessage")
+		d.emit(session.Event{Kind: session.Failure, Text: text, Status: Status(cmp.Or(host.Text(message, "errorCode"), text))})
+	}
+}
+
+func (d *Decoder) call(block *fastjson.Value, stop string, cutShort bool) {
+	id, arguments := host.Text(block, "id"), block.Get("arguments")
+	tool := Tool(host.Text(block, "name"), arguments)
+	d.emit(session.Event{Kind: session.Call, ID: id, Tool: tool})
+	if cutShort {
+		// The host neither runs nor sends a call from a broken reply, so it is no orphan.
+		d.emit(session.Event{Kind: session.Result, ID: id, Failed: true, Denied: stop == "aborted"})
+	} else if tool.Kind == session.ToolPlan {
+		_, arguments = unwrapCall(host.Text(block, "name"), arguments)
+		d.emit(session.Event{Kind: session.Plan, Tasks: tasks(arguments), Whole: true})
+	}
+}
+
+// usage prefers OpenClaw's own figure for the context, since the plain fields are
+// sums when a provider makes several passes for one reply.
+func usage(v *fastjson.Value) (input, generated int) {
+	if input = v.GetInt("contextUsage", "promptTokens"); input > 0 {
+		return input, max(v.GetInt("contextUsage", "totalTokens")-input, 0)
+	}
+	return v.GetInt("input") + v.GetInt("cacheRead") + v.GetInt("cacheWrite"), max(v.GetInt("output"), 0)
+}
+
+// Status gives the HTTP status that an error message starts with, or 0.
+func Status(message string) int {
+	digits := len(message) - len(strings.TrimLeft(message, "0123456789"))
+	if status, err := strconv.Atoi(message[:digits]); err == nil && status >= 400 && status < 600 {
+		return status
+	}
+	return 0
+}
+
+// content gives the text and images of a string or a list of blocks. The text is
+// valid until the next call.
+func (d *Decoder) content(content *fastjson.Value) ([]byte, []session.Image) {
+	if text := content.GetStringBytes(); text != nil {
+		return text, nil
+	}
+	var images []session.Image
+	d.output = d.output[:0]
+	for _, block := range content.GetArray() {
+		if host.Text(block, "type") == "image" {
+			images = append(images, host.InlineImage(block.GetStringBytes("data")))
+		} else if text := block.GetStringBytes("text"); len(text) > 0 {
+			if len(d.output) > 0 {
+				d.output = append(d.output, '\n')
+			}
+			d.output = append(d.output, text...)
+		}
+	}
+	return d.output, images
+}
+
+// Attachments decodes the images in a message's content.
+func Attachments(content *fastjson.Value) []host.Attachment {
+	var attachments []host.Attachment
+	for _, block := range content.GetArray() {
+		if host.Text(block, "type") == "image" {
+			attachments = append(attachments, host.InlineAttachment(host.Text(block, "mimeType"), block.GetStringBytes("data")))
+		}
+	}
+	return attachments
+}

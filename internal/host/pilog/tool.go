@@ -1,0 +1,136 @@
+package pilog
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/valyala/fastjson"
+
+	"github.com/ctxkeel/ctxkeel/internal/host"
+	"github.com/ctxkeel/ctxkeel/internal/session"
+)
+
+// Tool describes a call to one of pi's or OpenClaw's tools. A call made through
+// OpenClaw's tool_call wrapper is described as the tool that it reaches.
+func Tool(name string, arguments *fastjson.Value) session.Tool {
+	tool := session.Tool{Input: host.JSON(arguments)}
+	tool.Name, arguments = unwrapCall(name, arguments)
+	tool.Kind = kindOf(tool.Name)
+	path := firstText(arguments, "path", "file_path", "filePath", "file")
+	switch tool.Kind {
+	case session.ToolRead, session.ToolSearch:
+		tool.Path = path
+	case session.ToolShell:
+		tool.Command = firstText(arguments, "command", "cmd")
+	case session.ToolEdit:
+		if tool.Edits = edits(tool.Name, path, arguments); len(tool.Edits) > 0 {
+			tool.Path = tool.Edits[0].Path
+		}
+	}
+	return tool
+}
+
+// unwrapCall takes ids both plain and in the catalogue's form, source:owner:name.
+func unwrapCall(name string, arguments *fastjson.Value) (string, *fastjson.Value) {
+	if id := firstText(arguments, "id", "toolId", "name"); name == "tool_call" && id != "" {
+		return id[strings.LastIndexByte(id, ':')+1:], arguments.Get("args")
+	}
+	return name, arguments
+}
+
+func kindOf(name string) session.ToolKind {
+	if host.IsOwnTool(name) {
+		return session.ToolOwn
+	}
+	switch strings.ToLower(name) {
+	case "read", "memory_get":
+		return session.ToolRead
+	case "grep", "find", "ls", "memory_search":
+		return session.ToolSearch
+	case "edit", "write", "apply_patch":
+		return session.ToolEdit
+	case "bash", "exec", "powershell":
+		return session.ToolShell
+	case "web_search", "web_fetch", "x_search", "browser":
+		return session.ToolWeb
+	case "sessions_spawn", "sessions_yield", "subagents", "agents_wait", "agents_list":
+		return session.ToolSpawn
+	case "progress_card", "update_plan":
+		return session.ToolPlan
+	case "message", "ask_user", "heartbeat_respond":
+		return session.ToolTalk
+	case "tool_search", "tool_describe", "tool_call", "tool_search_code":
+		return session.ToolLoader
+	}
+	return ""
+}
+
+func edits(name, path string, arguments *fastjson.Value) []session.Edit {
+	switch {
+	case name == "apply_patch":
+		return patchEdits(firstText(arguments, "input", "patch"))
+	case path == "":
+		return nil
+	case strings.EqualFold(name, "write"):
+		return []session.Edit{{Path: path, New: host.Text(arguments, "content"), Whole: true}}
+	}
+	changes := arguments.GetArray("edits")
+	if len(changes) == 0 {
+		changes = []*fastjson.Value{arguments}
+	}
+	list := make([]session.Edit, len(changes))
+	for i, change := range changes {
+		list[i] = session.Edit{Path: path, Old: firstText(change, "oldText", "old_string"), New: firstText(change, "newText", "new_string")}
+	}
+	return list
+}
+
+// patchEdits gives one edit for each file in a patch: its removed and added lines.
+func patchEdits(patch string) []session.Edit {
+	var list []session.Edit
+	for _, section := range strings.Split("\n"+patch, "\n*** ") {
+		header, body, _ := strings.Cut(section, "\n")
+		if verb, path, ok := strings.Cut(header, " File: "); ok {
+			list = append(list, session.Edit{Path: strings.TrimSpace(path), Whole: verb != "Update"})
+		}
+		if len(list) == 0 {
+			continue
+		}
+		var removed, added strings.Builder
+		for line := range strings.Lines(body + "\n") {
+			switch line[0] {
+			case '-':
+				removed.WriteString(line[1:])
+			case '+':
+				added.WriteString(line[1:])
+			}
+		}
+		list[len(list)-1].Old += removed.String()
+		list[len(list)-1].New += added.String()
+	}
+	return list
+}
+
+func tasks(arguments *fastjson.Value) []session.Task {
+	var list []session.Task
+	for i, step := range arguments.GetArray("plan") {
+		task := session.Task{ID: strconv.Itoa(i + 1), Text: host.Text(step, "step"), Status: session.TaskOpen}
+		switch host.Text(step, "status") {
+		case "in_progress":
+			task.Status = session.TaskActive
+		case "completed":
+			task.Status = session.TaskDone
+		}
+		list = append(list, task)
+	}
+	return list
+}
+
+func firstText(v *fastjson.Value, keys ...string) string {
+	for _, key := range keys {
+		if text := host.Text(v, key); text != "" {
+			return text
+		}
+	}
+	return ""
+}
