@@ -1,0 +1,186 @@
+// Package claude drives the real Claude Code against the mock model.
+package claude
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/ctxkeel/ctxkeel/e2e/mock"
+	"github.com/ctxkeel/ctxkeel/e2e/rig"
+	"github.com/ctxkeel/ctxkeel/e2e/scenario"
+)
+
+// Package is the version under test, for [rig.Main].
+const Package = "@anthropic-ai/claude-code@2.1.358"
+
+// CompactsAt is where the host compacts the 200,000-token model that it is set to use.
+const CompactsAt = 167_000
+
+const apiKey = "sk-ant-dummy-key-for-the-mock-model"
+
+// The user's settings before init, indented as a person might.
+const settings = `{
+    "model": "claude-sonnet-4-6",
+    "permissions": {
+        "defaultMode": "acceptEdits",
+        "allow": ["Bash", "Read", "Agent", "mcp__ctxkeel"]
+    }
+}
+`
+
+// A Host is Claude Code in one rig, with at most one session open. It
+// implements [scenario.Driver].
+type Host struct {
+	// Session is the id of the open session, or of the last one.
+	Session string
+
+	rig     *rig.Rig
+	model   *mock.Server
+	process *rig.Process
+	read    int // how much of the process's output has been taken
+}
+
+// New sets Claude Code up to use a mock of its own. After it, any `claude`
+// command run in the rig reaches that mock.
+func New(r *rig.Rig) *Host {
+	h := &Host{rig: r, model: mock.New(r.T)}
+	r.Env["ANTHROPIC_API_KEY"] = apiKey
+	r.Env["ANTHROPIC_BASE_URL"] = h.model.URL
+	r.Env["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"] = "1"
+	r.Env["CLAUDE_CODE_TMPDIR"] = r.Env["TMPDIR"]
+	r.Write(r.InHome(".claude/settings.json"), settings)
+	// What a user has after answering the questions of the first run.
+	r.Write(r.InHome(".claude.json"), fmt.Sprintf(`{"hasCompletedOnboarding":true,"theme":"dark",`+
+		`"customApiKeyResponses":{"approved":[%q],"rejected":[]},"projects":{%q:{"hasTrustDialogAccepted":true}}}`,
+		apiKey[len(apiKey)-20:], r.Project))
+	return h
+}
+
+// Model is the mock that the host talks to.
+func (h *Host) Model() *mock.Server { return h.model }
+
+// Settings lists what init may change.
+func (h *Host) Settings() []string {
+	return []string{h.rig.InHome(".claude/settings.json"), h.rig.InHome(".claude.json"), h.rig.InHome(".claude/skills")}
+}
+
+// Install sets ctxkeel up for the sessions that start from now on.
+func (h *Host) Install() {
+	h.rig.T.Helper()
+	h.rig.Ctxkeel("init", "claude-code", "--yes")
+}
+
+// Start closes the open session and opens a new one.
+func (h *Host) Start() {
+	h.rig.T.Helper()
+	var id [16]byte
+	_, _ = rand.Read(id[:])
+	id[6], id[8] = id[6]&0x0f|0x40, id[8]&0x3f|0x80
+	h.open("--session-id", fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:]))
+}
+
+// Resume closes the open session and opens the one with this id.
+func (h *Host) Resume(id string) {
+	h.rig.T.Helper()
+	h.open("--resume", id)
+}
+
+func (h *Host) open(flag, id string) {
+	h.rig.T.Helper()
+	h.Close()
+	h.Session, h.read = id, 0
+	h.process = h.rig.Start("claude", "-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose", flag, id)
+}
+
+// Close ends the open session, which leaves its transcript complete.
+func (h *Host) Close() {
+	h.rig.T.Helper()
+	if h.process != nil {
+		h.process.Wait()
+		h.process = nil
+	}
+}
+
+// A Turn is what followed from one prompt.
+type Turn struct {
+	Requests mock.Log
+	Result   string // the answer, or the error shown in its place
+	Failed   bool
+	Output   string // all that the host printed, as JSON lines
+}
+
+// Ask types a prompt or a slash command, with the model's replies lined up,
+// and waits for the turn to end. It opens a new session if none is open.
+func (h *Host) Ask(prompt string, replies ...mock.Reply) Turn {
+	h.rig.T.Helper()
+	if h.process == nil {
+		h.Start()
+	}
+	h.model.Queue(replies...)
+	var turn Turn
+	requests := h.model.During(func() {
+		type object = map[string]any
+		message := object{"type": "user", "message": object{"role": "user", "content": prompt}}
+		if err := json.NewEncoder(h.process.Stdin).Encode(message); err != nil {
+			h.rig.T.Fatalf("type a prompt: %v\n%s", err, h.process.Stderr())
+		}
+		h.rig.Await(fmt.Sprintf("the answer to %.60q", prompt), func() bool { return h.finished(&turn) })
+	})
+	turn.Requests = requests
+	return turn
+}
+
+// finished adds the new output to turn, and reports whether the turn is over.
+func (h *Host) finished(turn *Turn) bool {
+	h.rig.T.Helper()
+	exited := h.process.Exited()
+	for line := range strings.Lines(h.process.Stdout()[h.read:]) {
+		if !strings.HasSuffix(line, "\n") {
+			break
+		}
+		h.read += len(line)
+		turn.Output += line
+		var event struct {
+			Type, Result string
+			IsError      bool   `json:"is_error"`
+			SessionID    string `json:"session_id"`
+		}
+		if json.Unmarshal([]byte(line), &event) == nil && event.Type == "result" {
+			turn.Result, turn.Failed, h.Session = event.Result, event.IsError, event.SessionID
+			return true
+		}
+	}
+	if exited {
+		h.rig.T.Fatalf("claude exited:\n%s%s", turn.Output, h.process.Stderr())
+	}
+	return false
+}
+
+// Say is Ask, for callers that look only at the mock.
+func (h *Host) Say(prompt string) {
+	h.rig.T.Helper()
+	h.Ask(prompt)
+}
+
+// Compact reports a context so full that the host compacts before its next request.
+func (h *Host) Compact() {
+	h.rig.T.Helper()
+	h.Ask("keep going", mock.Reply{Tokens: CompactsAt + 1000})
+}
+
+// Flood writes 16 logs of 60 KB, and returns the reply that reads them all at once.
+func (h *Host) Flood() mock.Reply { return h.ReadLogs(16, 60_000) }
+
+// ReadLogs writes count logs of the given size, and returns the reply that reads them all at once.
+func (h *Host) ReadLogs(count, size int) mock.Reply {
+	h.rig.T.Helper()
+	var reply mock.Reply
+	for i := range count {
+		name := fmt.Sprintf("worker-%02d", i)
+		path := h.rig.Write("logs/"+name+".log", scenario.Filler(name, size))
+		reply.Calls = append(reply.Calls, mock.Call{Name: "Read", Input: map[string]any{"file_path": path}})
+	}
+	return reply
+}

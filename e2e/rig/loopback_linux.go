@@ -1,0 +1,25 @@
+package rig
+
+import (
+	"fmt"
+
+	"golang.org/x/sys/unix"
+)
+
+// raiseLoopback brings up lo, which a new network namespace leaves down.
+func raiseLoopback() error {
+	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM, 0)
+	if err != nil {
+		return fmt.Errorf("raise loopback: %w", err)
+	}
+	defer unix.Close(socket)
+	lo, err := unix.NewIfreq("lo")
+	if err == nil {
+		lo.SetUint16(unix.IFF_UP)
+		err = unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, lo)
+	}
+	if err != nil {
+		return fmt.Errorf("raise loopback: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,129 @@
+// Package rig runs real hosts and ctxkeel away from the user's own set-up: in
+// a scratch home, with a cleared environment and, where the system allows it,
+// with no network but loopback.
+//
+// A test package calls [Main] from TestMain and [New] from each test.
+//
+//	CTXKEEL_E2E=1        run the tests; they skip without it
+//	CTXKEEL_E2E_HOSTS    where hosts are installed (default: ctxkeel-e2e in the user's cache)
+//	CTXKEEL_E2E_KEEP=1   keep the scratch folders
+//	CTXKEEL_BIN          a ctxkeel to test, in place of one built from this checkout
+package rig
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// What Main hands to the copy of the test binary that runs the tests.
+const (
+	envScratch  = "CTXKEEL_E2E_SCRATCH"
+	envPath     = "CTXKEEL_E2E_PATH"
+	envModule   = "CTXKEEL_E2E_MODULE"
+	envIsolated = "CTXKEEL_E2E_ISOLATED"
+)
+
+func enabled() bool { return os.Getenv("CTXKEEL_E2E") == "1" }
+
+// Main installs the npm packages, each given as name@version, builds ctxkeel,
+// runs the tests without a network, and exits.
+func Main(m *testing.M, packages ...string) {
+	var code int
+	var err error
+	switch {
+	case enabled() && os.Getenv(envScratch) == "":
+		code, err = prepareAndRun(packages)
+	case os.Getenv(envIsolated) != "":
+		if err = raiseLoopback(); err == nil {
+			code = m.Run()
+		}
+	default:
+		code = m.Run()
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "rig:", err)
+		code = 1
+	}
+	os.Exit(code)
+}
+
+func prepareAndRun(packages []string) (int, error) {
+	scratch, err := os.MkdirTemp("", "e2e")
+	if err != nil {
+		return 0, err
+	}
+	if os.Getenv("CTXKEEL_E2E_KEEP") == "" {
+		defer os.RemoveAll(scratch)
+	}
+	path, err := installAll(scratch, packages)
+	if err != nil {
+		return 0, err
+	}
+	module, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}").Output()
+	if err != nil {
+		return 0, fmt.Errorf("find the module: %w", err)
+	}
+	root := strings.TrimSpace(string(module))
+	if err := build(root, filepath.Join(scratch, "ctxkeel")); err != nil {
+		// Tests of the bare hosts can still run; the others fail when they reach for it.
+		fmt.Fprintln(os.Stderr, "rig:", err)
+	}
+
+	env := append(os.Environ(), envScratch+"="+scratch, envPath+"="+path, envModule+"="+root)
+	args := os.Args
+	if prefix := isolation(); prefix != nil {
+		args, env = append(prefix, args...), append(env, envIsolated+"=1")
+	} else {
+		fmt.Fprintln(os.Stderr, "rig: unshare is not available, so the hosts can reach the network")
+	}
+	cmd := exec.Command(args[0], args[1:]...)
+	cmd.Env, cmd.Stdout, cmd.Stderr = env, os.Stdout, os.Stderr
+	err = cmd.Run()
+	if _, failed := errors.AsType[*exec.ExitError](err); failed {
+		return 1, nil
+	}
+	return 0, err
+}
+
+// isolation returns the command prefix that removes the network, if there is one.
+func isolation() []string {
+	for _, flags := range []string{"-n", "-rn"} {
+		if exec.Command("unshare", flags, "true").Run() == nil {
+			return []string{"unshare", flags}
+		}
+	}
+	return nil
+}
+
+func build(module, target string) error {
+	if given := os.Getenv("CTXKEEL_BIN"); given != "" {
+		binary, err := os.ReadFile(given)
+		if err != nil {
+			return err
+		}
+		return os.WriteFile(target, binary, 0o755)
+	}
+	cmd := exec.Command("go", "build", "-o", target, "./cmd/ctxkeel")
+	cmd.Dir = module
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("build ctxkeel: %w\n%s", err, out)
+	}
+	return nil
+}
+
+// dependOnSource touches the product's files, because go test caches a result
+// until a file that the test looked at changes.
+func dependOnSource() {
+	for _, dir := range []string{"cmd", "internal"} {
+		_ = filepath.WalkDir(filepath.Join(os.Getenv(envModule), dir), func(path string, _ fs.DirEntry, err error) error {
+			_, _ = os.Stat(path)
+			return err
+		})
+	}
+}
