@@ -1,0 +1,169 @@
+package standing
+
+import (
+	"slices"
+	"unicode/utf16"
+
+	"github.com/ctxkeel/ctxkeel/internal/standing/score"
+)
+
+// Ratings and what is added to them are log-odds.
+const (
+	correctionBonus = 1.5
+	repeatBonus     = 1.0
+	neighbourBonus  = 0.7  // rules come in runs
+	foreignRating   = -1.0 // the least for a language that the scorer may not know
+	listDoubt       = 0.5  // an item is a little less sure than the lead-in that vouches for it
+)
+
+const (
+	readAllowance = 1 << 20 // bytes read in one call before the longest prompts are abridged
+	leastRead     = 600     // bytes read of any prompt
+	longestFiller = 6       // words
+	longestLead   = 5       // words; a longer lead-in says something of its own
+)
+
+// A sentence is a candidate for the anchor.
+type sentence struct {
+	span
+	prompt   int
+	from, to int // its words, in session.words
+	size     int // UTF-16 units
+	gap      int // units of space since the sentence before, or none if they can't be merged
+	rating   float64
+	roles    role
+	filler   bool
+	repeated bool // a later sentence says the same
+	chosen   bool
+}
+
+// A session is every sentence that the user typed, in order.
+type session struct {
+	prompts   []Prompt
+	sentences []sentence
+	words     []score.Word
+	scorer    score.Scorer
+}
+
+func read(prompts []Prompt) *session {
+	limit, total := readLimit(prompts)
+	s := &session{prompts: prompts, sentences: make([]sentence, 0, len(prompts)+total/64), words: make([]score.Word, 0, total/5)}
+	var splitter splitter
+	for i, p := range prompts {
+		first := len(s.sentences)
+		for _, sp := range splitter.split(p.Text, limit) {
+			s.add(i, first, sp)
+		}
+		weighContext(s.sentences[first:], p)
+	}
+	s.markRepeats()
+	return s
+}
+
+// readLimit returns how much of each prompt to read, and the bytes that makes.
+func readLimit(prompts []Prompt) (limit, total int) {
+	for limit = readAllowance; ; limit = limit * 3 / 4 {
+		total = 0
+		for _, p := range prompts {
+			total += min(len(p.Text), limit)
+		}
+		if total <= readAllowance || limit*3/4 < leastRead {
+			return limit, total
+		}
+	}
+}
+
+// add rates one sentence of a prompt whose sentences start at index first.
+func (s *session) add(prompt, first int, sp span) {
+	whole := s.prompts[prompt].Text
+	text := whole[sp.start:sp.end]
+	c := sentence{span: sp, prompt: prompt, from: len(s.words), size: units(text), gap: none}
+	s.words = score.Words(s.words, withoutBullet(text))
+	c.to = len(s.words)
+	words := s.words[c.from:]
+	some, all := rolesOf(words)
+	c.roles, c.filler = some, all&filler != 0 && len(words) <= longestFiller
+	c.rating = s.scorer.Rate(words, isQuestion(text))
+	if some&common == 0 && len(words) > 3 && !isQuestion(text) {
+		c.rating = max(c.rating, foreignRating)
+	}
+	if c.lead != none {
+		c.lead += first
+		c.rating = max(c.rating, s.sentences[c.lead].rating-listDoubt)
+	}
+	if n := len(s.sentences); n > first {
+		if between := whole[s.sentences[n-1].end:sp.start]; !slices.ContainsFunc([]byte(between[:min(len(between), 32)]), isInk) && len(between) <= 32 {
+			c.gap = len(between)
+		}
+	}
+	s.sentences = append(s.sentences, c)
+}
+
+func isInk(c byte) bool { return c > ' ' }
+
+// weighContext adjusts the ratings of one prompt's sentences by what surrounds them.
+func weighContext(sentences []sentence, p Prompt) {
+	before := false
+	for i := range sentences {
+		c := &sentences[i]
+		after := i+1 < len(sentences) && sentences[i+1].rating > ruleLike
+		near := before || after
+		before = c.rating > ruleLike
+		if near {
+			c.rating += neighbourBonus
+		}
+		if p.Corrects {
+			c.rating += correctionBonus
+		}
+	}
+}
+
+// markRepeats leaves the latest copy of each sentence standing. Saying a request
+// twice does not make it a rule, so only a plausible one gains by it.
+func (s *session) markRepeats() {
+	latest := make(map[uint64]int, len(s.sentences))
+	for i := range s.sentences {
+		c := &s.sentences[i]
+		key := s.key(i)
+		if j, ok := latest[key]; ok {
+			earlier := &s.sentences[j]
+			earlier.repeated = true
+			if c.rating > plausible && earlier.prompt != c.prompt {
+				c.rating += repeatBonus
+			}
+			c.rating = max(c.rating, earlier.rating)
+		}
+		latest[key] = i
+	}
+}
+
+// key is equal for sentences with the same words under the same lead-in.
+func (s *session) key(i int) uint64 {
+	key := uint64(1)
+	if lead := s.sentences[i].lead; lead != none {
+		key = s.key(lead)
+	}
+	for _, w := range s.wordsOf(i) {
+		key = (key ^ uint64(w.Hash)) * 1099511628211
+	}
+	return key
+}
+
+func (s *session) wordsOf(i int) []score.Word { return s.words[s.sentences[i].from:s.sentences[i].to] }
+
+func (s *session) text(i int) string {
+	c := &s.sentences[i]
+	return s.prompts[c.prompt].Text[c.start:c.end]
+}
+
+// isBareLead reports whether a sentence does no more than introduce a list.
+func (s *session) isBareLead(i int) bool {
+	return i+1 < len(s.sentences) && s.sentences[i+1].lead == i && len(s.wordsOf(i)) <= longestLead
+}
+
+func units(text string) (n int) {
+	for _, r := range text {
+		n += utf16.RuneLen(r)
+	}
+	return n
+}
