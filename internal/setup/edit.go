@@ -1,6 +1,20 @@
 // Package setup changes other programs' settings so that the change can be shown
 // first and undone exactly.
+//
+// An adapter describes its changes as Edits, and a Journal turns them into a Plan.
+// The editors splice bytes, so comments, key order, indentation, line endings and a
+// byte order mark all stay. They refuse a file that does not parse, is over 32 MiB
+// or nests JSON more than 200 deep.
 package setup
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+)
+
+// product marks a setting as ours where no journal says so.
+const product = "ctxkeel"
 
 // Edit is one change to one file.
 type Edit struct {
@@ -12,14 +26,50 @@ type Edit struct {
 	Add func(doc []byte) ([]byte, error)
 	// Remove returns doc without the change, keeping all else. Nil deletes the file.
 	Remove func(doc []byte) ([]byte, error)
+
+	// restore, if set, stands in for Remove when the file's earlier content is
+	// known, and puts back what Add replaced.
+	restore func(doc, original []byte) ([]byte, error)
 }
 
 // File is the edit that writes a file that is wholly ours.
 func File(path, about string, content []byte) Edit {
 	return Edit{
-		Path:   path,
-		About:  about,
-		Add:    func([]byte) ([]byte, error) { return content, nil },
-		Remove: func([]byte) ([]byte, error) { return nil, nil },
+		Path:    path,
+		About:   about,
+		Add:     func([]byte) ([]byte, error) { return content, nil },
+		Remove:  func([]byte) ([]byte, error) { return nil, nil },
+		restore: func(_, original []byte) ([]byte, error) { return original, nil },
 	}
 }
+
+// Member is the edit that sets one member of a JSON, JSONC or JSON5 file. Removal
+// leaves a value that the user has since changed, unless it bears our name.
+func Member(path, about string, value any, keys ...string) Edit {
+	restore := func(doc, original []byte) ([]byte, error) {
+		now, err := Get(doc, keys...)
+		if err != nil {
+			return nil, err
+		}
+		ours, err := marshal(value)
+		if err != nil {
+			return nil, err
+		}
+		if now == nil || !sameJSON(now, ours) && mentions(slices.Concat(now, []byte(strings.Join(keys, " ")))) == 0 {
+			return doc, nil
+		}
+		if earlier, err := Get(original, keys...); err == nil && earlier != nil {
+			return Set(doc, earlier, keys...)
+		}
+		return Delete(doc, keys...)
+	}
+	return Edit{
+		Path:    path,
+		About:   about,
+		Add:     func(doc []byte) ([]byte, error) { return Set(doc, value, keys...) },
+		Remove:  func(doc []byte) ([]byte, error) { return restore(doc, nil) },
+		restore: restore,
+	}
+}
+
+func mentions(text []byte) int { return bytes.Count(bytes.ToLower(text), []byte(product)) }
