@@ -1,0 +1,79 @@
+package redact
+
+import "strings"
+
+// urlPassword finds the password, or a lone token, before a URL's host.
+func urlPassword(s string, at int) span {
+	start := at + len("://")
+	end := skip(s, start, func(c byte) bool { return c > ' ' && !in(c, "/\"`<>\\") })
+	host := strings.LastIndexByte(s[start:end], '@')
+	if host < 0 {
+		return span{}
+	}
+	user, password, both := strings.Cut(s[start:start+host], ":")
+	switch {
+	case !both && random(user):
+		return span{start, start + host}
+	case !both, placeholder(password), strings.ContainsAny(user, "?#',["):
+		return span{}
+	}
+	return span{start + len(user) + 1, start + host}
+}
+
+// authorization finds the credentials of the header, after their scheme.
+func authorization(s string, at int) span {
+	i, op := operator(near(s, at), at+len("authorization"))
+	if op == "" {
+		return span{}
+	}
+	i += len(openingQuote(s, i))
+	scheme := skip(near(s, i), i, isLetter)
+	known := byteAt(s, scheme) == ' ' && oneOf(s[i:scheme], "basic bearer token bot apikey key negotiate ntlm oauth ssws")
+	if known {
+		i = scheme + 1
+	}
+	v := s[i:skip(near(s, i), i, isToken)]
+	if placeholder(v) || !random(v) && (!known || len(v) < 8 || wordy(v) && !has(v, isDigit) && !strings.HasSuffix(v, "=")) {
+		return span{}
+	}
+	return span{i, trimDots(s, skip(s, i, isToken))}
+}
+
+func bearer(s string, at int) span {
+	i := at + len("bearer ")
+	if !random(s[i:skip(near(s, i), i, isToken)]) {
+		return span{}
+	}
+	return span{i, trimDots(s, skip(s, i, isToken))}
+}
+
+// cookie spans a Cookie header from its first secret value to its last.
+func cookie(s string, at int) span {
+	end := at + len("cookie")
+	i, op := operator(near(s, at), end)
+	if op == "" && strings.HasSuffix(s[:at], "--") {
+		i = skip(near(s, end), end, isBlank)
+	} else if op == "" {
+		return span{}
+	}
+	i += len(openingQuote(s, i))
+	var values span
+	for !values.empty() || i < at+8*reach {
+		name := skip(near(s, i), i, isDotted)
+		if name == i || byteAt(s, name) != '=' || oneOf(s[i:name], "path domain expires max-age samesite") {
+			return values
+		}
+		end := skip(s, name+1, func(c byte) bool { return isToken(c) || in(c, "%:|!*") })
+		if v := s[name+1 : end]; len(v) >= 6 && !placeholder(v) && (has(v, isDigit) || !wordy(v)) {
+			if values.empty() {
+				values.start = name + 1
+			}
+			values.end = end
+		}
+		if byteAt(s, end) != ';' {
+			return values
+		}
+		i = skip(s, end+1, isBlank)
+	}
+	return values
+}

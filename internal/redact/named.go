@@ -1,0 +1,202 @@
+package redact
+
+import "strings"
+
+// A kind says what a name promises, and so how secret its value must look.
+type kind int
+
+const (
+	harmless kind = iota
+	doubtful      // "key", "auth": only what looks generated
+	token         // "api_key", "secret": whatever is not a word
+	password      // whatever is not code
+)
+
+// named finds the value that is given to a telling name: in an assignment, a
+// header, a query, a flag, an element or a sentence.
+func named(s string, at int) span {
+	const maxName = 64
+	window := near(s, at)
+	end := skip(s[:min(len(s), at+maxName)], at, isWord)
+	i, op := operator(window, end)
+	if op == "" && !in(byteAt(s, end), " >") {
+		return span{}
+	}
+	start := skipBack(s, at, isWord)
+	if byteAt(s, start-1) == '\\' && start < at {
+		start++ // the letter of an escape
+	}
+	name := s[start:end]
+	k := classify(name)
+	switch {
+	case k == harmless:
+		return span{}
+	case op != "":
+		return assigned(s, span{start, end}, k, op, i)
+	case s[end] == '>' && byteAt(s, start-1) == '<':
+		if v := readValue(s, end+1, "<"); strings.HasPrefix(s[v.end:], "</") && literal(v.text, k) {
+			return v.span
+		}
+	case s[end] == '>':
+	case name[0] == '-':
+		v := readValue(s, end+1, "")
+		if literal(v.text, k) && v.text[0] != '-' && (v.quote != "" || !code(v.text) && !helpText(s, v)) {
+			return v.whole(s)
+		}
+	default:
+		return spoken(s, span{start, end}, k)
+	}
+	return span{}
+}
+
+// helpText reports whether the word after a flag describes it.
+func helpText(s string, v value) bool {
+	return only(v.text, isLetter) && (!has(v.text, isLower) || commonWord(v.text) || byteAt(s, v.end) == ' ' && byteAt(s, v.end+1) != '-')
+}
+
+func classify(name string) kind {
+	name = strings.TrimRight(name, "0123456789_-")
+	head, last := lastWord(name)
+	_, before := lastWord(head)
+	switch {
+	case anyOf(name, hasSuffixFold, "password passwd passphrase passcode"):
+		return password
+	case name == "PWD", name == "OLDPWD", name == "PASS":
+		return harmless
+	case oneOf(last, "pw pwd"), oneOf(name, "sshpass requirepass dbpass"), oneOf(last, "pass") && (!has(name, isLower) || oneOf(before, "db admin user root smtp mail ssh")):
+		return password
+	case hasSuffixFold(name, "token"):
+		if oneOf(before, "page next continuation sync cancel cancellation pad eos bos") {
+			return harmless
+		}
+		return token
+	case anyOf(name, hasSuffixFold, "secret apikey secretkey accesskey privatekey secret_key_base"), oneOf(last, "pass"):
+		return token
+	case oneOf(last, "key"):
+		if oneOf(before, "api secret access private auth master signing encryption license account client app service subscription admin") {
+			return token
+		}
+		if oneOf(before, "public pub cache idempotency primary foreign session sort partition object host") {
+			return harmless
+		}
+		return doubtful
+	case oneOf(last, "auth credential credentials sig signature"):
+		return doubtful
+	case oneOf(last, "id ids name file path url uri hash sha type arn"):
+		return harmless
+	case oneOf(before, "password secret token key"):
+		return doubtful // API_KEY_PROD
+	}
+	return harmless
+}
+
+// lastWord splits a name in snake, kebab or camel case before its last word.
+func lastWord(name string) (head, last string) {
+	i := skipBack(name, len(name), isLower)
+	if i == len(name) {
+		i = skipBack(name, i, isUpper)
+	} else if isUpper(byteAt(name, i-1)) {
+		i--
+	}
+	return strings.TrimRight(name[:i], "_-"), name[i:]
+}
+
+// operator reads what joins a name that ends at i to a value, and returns
+// where the value begins. op is empty if nothing does.
+func operator(s string, i int) (start int, op string) {
+	if i >= len(s) {
+		return i, ""
+	}
+	quote := openingQuote(s, i)
+	i = skip(s, i+len(quote), func(c byte) bool { return c == ']' || c == '*' })
+	i = skip(s, i, isBlank)
+	switch rest := s[i:]; {
+	case strings.HasPrefix(rest, "=="), strings.HasPrefix(rest, "::"):
+	case strings.HasPrefix(rest, ":="), strings.HasPrefix(rest, "=>"), strings.HasPrefix(rest, "?="):
+		op = rest[:2]
+	case strings.HasPrefix(rest, "："):
+		op, i = ":", i+len("：")-1
+	case in(byteAt(rest, 0), ":="), quote != "" && byteAt(rest, 0) == ',':
+		op = rest[:1]
+	}
+	if op == "" {
+		return i, ""
+	}
+	i += len(op)
+	if strings.HasPrefix(s[i:], "** ") { // a bold label
+		i += 2
+	}
+	return skip(s, i, isBlank), op
+}
+
+// literal reports whether v, known to be data and not code, is a secret.
+func literal(v string, k kind) bool {
+	switch {
+	case placeholder(v):
+		return false
+	case k == password:
+		return len(v) >= 3 && (!strings.Contains(v, " ") || v[0] != ' ' && !containsFold(v, "passw") && !strings.ContainsAny(v, "(){}+"))
+	case k == token:
+		return len(v) >= 8 && !strings.Contains(v, " ") && !strings.Contains(v, "://") && has(v, isAlnum) &&
+			(!wordy(v) || has(v, isDigit) && (has(v, isLetter) || len(v) >= 16))
+	}
+	return len(v) >= 20 && random(v) && !identifier(v)
+}
+
+// assigned judges the value at i, which op gives to name.
+func assigned(s string, name span, k kind, op string, i int) span {
+	label := s[name.start:name.end]
+	before := byteAt(s, name.start-1)
+	tight := op == "=" && i == name.end+1
+	stops := ""
+	switch {
+	case in(before, "?&"):
+		stops = "&#<>"
+	case before == ';':
+		stops = ";&"
+	case k != password:
+		stops = ",;&<"
+	}
+	if in(byteAt(s, i), "br") && isQuote(byteAt(s, i+1)) { // a Python literal
+		i++
+	}
+	if tight && isQuote(before) && byteAt(s, i) == before {
+		return span{} // "password=" ends a string
+	}
+	v := readValue(s, i, stops)
+	// No language computes a value in these places.
+	setting := tight && (!has(label, isLower) || label[0] == '-' || in(before, "?&;"))
+	var secret bool
+	switch {
+	case op == ",": // setenv("API_KEY", "…"), but also any list of words
+		secret = v.quote != "" && literal(v.text, k) && (random(v.text) || label[0] == '-' && v.text[0] != '-')
+	case v.quote == "" && code(v.text):
+	case setting && k == token:
+		secret = literal(v.text, k) || len(v.text) >= 8 && !placeholder(v.text) && has(v.text, isLower) && !containsFold(v.text, "token") && !strings.Contains(v.text, "://")
+	case v.quote != "" || setting:
+		secret = literal(v.text, k)
+	case !literal(v.text, k):
+	case k != password:
+		secret = !wordy(v.text) || len(v.text) >= 12 && op != ":="
+	case op == ":=" || op == "=>":
+	default:
+		secret = typed(v.text) || plainPassword(s, v)
+	}
+	if !secret {
+		return span{}
+	}
+	return v.whole(s)
+}
+
+// typed reports whether v has the digits or signs that mark it as no word.
+func typed(v string) bool {
+	return len(v) >= 4 && !oneOf(v, "base64 sha256 sha512 argon2 argon2id pbkdf2 utf8 utf-8") &&
+		(has(v, isDigit) || has(v, isLetter) && strings.ContainsAny(v, "!@#$%^&") || !wordy(v))
+}
+
+// plainPassword reports whether a bare word that ends its line is a password,
+// as in YAML, rather than a variable or a type.
+func plainPassword(s string, v value) bool {
+	return len(v.text) >= 5 && endsLine(s, skip(near(s, v.end), v.end, isBlank)) && !has(v.text, isUpper) &&
+		!commonWord(v.text) && !anyOf(v.text, containsFold, "pass pw _")
+}
