@@ -1,6 +1,9 @@
 package session
 
-import "cmp"
+import (
+	"cmp"
+	"time"
+)
 
 // Role says on whose behalf a session runs.
 type Role string
@@ -35,6 +38,8 @@ type Facts struct {
 	Window int `json:"window,omitzero"`
 	// CompactsAt is where the host's settings move compaction, or [Never].
 	CompactsAt int `json:"compacts_at,omitzero"`
+	// Reserve is how far below the window this version of the host compacts.
+	Reserve int `json:"reserve,omitzero"`
 
 	// Group says that several people read this session.
 	Group bool `json:"group,omitzero"`
@@ -61,6 +66,7 @@ func (f Facts) With(newer Facts) Facts {
 		Size:         cmp.Or(newer.Size, f.Size),
 		Window:       cmp.Or(newer.Window, f.Window),
 		CompactsAt:   cmp.Or(newer.CompactsAt, f.CompactsAt),
+		Reserve:      cmp.Or(newer.Reserve, f.Reserve),
 		Group:        newer.Group || f.Group,
 		SharedMemory: newer.SharedMemory || f.SharedMemory,
 		Partial:      newer.Partial || f.Partial,
@@ -90,6 +96,8 @@ type Traits struct {
 	KeptTokens int
 	// ForgetsInjected says that injected text lasts for one request or turn only.
 	ForgetsInjected bool
+	// WriteLag is how far the host's records may trail its hooks.
+	WriteLag time.Duration
 
 	// ImageTurns is how many later prompts an image stays in the request for; 0 is for ever.
 	ImageTurns int
