@@ -89,7 +89,11 @@ func (s *State) size(traits *Traits) (int, Source) {
 	if traits.Size != nil {
 		size = traits.Size(s.Facts.Model)
 	}
-	if size = cmp.Or(size, catalogSize(s.Facts.Model)); size == 0 {
+	switch size = cmp.Or(size, catalogSize(s.Facts.Model)); {
+	case size > 0:
+	case s.Facts.Window > 0:
+		size, source = s.Facts.Window, FromHost
+	default:
 		size, source = AssumedWindow, Assumed
 	}
 	if s.Peak > size {

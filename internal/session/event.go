@@ -20,8 +20,8 @@ const (
 	// note: Text or Bytes, Images, ID, and Path if it is a rules file.
 	Injected Kind = "injected"
 	// Usage is the provider's count for one accepted main-thread request: Input,
-	// Generated, ID. It comes before that reply's Reply and Call events. A repeat
-	// of the latest ID replaces the figures.
+	// Generated, ID. It comes before that reply's Reply and Call events, unless
+	// Traits.UsageTrails. A repeat of the latest ID replaces the figures.
 	Usage Kind = "usage"
 	// Reply is what the agent said: Text.
 	Reply Kind = "reply"

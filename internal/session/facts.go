@@ -96,6 +96,9 @@ type Traits struct {
 	KeptTokens int
 	// ForgetsInjected says that injected text lasts for one request or turn only.
 	ForgetsInjected bool
+	// UsageTrails says that a reply's Usage is recorded after its Reply and Call
+	// events, and perhaps after the results of those calls.
+	UsageTrails bool
 	// WriteLag is how far the host's records may trail its hooks.
 	WriteLag time.Duration
 

@@ -17,6 +17,10 @@ func (l Load) Plus(m Load) Load {
 	return Load{Weight: l.Weight + m.Weight, Bytes: l.Bytes + m.Bytes, Fixed: l.Fixed + m.Fixed}
 }
 
+func (l Load) minus(m Load) Load {
+	return Load{Weight: l.Weight - m.Weight, Bytes: l.Bytes - m.Bytes, Fixed: l.Fixed - m.Fixed}
+}
+
 // What a message costs beyond its text.
 const (
 	framingTokens = 20

@@ -65,6 +65,8 @@ type Live struct {
 	// Said is that reply's visible content, and Pending what has been added since.
 	Said    Load `json:"a,omitzero"`
 	Pending Load `json:"n,omitzero"`
+	// Ahead is the part of Pending that belongs to a reply whose Usage is still to come.
+	Ahead Exchange `json:"x,omitzero"`
 	// Typed is the part of Pending's weight that came from prompts.
 	Typed int `json:"y,omitzero"`
 	// Kept is the tokens of history that outlived the compaction; Stated is the host's figure for all that did.
@@ -72,6 +74,13 @@ type Live struct {
 	Stated int `json:"h,omitzero"`
 	// Bytes is the size of the conversation's text.
 	Bytes int `json:"b,omitzero"`
+}
+
+// Exchange is one reply, with the results of its calls.
+type Exchange struct {
+	Said    Load `json:"a,omitzero"`
+	Results Load `json:"n,omitzero"`
+	Calls   int  `json:"t,omitzero"`
 }
 
 // Picture is an image in the live context.
@@ -121,16 +130,20 @@ func (s *State) Apply(ev *Event, traits *Traits) Load {
 	case Prompt:
 		return s.prompt(ev, traits)
 	case Injected, Result, Summary:
-		return s.add(ev, traits, &s.Live.Pending)
+		load := s.add(ev, traits, &s.Live.Pending)
+		if ahead := &s.Live.Ahead; *ahead != (Exchange{}) {
+			ahead.Results = ahead.Results.Plus(load)
+		}
+		return load
 	case Call:
 		s.Total.ToolCalls++
 		s.Live.ToolCalls++
 		if len(s.Calls) < maxCalls {
 			s.Calls = append(s.Calls, digest(ev.ID))
 		}
-		return s.add(ev, traits, &s.Live.Said)
+		return s.say(ev, traits)
 	case Reply:
-		return s.add(ev, traits, &s.Live.Said)
+		return s.say(ev, traits)
 	case Usage:
 		s.measure(ev)
 	case Failure:
@@ -166,7 +179,8 @@ func (s *State) prompt(ev *Event, traits *Traits) Load {
 	}
 	s.Total.Prompts++
 	s.Live.Prompts++
-	if s.Live.Stated > 0 { // the host's figure ends here, and what follows adds to it
+	s.Live.Ahead = Exchange{} // a reply that was cut short is never counted
+	if s.Live.Stated > 0 {    // the host's figure ends here, and what follows adds to it
 		s.Live.Kept, s.Live.Stated = max(s.Live.Kept, s.Live.Stated-s.tokens(s.Live.Pending)), 0
 	}
 	if traits.ImageTurns > 0 {
@@ -174,6 +188,18 @@ func (s *State) prompt(ev *Event, traits *Traits) Load {
 	}
 	load := s.add(ev, traits, &s.Live.Pending)
 	s.Live.Typed += load.Weight
+	return load
+}
+
+func (s *State) say(ev *Event, traits *Traits) Load {
+	if !traits.UsageTrails {
+		return s.add(ev, traits, &s.Live.Said)
+	}
+	load, ahead := s.add(ev, traits, &s.Live.Pending), &s.Live.Ahead
+	ahead.Said = ahead.Said.Plus(load)
+	if ev.Kind == Call {
+		ahead.Calls++
+	}
 	return load
 }
 
@@ -196,6 +222,9 @@ func (s *State) measure(ev *Event) {
 		live.Input, live.Generated = ev.Input, ev.Generated
 		return
 	}
+	ahead := live.Ahead
+	unsent := ahead.Said.Plus(ahead.Results)
+	live.Pending = live.Pending.minus(unsent)
 	switch {
 	case live.Input == 0 || live.Stale:
 		s.learnBase(ev.Input - s.tokens(live.Pending) - live.Kept)
@@ -211,13 +240,14 @@ func (s *State) measure(ev *Event) {
 		s.Pictures = slices.DeleteFunc(s.Pictures, func(p Picture) bool { return p.Request == s.Requests })
 	}
 	s.Requests++
-	s.Refusal, s.Calls = nil, s.Calls[:0]
+	s.Refusal, s.Calls = nil, last(s.Calls, ahead.Calls)
 	*live = Live{
 		Prompts: live.Prompts, ToolCalls: live.ToolCalls, Compacted: live.Compacted,
 		Bytes: live.Bytes + live.Kept*baseBytesPerToken,
 		Input: ev.Input, Generated: ev.Generated, Reply: reply,
+		Said: ahead.Said, Pending: ahead.Results,
 	}
-	s.Peak, s.PeakBytes = max(s.Peak, ev.Input), max(s.PeakBytes, s.RequestBytes())
+	s.Peak, s.PeakBytes = max(s.Peak, ev.Input), max(s.PeakBytes, s.RequestBytes()-unsent.Bytes)
 	if ev.Input > s.Learned.Tokens {
 		s.Learned.Tokens = 0
 	}
