@@ -46,7 +46,7 @@ func (s *State) Capacity(traits *Traits, known Overrides) Capacity {
 		}
 	case facts.Window > 0:
 		c.Window, c.Source = min(facts.Window, size), FromHost
-	case traits.Window != nil && traits.Window(facts.Model, size) >= s.Peak:
+	case facts.Reserve <= 0 && traits.Window != nil && traits.Window(facts.Model, size) >= s.Peak:
 		c.Window = traits.Window(facts.Model, size)
 	}
 

@@ -38,7 +38,8 @@ type Facts struct {
 	Window int `json:"window,omitzero"`
 	// CompactsAt is where the host's settings move compaction, or [Never].
 	CompactsAt int `json:"compacts_at,omitzero"`
-	// Reserve is how far below the window this version of the host compacts.
+	// Reserve, if positive, stands in for the Traits of an older version of the host,
+	// which uses the whole context and compacts this far below it.
 	Reserve int `json:"reserve,omitzero"`
 
 	// Group says that several people read this session.

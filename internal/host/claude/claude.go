@@ -1,0 +1,157 @@
+// Package claude is the adapter for Claude Code.
+package claude
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/valyala/fastjson"
+
+	"github.com/ctxkeel/ctxkeel/internal/host"
+	"github.com/ctxkeel/ctxkeel/internal/rulefile"
+	"github.com/ctxkeel/ctxkeel/internal/session"
+)
+
+// Name is the host's name in commands and settings.
+const Name = "claude-code"
+
+const (
+	// workingWindow is the part of a 1M context that the host uses for current models.
+	workingWindow = 400_000
+	// reserve is how far below the window it compacts.
+	reserve = 33_000
+	// shrunkImage is the most base64 that the host sends for one image.
+	shrunkImage = 680_000
+)
+
+// Adapter is Claude Code.
+type Adapter struct{ env host.Env }
+
+// New returns the adapter for a user's Claude Code.
+func New(env host.Env) *Adapter { return &Adapter{env: env} }
+
+// Info implements [host.Adapter].
+func (*Adapter) Info() host.Info {
+	return host.Info{
+		Name: Name, Title: "Claude Code", Program: "claude", SessionVar: "CLAUDE_CODE_SESSION_ID",
+		Traits: session.Traits{
+			Window:          window,
+			CompactsAt:      compactsAt,
+			CompactsMidTurn: true,
+			KeepsTail:       true,
+			WriteLag:        150 * time.Millisecond,
+			MaxImages:       100,
+			MaxImageSide:    2000,
+			SpawnTool:       "Agent",
+			CompactCommand:  "/compact",
+			ResetCommand:    "/clear",
+		},
+	}
+}
+
+func window(model string, size int) int {
+	if session.ClaudeVersion(model) >= 4.7 && !strings.HasSuffix(model, "[1m]") {
+		return min(size, workingWindow)
+	}
+	return size
+}
+
+func compactsAt(model string, window int) int {
+	if v := session.ClaudeVersion(model); v > 0 && (v < 4.6 || v == 4.6 && window >= 1_000_000) {
+		return 0
+	}
+	return window - min(reserve, window/3)
+}
+
+func (a *Adapter) configDir() string { return a.env.Dir("CLAUDE_CONFIG_DIR", ".claude") }
+
+// Roots implements [host.Source].
+func (a *Adapter) Roots() []string { return []string{filepath.Join(a.configDir(), "projects")} }
+
+// Sessions implements [host.Source].
+func (a *Adapter) Sessions(ctx context.Context, path string) ([]host.Ref, error) {
+	if path != a.Roots()[0] {
+		return identify(ctx, path)
+	}
+	var (
+		refs []host.Ref
+		errs []error
+	)
+	err := filepath.WalkDir(path+string(filepath.Separator), func(file string, entry fs.DirEntry, err error) error {
+		id, transcript := strings.CutSuffix(filepath.Base(file), ".jsonl")
+		var found []host.Ref
+		switch {
+		case err != nil:
+		case entry.IsDir() && (id == "tool-results" || id == "memory"):
+			return fs.SkipDir
+		case entry.IsDir() || !transcript:
+		case namesSession(id):
+			found, err = fileRefs(id, file)
+		default:
+			found, err = identify(ctx, file)
+		}
+		if refs = append(refs, found...); !errors.Is(err, fs.ErrNotExist) {
+			errs = append(errs, err)
+		}
+		return ctx.Err()
+	})
+	return refs, errors.Join(append(errs, err)...)
+}
+
+func identify(ctx context.Context, path string) ([]host.Ref, error) {
+	if info, err := os.Stat(path); err != nil || info.IsDir() {
+		return nil, err
+	}
+	var id string
+	ours, err := host.Sniff(ctx, path, func(record *fastjson.Value) bool {
+		id = host.Text(record, "sessionId")
+		switch host.Text(record, "type") {
+		case "user", "assistant":
+			return record.Exists("message", "role") || record.Exists("message", "content") || record.Exists("message", "usage")
+		case "system", "attachment", "progress":
+			return id != "" && record.Exists("uuid")
+		}
+		return false
+	})
+	if !ours {
+		return nil, err
+	}
+	if stem, _, _ := strings.Cut(filepath.Base(path), "."); id == "" || namesSession(stem) {
+		id = stem
+	}
+	return fileRefs(id, path)
+}
+
+func fileRefs(id, path string) ([]host.Ref, error) {
+	ref, err := host.FileRef(Name, id, path)
+	if err != nil {
+		return nil, err
+	}
+	return []host.Ref{ref}, nil
+}
+
+const subagentPrefix = "agent-"
+
+// namesSession reports whether a file is named as the host names transcripts.
+func namesSession(stem string) bool {
+	return len(stem) == len("00000000-0000-0000-0000-000000000000") && strings.Count(stem, "-") == 4 ||
+		strings.HasPrefix(stem, subagentPrefix)
+}
+
+// Rules implements [host.Source].
+func (a *Adapter) Rules() rulefile.Layout {
+	return rulefile.Layout{
+		Global:  []string{filepath.Join(a.configDir(), "CLAUDE.md")},
+		Names:   []string{"CLAUDE.md", filepath.Join(".claude", "CLAUDE.md"), "CLAUDE.local.md"},
+		Parents: true, Nested: true, Imports: true,
+		Folders: []string{filepath.Join(a.configDir(), "rules"), filepath.Join(".claude", "rules")},
+	}
+}
+
+// Launch implements [host.Launcher].
+func (*Adapter) Launch(file string) string { return `claude "$(cat ` + host.Quote(file) + `)"` }

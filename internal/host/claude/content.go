@@ -1,0 +1,156 @@
+package claude
+
+import (
+	"strings"
+
+	"github.com/valyala/fastjson"
+
+	"github.com/ctxkeel/ctxkeel/internal/host"
+	"github.com/ctxkeel/ctxkeel/internal/session"
+)
+
+// joinText gives the text of content, which is a string or a list of blocks. It is valid until the next call.
+func (r *reader) joinText(content *fastjson.Value) []byte {
+	if text := content.GetStringBytes(); text != nil {
+		return text
+	}
+	r.text = r.text[:0]
+	for _, block := range content.GetArray() {
+		if text := block.GetStringBytes("text"); len(text) > 0 {
+			if len(r.text) > 0 {
+				r.text = append(r.text, '\n')
+			}
+			r.text = append(r.text, text...)
+		}
+	}
+	return r.text
+}
+
+func imagesIn(content *fastjson.Value) []session.Image {
+	var images []session.Image
+	for _, block := range content.GetArray() {
+		if data := block.GetStringBytes("source", "data"); data != nil {
+			images = append(images, host.InlineImage(data))
+		}
+	}
+	return images
+}
+
+func attachmentsIn(content *fastjson.Value) []host.Attachment {
+	var attachments []host.Attachment
+	for _, block := range content.GetArray() {
+		if data := block.GetStringBytes("source", "data"); data != nil {
+			attachments = append(attachments, host.InlineAttachment(host.Text(block, "source", "media_type"), data))
+		}
+	}
+	return attachments
+}
+
+// typedWords takes the host's wrappers off a message in the user's role, and reports whether a person addressed it to the model.
+func typedWords(text string) (string, bool) {
+	for _, tag := range []string{"system-reminder", "ide_opened_file", "ide_selection"} {
+		for found := true; found; {
+			text, _, found = cutElement(text, tag)
+		}
+	}
+	text = strings.TrimSpace(text)
+	for _, prefix := range []string{
+		"<command-name>", "<local-command-", "<bash-", "<task-notification", "<teammate-message", "<ci-monitor-event",
+		"[Request interrupted", "Operation stopped by hook", "Stop hook feedback", "Caveat: ", "Unknown skill", "Unknown slash",
+	} {
+		if strings.HasPrefix(text, prefix) {
+			return text, false
+		}
+	}
+	if strings.HasPrefix(text, "<command-message>") {
+		_, name, found := cutElement(text, "command-name")
+		if _, args, _ := cutElement(text, "command-args"); found {
+			return strings.TrimSpace(name + " " + args), true
+		}
+	}
+	return text, true
+}
+
+func cutElement(text, tag string) (rest, inner string, found bool) {
+	before, after, opened := strings.Cut(text, "<"+tag+">")
+	inner, after, closed := strings.Cut(after, "</"+tag+">")
+	if !opened || !closed {
+		return text, "", false
+	}
+	return before + after, inner, true
+}
+
+func describe(name string, input *fastjson.Value) session.Tool {
+	tool := session.Tool{Name: name, Input: host.JSON(input)}
+	path := host.Text(input, "file_path")
+	edit := func(v *fastjson.Value) session.Edit {
+		return session.Edit{Path: path, Old: host.Text(v, "old_string"), New: host.Text(v, "new_string")}
+	}
+	switch name {
+	case "Read":
+		tool.Kind, tool.Path = session.ToolRead, path
+	case "Grep", "Glob", "LS":
+		tool.Kind, tool.Path = session.ToolSearch, host.Text(input, "path")
+	case "Edit":
+		tool.Edits = []session.Edit{edit(input)}
+	case "MultiEdit":
+		for _, each := range input.GetArray("edits") {
+			tool.Edits = append(tool.Edits, edit(each))
+		}
+	case "Write":
+		tool.Edits = []session.Edit{{Path: path, New: host.Text(input, "content"), Whole: true}}
+	case "NotebookEdit":
+		tool.Edits = []session.Edit{{Path: host.Text(input, "notebook_path"), New: host.Text(input, "new_source")}}
+	case "Bash", "PowerShell":
+		tool.Kind, tool.Command = session.ToolShell, host.Text(input, "command")
+	case "WebFetch", "WebSearch":
+		tool.Kind = session.ToolWeb
+	case "Agent", "Task", "TaskOutput", "TaskStop", "SendMessage":
+		tool.Kind = session.ToolSpawn
+	case "TodoWrite", "TaskCreate", "TaskUpdate", "TaskList", "TaskGet":
+		tool.Kind = session.ToolPlan
+	case "AskUserQuestion", "ExitPlanMode":
+		tool.Kind = session.ToolTalk
+	case "ToolSearch", "Skill":
+		tool.Kind = session.ToolLoader
+	default:
+		if host.IsOwnTool(name) {
+			tool.Kind = session.ToolOwn
+		}
+	}
+	if tool.Edits != nil {
+		tool.Kind, tool.Path = session.ToolEdit, tool.Edits[0].Path
+	}
+	return tool
+}
+
+// planOf gives a call's change to the task list. A new task gets its id only in the result.
+func planOf(name string, input *fastjson.Value) (session.Event, bool) {
+	plan := session.Event{Kind: session.Plan}
+	switch name {
+	case "TodoWrite":
+		plan.Whole = true
+		for _, todo := range input.GetArray("todos") {
+			plan.Tasks = append(plan.Tasks, session.Task{Text: host.Text(todo, "content"), Status: statusOf(todo)})
+		}
+	case "TaskUpdate":
+		plan.Tasks = []session.Task{{ID: host.Text(input, "taskId"), Text: host.Text(input, "subject"), Status: statusOf(input)}}
+	default:
+		return plan, false
+	}
+	return plan, true
+}
+
+func statusOf(task *fastjson.Value) session.TaskStatus {
+	switch host.Text(task, "status") {
+	case "pending":
+		return session.TaskOpen
+	case "in_progress":
+		return session.TaskActive
+	case "completed":
+		return session.TaskDone
+	case "deleted":
+		return session.TaskDropped
+	}
+	return ""
+}

@@ -1,0 +1,159 @@
+package claude
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/valyala/fastjson"
+
+	"github.com/ctxkeel/ctxkeel/internal/host"
+	"github.com/ctxkeel/ctxkeel/internal/session"
+)
+
+// Copy implements [host.Copier]. Every line keeps its place and ids, above the
+// last boundary too, because the exchange that outlived it is stored there.
+func (*Adapter) Copy(ctx context.Context, ref host.Ref, repair host.Repair) (host.Ref, string, error) {
+	id := newID()
+	copied := host.Ref{Host: Name, ID: id, Path: filepath.Join(filepath.Dir(ref.Path), id+".jsonl")}
+	file, err := os.OpenFile(copied.Path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return host.Ref{}, "", err
+	}
+	out := bufio.NewWriter(file)
+	c := copier{Repair: repair}
+	oldID, newID := []byte(`"sessionId":"`+ref.ID+`"`), []byte(`"sessionId":"`+id+`"`)
+	err = host.Lines(ctx, ref.Path, func(line []byte) error {
+		line, err := c.line(line)
+		if err != nil {
+			return err
+		}
+		before, after, found := bytes.Cut(line, oldID)
+		if _, err = out.Write(before); found {
+			_, _ = out.Write(newID)
+			_, err = out.Write(after)
+		}
+		return err
+	})
+	if err = errors.Join(err, out.Flush(), file.Close()); err != nil {
+		return host.Ref{}, "", errors.Join(err, os.Remove(copied.Path))
+	}
+	resume := "claude --resume " + id
+	if c.dir != "" {
+		resume = "cd " + host.Quote(c.dir) + " && " + resume
+	}
+	return copied, resume, nil
+}
+
+func newID() string {
+	var b [16]byte
+	rand.Read(b[:])
+	b[6], b[8] = b[6]&0x0f|0x40, b[8]&0x3f|0x80
+	return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
+}
+
+type copier struct {
+	host.Repair
+	dir string
+	// The line is changed in a second parse of it, because fastjson cannot safely write back a string that it has read.
+	reading, writing fastjson.Parser
+	original         []byte
+	changed          *fastjson.Value
+}
+
+// line gives a line as it should be in the copy; nothing for one that is left out.
+func (c *copier) line(line []byte) ([]byte, error) {
+	record, _ := c.reading.ParseBytes(line)
+	c.original, c.changed = line, nil
+	if c.dir == "" {
+		c.dir = host.Text(record, "cwd")
+	}
+	var err error
+	switch host.Text(record, "type") {
+	case "", "api-request", "api-request-shape", "api-request-blob": // torn, or a log that repeats what is being removed
+		return nil, nil
+	case "user", "assistant":
+		err = c.message(record)
+	case "attachment":
+		err = c.attachment(record)
+	}
+	if c.changed == nil {
+		return line, err
+	}
+	c.changed.Del("toolUseResult")
+	return append(c.changed.MarshalTo(nil), '\n'), err
+}
+
+func (c *copier) edit() *fastjson.Value {
+	if c.changed == nil {
+		c.changed, _ = c.writing.ParseBytes(c.original)
+	}
+	return c.changed
+}
+
+func (c *copier) message(record *fastjson.Value) error {
+	content := record.Get("message", "content")
+	var joiner reader
+	for i, block := range content.GetArray() {
+		id, inner := host.Text(block, "tool_use_id"), block.Get("content")
+		switch kind := host.Text(block, "type"); {
+		case kind == "tool_use" && c.Orphans[host.Text(block, "id")]:
+			c.edit().Get("message", "content").SetArrayItem(i, textBlock("[A call to "+host.Text(block, "name")+" got no result.]"))
+		case kind == "tool_result" && c.Orphans[id]:
+			c.edit().Get("message", "content").SetArrayItem(i, textBlock("[A tool result without its call was removed.]"))
+		case kind == "tool_result":
+			ev := session.Event{Kind: session.Result, ID: id, Output: joiner.joinText(inner), Images: imagesIn(inner)}
+			text, ok, err := c.Swap(&ev, func() []host.Attachment { return attachmentsIn(inner) })
+			if err != nil {
+				return err
+			}
+			if ok {
+				c.edit().GetArray("message", "content")[i].Set("content", valueOf(text))
+			}
+		}
+	}
+	if host.Text(record, "type") != "user" || c.changed != nil {
+		return nil
+	}
+	ev := session.Event{Kind: session.Prompt, ID: host.Text(record, "uuid"), Text: string(joiner.joinText(content)), Images: imagesIn(content)}
+	text, ok, err := c.Swap(&ev, func() []host.Attachment { return attachmentsIn(content) })
+	if ok {
+		c.edit().Get("message").Set("content", valueOf(text))
+	}
+	return err
+}
+
+// attachment turns a swapped attachment into a note, which is the simplest kind.
+func (c *copier) attachment(record *fastjson.Value) error {
+	var joiner reader
+	file, prompt := record.Get("attachment", "content"), record.Get("attachment", "prompt")
+	ev := session.Event{Kind: session.Injected, ID: host.Text(record, "uuid"), Text: string(joiner.joinText(prompt)) + host.Text(file, "file", "content")}
+	for _, part := range record.GetArray("rendered") {
+		if ev.Text == "" {
+			ev.Text = string(joiner.joinText(part.Get("content")))
+		}
+	}
+	text, ok, err := c.Swap(&ev, func() []host.Attachment { return append(responseAttachments(file), attachmentsIn(prompt)...) })
+	if ok {
+		c.edit().Del("rendered")
+		c.edit().Set("attachment", valueOf(map[string]any{
+			"type": "hook_additional_context", "content": []string{text}, "hookName": "ctxkeel", "toolUseID": ev.ID, "hookEvent": "SessionStart",
+		}))
+	}
+	return err
+}
+
+func textBlock(text string) *fastjson.Value {
+	return valueOf(map[string]string{"type": "text", "text": text})
+}
+
+func valueOf(v any) *fastjson.Value {
+	encoded, _ := json.Marshal(v) // only strings, and maps and lists of them
+	return fastjson.MustParseBytes(encoded)
+}

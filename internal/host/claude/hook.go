@@ -1,0 +1,145 @@
+package claude
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/valyala/fastjson"
+
+	"github.com/ctxkeel/ctxkeel/internal/host"
+	"github.com/ctxkeel/ctxkeel/internal/session"
+)
+
+// statusLineEvent names the status line's payload, which has no event of its own.
+const statusLineEvent = "StatusLine"
+
+// Hook implements [host.Hooks].
+func (a *Adapter) Hook(payload []byte) (host.Call, error) {
+	in, err := fastjson.ParseBytes(payload)
+	if err != nil {
+		return host.Call{}, errors.New("the input is not JSON") // the parser's error would quote the user's text
+	}
+	call := host.Call{
+		Event: cmp.Or(host.Text(in, "hook_event_name"), statusLineEvent),
+		Ref:   host.Ref{Host: Name, ID: host.Text(in, "session_id"), Path: host.Text(in, "transcript_path")},
+	}
+	if call.Ref.ID == "" || call.Ref.Path == "" {
+		return host.Call{}, errors.New("the input names no session")
+	}
+	signal := &call.Signal
+	signal.Facts = session.Facts{
+		Dir:  cmp.Or(a.env.Getenv("CLAUDE_PROJECT_DIR"), host.Text(in, "workspace", "project_dir"), host.Text(in, "cwd")),
+		Size: in.GetInt("context_window", "context_window_size"), Channel: "cli",
+		Model: cmp.Or(host.Text(in, "model"), host.Text(in, "model", "id")),
+	}
+	if agent := host.Text(in, "agent_id"); agent != "" {
+		if host.Text(in, "agent_type") == "" { // the summariser
+			return call, nil
+		}
+		signal.Facts.Role, signal.Facts.Parent = session.RoleSubagent, call.Ref.ID
+		call.Ref.ID = subagentPrefix + agent
+		call.Ref.Path = filepath.Join(strings.TrimSuffix(call.Ref.Path, ".jsonl"), "subagents", filepath.Base(call.Ref.ID)+".jsonl")
+	}
+
+	const speak = session.CanInject | session.CanNotify
+	var response *fastjson.Value
+	switch call.Event {
+	case "SessionStart":
+		source := host.Text(in, "source")
+		signal.Moment, signal.Can, signal.Fresh = session.Started, speak, source == "startup" || source == "clear"
+		if source == "compact" {
+			signal.Moment = session.Compacted
+		} else {
+			a.readSettings(&signal.Facts)
+		}
+	case "UserPromptSubmit":
+		prompted(in, signal)
+	case "PreToolUse":
+		signal.Moment, signal.Can = session.Calling, session.CanRefuse
+		signal.Event = toolEvent(session.Call, in)
+	case "PostToolUse":
+		response = in.Get("tool_response")
+		signal.Moment, signal.Event = session.Returned, toolEvent(session.Result, in)
+		if measureResponse(response, &signal.Event) {
+			signal.Can = session.CanReplace | session.CanNotify
+		}
+		call.Original = func() []host.Attachment { return responseAttachments(response) }
+	case "PostToolBatch":
+		signal.Moment, signal.Can = session.Requesting, speak
+	case "PreCompact":
+		signal.Moment, signal.Can = session.Compacting, session.CanSteer
+	case "Stop":
+		signal.Moment, signal.Can = session.Stopped, session.CanNotify
+	case "StopFailure":
+		signal.Moment = session.Failed
+		signal.Event = failure(host.Text(in, "error_details"), host.Text(in, "last_assistant_message"), 0)
+	case statusLineEvent:
+		signal.Moment = session.Polled
+	}
+	a.readVariables(&signal.Facts)
+	call.Encode = func(answer session.Answer) []byte { return encode(call.Event, answer, payload) }
+	return call, nil
+}
+
+func prompted(in *fastjson.Value, signal *session.Signal) {
+	words, typed := typedWords(host.Text(in, "prompt"))
+	if !typed { // a notification, which must not be blocked
+		signal.Moment, signal.Can = session.Requesting, session.CanInject|session.CanNotify
+		return
+	}
+	signal.Moment, signal.Can = session.Prompted, session.CanInject|session.CanNotify|session.CanRefuse
+	signal.Event = session.Event{Kind: session.Prompt, Text: words}
+	for _, attachment := range in.GetArray("attachments") {
+		if image := host.FileImage(host.Text(attachment, "file_path")); image.Bytes > 0 {
+			image.Bytes = min(image.Bytes, shrunkImage)
+			signal.Event.Images = append(signal.Event.Images, image)
+		}
+	}
+}
+
+func toolEvent(kind session.Kind, in *fastjson.Value) session.Event {
+	return session.Event{Kind: kind, ID: host.Text(in, "tool_use_id"), Tool: describe(host.Text(in, "tool_name"), in.Get("tool_input"))}
+}
+
+type output struct {
+	Decision string    `json:"decision,omitzero"`
+	Reason   string    `json:"reason,omitzero"`
+	Message  string    `json:"systemMessage,omitzero"`
+	Specific *specific `json:"hookSpecificOutput,omitzero"`
+}
+
+type specific struct {
+	Event    string `json:"hookEventName"`
+	Context  string `json:"additionalContext,omitzero"`
+	Decision string `json:"permissionDecision,omitzero"`
+	Reason   string `json:"permissionDecisionReason,omitzero"`
+	Output   any    `json:"updatedToolOutput,omitzero"`
+}
+
+func encode(event string, answer session.Answer, payload []byte) []byte {
+	if answer == (session.Answer{}) {
+		return nil
+	}
+	out := output{Message: answer.Notify}
+	switch {
+	case answer.Steer != "":
+		return fmt.Appendln(nil, answer.Steer)
+	case answer.Refuse != "" && event == "PreToolUse":
+		out.Specific = &specific{Event: event, Decision: "deny", Reason: answer.Refuse}
+	case answer.Refuse != "":
+		out.Decision, out.Reason = "block", answer.Refuse
+	case answer.Replace != "":
+		out.Specific = &specific{Event: event, Output: replaceResponse(payload, answer.Replace)}
+	case answer.Inject != "":
+		out.Specific = &specific{Event: event, Context: answer.Inject}
+	}
+	encoded, err := json.Marshal(out)
+	if err != nil {
+		return nil
+	}
+	return append(encoded, '\n')
+}

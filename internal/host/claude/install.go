@@ -1,0 +1,107 @@
+package claude
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"mvdan.cc/sh/v3/shell"
+
+	"github.com/ctxkeel/ctxkeel/internal/host"
+	"github.com/ctxkeel/ctxkeel/internal/setup"
+)
+
+// hookEvents lists the events that ctxkeel listens to.
+func hookEvents() []string {
+	return []string{"SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolBatch", "PreCompact", "Stop", "StopFailure"}
+}
+
+// Present implements [host.Installer].
+func (a *Adapter) Present() bool {
+	_, err := os.Stat(a.configDir())
+	return err == nil
+}
+
+// Setup implements [host.Installer].
+func (a *Adapter) Setup(kit host.Kit) (host.Setup, error) {
+	type handler struct {
+		Type    string `json:"type"`
+		Command string `json:"command"`
+		Timeout int    `json:"timeout"`
+	}
+	var groups []setup.HookGroup
+	for _, event := range hookEvents() {
+		groups = append(groups, setup.HookGroup{Event: event, Handler: handler{"command", host.Command(kit.Exe, "hook", Name), 10}})
+	}
+	server := struct {
+		Type    string   `json:"type"`
+		Command string   `json:"command"`
+		Args    []string `json:"args"`
+	}{"stdio", kit.Exe, []string{"mcp"}}
+	return host.Setup{
+		Edits: []setup.Edit{
+			setup.Hooks(a.settingsPath(), groups, func(command string) bool { return host.IsCommand(command, "hook", Name) }),
+			statusLineEdit(a.settingsPath(), kit.Exe),
+			setup.Member(filepath.Join(a.env.Dir("CLAUDE_CONFIG_DIR"), ".claude.json"), "MCP server", server, "mcpServers", "ctxkeel"),
+			setup.File(filepath.Join(a.configDir(), "skills", "ctxkeel", "SKILL.md"), "skill", []byte(kit.Skill)),
+		},
+		Hooks: []string{"SessionStart", "UserPromptSubmit", "Stop"},
+		Next:  []string{"Restart Claude Code sessions that are already running."},
+	}, nil
+}
+
+const wrapFlag = " --wrap "
+
+// statusLineEdit sets the one status line that the host allows. The user's own goes on running inside ours.
+func statusLineEdit(path, exe string) setup.Edit {
+	// theirs gives the user's own command, and whether ours is in place.
+	theirs := func(doc []byte) (command string, installed bool, err error) {
+		raw, err := setup.Get(doc, "statusLine", "command")
+		if raw == nil || json.Unmarshal(raw, &command) != nil || !host.IsCommand(command, "statusline") {
+			return command, false, err
+		}
+		_, quoted, _ := strings.Cut(command, wrapFlag)
+		words, err := shell.Fields(quoted, func(string) string { return "" })
+		return strings.Join(words, " "), true, err
+	}
+	return setup.Edit{
+		Path: path, About: "status line",
+		Add: func(doc []byte) ([]byte, error) {
+			wrapped, _, err := theirs(doc)
+			if err != nil {
+				return nil, err
+			}
+			command := host.Command(exe, "statusline")
+			if wrapped != "" {
+				command += wrapFlag + host.Quote(wrapped)
+			}
+			if doc, err = setup.Set(doc, "command", "statusLine", "type"); err != nil {
+				return nil, err
+			}
+			return setup.Set(doc, command, "statusLine", "command")
+		},
+		Remove: func(doc []byte) ([]byte, error) {
+			switch wrapped, installed, err := theirs(doc); {
+			case err != nil || !installed:
+				return doc, err
+			case wrapped != "":
+				return setup.Set(doc, wrapped, "statusLine", "command")
+			}
+			return setup.Delete(doc, "statusLine")
+		},
+	}
+}
+
+// Check implements [host.Installer].
+func (a *Adapter) Check(context.Context, host.Kit) []host.Problem {
+	dir, _ := os.Getwd()
+	if a.settingsFor(dir).DisableAllHooks {
+		return []host.Problem{{
+			What: "disableAllHooks is set, so Claude Code runs no hook",
+			Fix:  "remove it from " + a.settingsPath() + " or this project's .claude/settings*.json",
+		}}
+	}
+	return nil
+}

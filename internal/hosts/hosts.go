@@ -1,0 +1,14 @@
+// Package hosts lists the hosts that ctxkeel supports.
+package hosts
+
+import (
+	"github.com/ctxkeel/ctxkeel/internal/host"
+	"github.com/ctxkeel/ctxkeel/internal/host/claude"
+)
+
+// All returns every host's adapter. A file belongs to the first that recognises it.
+func All(env host.Env) []host.Adapter {
+	return []host.Adapter{
+		claude.New(env),
+	}
+}
