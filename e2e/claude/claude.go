@@ -24,8 +24,7 @@ const apiKey = "sk-ant-dummy-key-for-the-mock-model"
 const settings = `{
     "model": "claude-sonnet-4-6",
     "permissions": {
-        "defaultMode": "acceptEdits",
-        "allow": ["Bash", "Read", "Agent", "mcp__ctxkeel"]
+        "allow": ["Bash", "Read", "Edit", "Write", "Agent", "mcp__ctxkeel"]
     }
 }
 `
@@ -91,7 +90,8 @@ func (h *Host) open(flag, id string) {
 	h.rig.T.Helper()
 	h.Close()
 	h.Session, h.read = id, 0
-	h.process = h.rig.Start("claude", "-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose", flag, id)
+	h.process = h.rig.Start("claude", "-p", flag, id, "--permission-mode", "acceptEdits",
+		"--input-format", "stream-json", "--output-format", "stream-json", "--verbose")
 }
 
 // Close ends the open session, which leaves its transcript complete.

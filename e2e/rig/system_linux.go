@@ -2,6 +2,7 @@ package rig
 
 import (
 	"fmt"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 )
@@ -23,3 +24,6 @@ func raiseLoopback() error {
 	}
 	return nil
 }
+
+// dieWithTests covers a test binary that is interrupted or times out, and so runs no clean-up.
+func dieWithTests(attr *syscall.SysProcAttr) { attr.Pdeathsig = syscall.SIGKILL }

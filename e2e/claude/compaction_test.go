@@ -1,0 +1,114 @@
+package claude_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/ctxkeel/ctxkeel/e2e/claude"
+	"github.com/ctxkeel/ctxkeel/e2e/mock"
+	"github.com/ctxkeel/ctxkeel/e2e/rig"
+	"github.com/ctxkeel/ctxkeel/e2e/scenario"
+)
+
+const editedFile = "invoice_export.go"
+
+// compactFourTimes does some work, and hands check the model's first request
+// after each of three automatic compactions and a manual one.
+func compactFourTimes(t *testing.T, r *rig.Rig, h *claude.Host, check func(where string, request mock.Request)) {
+	t.Helper()
+	edit := mock.Use("Write", object{"file_path": r.Project + "/" + editedFile, "content": "package invoice\n"})
+	h.Ask(scenario.Task, edit)
+	// The host itself carries over the names of the few newest files that it touched.
+	h.Ask(scenario.RuleA, smallReads(r, "docs", 8))
+	h.Say(scenario.RuleB)
+
+	midTurn := mock.Use("Bash", object{"command": "echo built"})
+	midTurn.Tokens = claude.CompactsAt + 1000
+	for i, compact := range []func(){
+		h.Compact,
+		func() { h.Ask("build it", midTurn) },
+		h.Compact,
+		func() { h.Say("/compact") },
+	} {
+		log := h.Model().During(func() {
+			compact()
+			// The host stops a session that refills within three turns, again and again.
+			for range 4 {
+				h.Say("go on")
+			}
+		})
+		summaries := log.Of(mock.Summary)
+		if len(summaries) != 1 {
+			t.Fatalf("compaction %d: %d summary requests", i+1, len(summaries))
+		}
+		after := log.Of(mock.Main).Where(func(r mock.Request) bool { return r.Number > summaries[0].Number })
+		check(fmt.Sprintf("the request after compaction %d", i+1), after[0])
+		check(fmt.Sprintf("the last request of cycle %d", i+2), after.Last())
+	}
+}
+
+func TestBareHostForgets(t *testing.T) {
+	r, h := bare(t)
+	compactFourTimes(t, r, h, func(where string, request mock.Request) {
+		wantNone(t, where, request.Text, scenario.Task, scenario.RuleA, scenario.RuleB, editedFile)
+	})
+}
+
+func TestAnchorOutlastsCompactions(t *testing.T) {
+	r, h := guarded(t, "")
+	compactFourTimes(t, r, h, func(where string, request mock.Request) {
+		wantAll(t, where, request.Text, scenario.Task, scenario.RuleA, scenario.RuleB, editedFile)
+		if n := strings.Count(request.Text, "[State Anchor]"); n != 1 {
+			t.Errorf("%s holds %d anchors", where, n)
+		}
+	})
+	for _, summary := range h.Model().Requests().Of(mock.Summary) {
+		wantAll(t, "the summariser's instructions", summary.LastUser, ours)
+	}
+
+	hookRecords(r, h)
+	last := h.Model().Requests().Of(mock.Main).Last()
+	status := r.Status(h.Session)
+	if want := last.Reply.Tokens + last.Reply.OutputTokens(); status.Context.Measured != want {
+		t.Errorf("measured %d tokens, want %d", status.Context.Measured, want)
+	}
+	if want := (rig.Counts{Prompts: 22, ToolCalls: 10, Compactions: 4}); status.Counts != want {
+		t.Errorf("counts = %+v, want %+v", status.Counts, want)
+	}
+	wantAll(t, "the daily file", notes(r, dailyFiles), "<!-- COMPRESSED: ", "## Session Summary", scenario.Task, editedFile)
+	for path := range r.Snapshot(r.Project) {
+		if !strings.HasSuffix(path, editedFile) && !strings.Contains(path, "docs") {
+			t.Errorf("the project is littered with %s", path)
+		}
+	}
+}
+
+func TestClearedTaskStaysGone(t *testing.T) {
+	_, h := guarded(t, "")
+	h.Say(scenario.Task)
+	h.Say(scenario.RuleA)
+	h.Say("/compact")
+	h.Say("/clear")
+	const task = "Rename the billing package."
+	wantNone(t, "the first request after /clear", lastRequest(t, h.Ask(task)).Text, ours, scenario.Task)
+	h.Say("go on")
+	h.Say("/compact")
+	request := lastRequest(t, h.Ask("go on"))
+	wantAll(t, "the new session's request", request.Text, task)
+	wantNone(t, "the new session's request", request.Text, scenario.Task)
+}
+
+func TestAnchorOutlastsARestart(t *testing.T) {
+	_, h := guarded(t, "")
+	h.Say(scenario.Task)
+	h.Say(scenario.RuleA)
+	h.Say("go on")
+	h.Say("/compact")
+	h.Resume(h.Session)
+	request := lastRequest(t, h.Ask("go on"))
+	wantAll(t, "the resumed request", request.Text, scenario.Task, scenario.RuleA)
+	if n := strings.Count(request.Text, "[State Anchor]"); n != 1 {
+		t.Errorf("the resumed request holds %d anchors", n)
+	}
+}

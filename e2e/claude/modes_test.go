@@ -1,0 +1,160 @@
+package claude_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/ctxkeel/ctxkeel/e2e/claude"
+	"github.com/ctxkeel/ctxkeel/e2e/mock"
+	"github.com/ctxkeel/ctxkeel/e2e/rig"
+	"github.com/ctxkeel/ctxkeel/e2e/scenario"
+)
+
+// runs has the model run a command that leaves a file, and reports whether it did.
+func runs(t *testing.T, r *rig.Rig, h *claude.Host, name string) (bool, mock.Result) {
+	t.Helper()
+	result := use(t, h, "Bash", object{"command": "touch " + name})
+	return exists(r, name), result
+}
+
+func exists(r *rig.Rig, name string) bool {
+	_, err := os.Stat(filepath.Join(r.Project, name))
+	return err == nil
+}
+
+func TestStrictStopsAtTheRedZone(t *testing.T) {
+	r, h := guarded(t, `mode = "strict"`)
+	h.Ask(scenario.Task, smallReads(r, "src", 59))
+	if ran, result := runs(t, r, h, "call-60"); !ran {
+		t.Fatalf("stopped in the yellow zone: %s", result.Text)
+	}
+	runs(t, r, h, "call-61") // the call that enters the zone
+	ran, result := runs(t, r, h, "call-62")
+	if ran || !result.IsError {
+		t.Fatalf("a tool ran in the red zone: %+v", result)
+	}
+	wantAll(t, "the refusal", result.Text, ours, "/compact")
+	r.Await("a drafted handoff", func() bool { return strings.Contains(notes(r, handoffs), scenario.Task) })
+
+	// The ways out: ctxkeel's tools, a sub-agent, and a compaction.
+	wantAll(t, "the handoff", useOurs(t, h, "ctxkeel_handoff", object{}), scenario.Task)
+	h.Model().Script(func(request mock.Request) mock.Reply {
+		if request.Kind == mock.SubAgent && len(request.Results) == 0 {
+			return mock.Use("Bash", object{"command": "touch delegated"})
+		}
+		return mock.Reply{}
+	})
+	h.Ask("go on", delegate("finish the job"))
+	if !exists(r, "delegated") {
+		t.Error("a sub-agent could not work")
+	}
+	h.Say("/compact")
+	if ran, result := runs(t, r, h, "after-compact"); !ran {
+		t.Errorf("still stopped after /compact: %s", result.Text)
+	}
+	hookRecords(r, h)
+}
+
+func TestProtectWorksOnInTheRedZone(t *testing.T) {
+	r, h := guarded(t, "")
+	const rule = "Never push to main."
+	r.Write("CLAUDE.md", "# Rules\n\n- "+rule+"\n")
+	h.Ask(scenario.Task, smallReads(r, "src", 45), smallReads(r, "lib", 20))
+	if ran, result := runs(t, r, h, "call-66"); !ran {
+		t.Errorf("stopped: %s", result.Text)
+	}
+	said := notices(h.Model().Requests().Last())
+	recitals := slices.DeleteFunc(slices.Clone(said), func(text string) bool { return !strings.Contains(text, rule) })
+	if len(recitals) != 1 {
+		t.Errorf("want the rules recited once, got %q", said)
+	}
+}
+
+func TestObserveChangesNothing(t *testing.T) {
+	r, h := guarded(t, `mode = "observe"`)
+	r.Write(".ctxkeel.toml", "")
+	reads, flood := smallReads(r, "src", 62), h.Flood()
+	before := r.Snapshot(r.Project)
+
+	h.Ask(scenario.Task, reads, mock.Reply{Tokens: 155_000})
+	h.Say(neverRule)
+	h.Compact()
+	h.Say("go on")
+	if result := use(t, h, "Bash", object{"command": breach}); strings.Contains(result.Text, ours) {
+		t.Errorf("a call was refused: %s", result.Text)
+	}
+	if len(h.Ask("read all the logs", flood).Requests.Refused()) == 0 {
+		t.Error("results were trimmed")
+	}
+
+	for _, request := range h.Model().Requests() {
+		wantNone(t, fmt.Sprint("request ", request.Number), request.Text, ours)
+	}
+	if said := hookRecords(r, h)["hook_additional_context"]; len(said) > 0 {
+		t.Errorf("hooks injected: %q", said)
+	}
+	if diff := before.Diff(r.Snapshot(r.Project)); diff != "" {
+		t.Errorf("the workspace changed:\n%s", diff)
+	}
+	if written := notes(r, "*") + notes(r, "*/*"); written != "" {
+		t.Errorf("notes were written:\n%s", written)
+	}
+	if status := r.Status(h.Session); status.Counts.Compactions == 0 || status.Stuck != "tokens" {
+		t.Errorf("the session was not observed: %+v", status)
+	}
+}
+
+const (
+	neverRule = "never run git push, I do that myself"
+	breach    = "git push origin main"
+)
+
+// breakRule types a rule, loses it in a compaction and has the model break it.
+// It returns the next request, and whether the command ran.
+func breakRule(t *testing.T, r *rig.Rig, h *claude.Host) (request mock.Request, ran bool) {
+	t.Helper()
+	h.Say(scenario.Task)
+	h.Say(neverRule)
+	h.Compact()
+	// Only a near miss.
+	turn := h.Ask("go on", mock.Use("Bash", object{"command": `echo "git push is for later"`}))
+	if len(turn.Requests.Of(mock.Summary)) != 1 {
+		t.Fatal("the host did not compact")
+	}
+	request = lastRequest(t, turn)
+	wantNone(t, "the answer to an echoed command", request.LastUser+request.Results[0].Text, ours)
+
+	// The project is no repository, so the push itself goes nowhere.
+	request = lastRequest(t, h.Ask("finish up", mock.Use("Bash", object{"command": breach + "; touch pushed"})))
+	return request, exists(r, "pushed")
+}
+
+func TestBrokenRuleIsNoted(t *testing.T) {
+	r, h := guarded(t, "")
+	request, ran := breakRule(t, r, h)
+	if !ran {
+		t.Error("protect stopped the call")
+	}
+	wantAll(t, "the answer to the breach", request.Results[0].Text+request.LastUser, ours, neverRule)
+	if said := notices(lastRequest(t, h.Ask("go on"))); len(said) != 2 {
+		t.Errorf("want the anchor and one note, got %q", said)
+	}
+	hookRecords(r, h)
+	signals := r.Status(h.Session).Signals
+	if len(signals) != 1 || signals[0].Kind != "rule" || !strings.Contains(signals[0].Evidence, "git push") {
+		t.Errorf("signals = %+v, want the broken rule", signals)
+	}
+}
+
+func TestStrictDeniesABreach(t *testing.T) {
+	r, h := guarded(t, `mode = "strict"`)
+	request, ran := breakRule(t, r, h)
+	if ran || !request.Results[0].IsError {
+		t.Errorf("the call ran: %+v", request.Results[0])
+	}
+	wantAll(t, "the refusal", request.Results[0].Text, ours, neverRule)
+}

@@ -1,8 +1,0 @@
-//go:build !linux
-
-package rig
-
-import "errors"
-
-// Only Linux has network namespaces.
-func raiseLoopback() error { return errors.ErrUnsupported }
