@@ -24,16 +24,16 @@ type Quote struct {
 
 // Thresholds on a sentence's rating.
 const (
-	ruleLike  = 0.0  // kept wherever there is room
-	plausible = -2.5 // the least that a long session keeps
+	confident = 2.5  // kept wherever there is room
+	ruleLike  = 0.0  // likelier a rule than not, among the examples
+	evenOdds  = 1.5  // the same among real prompts, where rules are rarer
+	plausible = -2.0 // the least that a long session keeps
 )
 
 const (
 	shortSession    = 60  // prompts; up to here, spare room goes to whatever was said
-	doubtfulPrompts = 30  // past that, doubtful sentences stop once this many prompts are quoted
-	lengthPenalty   = 0.6 // 1 would be plain value for room, which favours fragments
-	longestReversal = 25  // words
-	mostReversals   = 2   // of one rule
+	doubtfulPrompts = 22  // past that, the most that are quoted for less than a confident sentence
+	sizeOffset      = 40  // added to a sentence's size in ranking, or fragments would win on price
 	mostMisfits     = 200 // sentences that may fail to fit before the room counts as full
 )
 
@@ -41,7 +41,7 @@ const (
 // costs its length in UTF-16 units plus overhead, and together they cost at most
 // budget. left counts the rule-like sentences that did not fit.
 func Choose(prompts []Prompt, budget, overhead int) (kept []Quote, left int) {
-	p := picker{session: read(prompts), room: budget, overhead: overhead, quoted: map[int]bool{}}
+	p := picker{session: read(prompts, true), room: budget, overhead: overhead, quoted: map[int]bool{}}
 	short := len(prompts) <= shortSession
 	if !short || !p.take(p.everything()) {
 		p.takeBest(short)
@@ -65,7 +65,7 @@ type picker struct {
 	*session
 	room, overhead int
 	quoted         map[int]bool // by prompt
-	reversals      []int        // sentences that might reverse an earlier one
+	reversals      []reversal
 }
 
 // everything lists the sentences of each prompt that says something not said later.
@@ -86,6 +86,7 @@ func (p *picker) isCandidate(i int) bool {
 	return !p.sentences[i].filler && !p.sentences[i].repeated && !p.isBareLead(i)
 }
 
+// takeBest takes sentences in order of their chance of being a rule for the room they need.
 func (p *picker) takeBest(short bool) {
 	type ranked struct {
 		index int
@@ -93,42 +94,37 @@ func (p *picker) takeBest(short bool) {
 	}
 	var order []ranked
 	for i, c := range p.sentences {
-		if c.roles&(relents|retracts) != 0 && !c.filler && c.to-c.from <= longestReversal && !isQuestion(p.text(i)) {
-			p.reversals = append(p.reversals, i)
-		}
 		if p.isCandidate(i) && (short || c.rating > plausible) {
-			logChance := -math.Log1p(math.Exp(-c.rating / 2))
-			order = append(order, ranked{i, logChance - lengthPenalty*math.Log(float64(c.size+40))})
+			chance := 1 / (1 + math.Exp(evenOdds-c.rating))
+			order = append(order, ranked{i, chance / float64(c.size+sizeOffset)})
 		}
 	}
+	p.reversals = p.findReversals()
 	slices.SortFunc(order, func(a, b ranked) int { return cmp.Or(cmp.Compare(b.worth, a.worth), b.index-a.index) })
-	misfits := 0
+	misfits, doubtful := 0, 0
 	for _, r := range order {
 		c := &p.sentences[r.index]
-		if c.chosen || !short && c.rating <= ruleLike && len(p.quoted) >= doubtfulPrompts {
+		doubt := 0
+		if !short && c.rating < confident && !p.quoted[c.prompt] {
+			doubt = 1 + min(c.copies, doubtfulPrompts/2)
+		}
+		if c.chosen || doubtful+doubt > doubtfulPrompts {
 			continue
 		}
-		if c.size > p.room || !p.take(p.withDependents(r.index)) {
-			if misfits++; misfits == mostMisfits {
-				return
-			}
+		if c.size <= p.room && p.take(p.withDependents(r.index)) {
+			doubtful += doubt
+		} else if misfits++; misfits == mostMisfits {
+			return
 		}
 	}
 }
 
-// withDependents adds to a sentence those without which it would mislead: its
-// list's lead-in, and the latest that reverse it.
+// withDependents adds to a sentence those without which it would mislead: any
+// that reverse it, and the lead-ins of their lists.
 func (p *picker) withDependents(i int) []int {
 	group := []int{i}
 	if p.sentences[i].rating > plausible {
-		for _, j := range slices.Backward(p.reversals) {
-			if j <= i || len(group) > mostReversals {
-				break
-			}
-			if p.reverses(j, i) {
-				group = append(group, j)
-			}
-		}
+		group = append(group, p.reversalsOf(i, p.reversals)...)
 	}
 	for _, j := range group {
 		if lead := p.sentences[j].lead; lead != none {
@@ -136,14 +132,6 @@ func (p *picker) withDependents(i int) []int {
 		}
 	}
 	return group
-}
-
-func (p *picker) reverses(later, earlier int) bool {
-	l, e := &p.sentences[later], &p.sentences[earlier]
-	if l.roles&retracts != 0 && l.prompt-e.prompt <= 1 && l.to-l.from <= longestFiller {
-		return true
-	}
-	return sharesTopic(p.wordsOf(later), p.wordsOf(earlier))
 }
 
 // take chooses all of a group, or none of it if it does not fit.

@@ -5,9 +5,9 @@ import "strings"
 // lookAhead is how much of a line is enough to tell a machine's from a person's.
 const lookAhead = 240
 
-// isPasted reports whether a line, trimmed of space, is log, trace, diff, code or
-// somebody else's words in a quotation.
-func isPasted(line string) bool {
+// isPasted reports whether a line, trimmed of space, is log, trace, diff or code.
+// A line that is alone in its prompt may be a path or a setting, typed on purpose.
+func isPasted(line string, alone bool) bool {
 	if hasPastedStart(line) {
 		return true
 	}
@@ -16,12 +16,12 @@ func isPasted(line string) bool {
 		return true
 	}
 	body = body[:min(len(body), lookAhead)]
-	return isLogLine(body) || isMostlySymbols(body)
+	return isLogLine(body) || !alone && isMostlySymbols(body)
 }
 
 func hasPastedStart(line string) bool {
 	switch line[0] {
-	case '>', '{', '}', '|':
+	case '{', '}', '|':
 		return true
 	case '+':
 		return !strings.HasPrefix(line, "+ ") && !strings.HasPrefix(line, "+1") || strings.HasPrefix(line, "+  ")
@@ -32,7 +32,7 @@ func hasPastedStart(line string) bool {
 	case 'a':
 		return strings.HasPrefix(line, "at ") && (strings.HasSuffix(line, ")") && strings.Count(line, " ") < 5 || hasPosition(line))
 	}
-	return hasAnyPrefix(line, "$ ", "// ", "/*", "@@ ", "--- ", "-   ", "===", "diff --git", "#include", "#!", "❯ ", "➜ ", "│", "├", "└", "⎿", "⏺", "✓", "✗", "PS C:",
+	return hasAnyPrefix(line, "$ ", "// ", "/*", "@@ ", "--- ", "===", "diff --git", "#include", "#!", "❯ ", "➜ ", "│", "├", "└", "⎿", "⏺", "✓", "✗", "PS C:",
 		"Traceback (", `File "`, "Caused by:", "goroutine ", "panic:", "fatal:", "error:", "error[", "warning:", "hint:", "remote:", "npm ERR", "npm WARN", "npm warn", "npm error", "Uncaught ", "Exception in ")
 }
 
@@ -41,13 +41,21 @@ func hasCodeEnd(line string) bool {
 	case '{':
 		return true
 	case ';':
-		return strings.ContainsAny(line, "=(") || hasAnyPrefix(line, "return", "import ", "break")
+		return strings.Contains(line, " = ") || strings.Count(line, "(") > strings.Count(line, " (") || hasAnyPrefix(line, "return", "import ", "break")
 	case ':':
 		return hasAnyPrefix(line, "def ", "class ", "async def ") && strings.Count(line, " ") < 2+2*strings.Count(line, "(")+strings.Count(line, ",")
 	}
-	return hasAnyPrefix(line, "const ", "let ", "var ") && strings.Contains(line, " = ") ||
-		strings.HasPrefix(line, "import ") && (strings.Count(line, " ") == 1 || strings.ContainsAny(line, `'"`) && strings.Contains(line, " from ")) ||
-		strings.HasPrefix(line, "from ") && strings.Contains(line, " import ") && strings.Count(line, " ") == 3+strings.Count(line, ",")
+	switch first, rest, _ := strings.Cut(line, " "); first {
+	case "const", "let", "var":
+		name, _, assigns := strings.Cut(rest, " = ")
+		return assigns && strings.Count(name, " ") < 2
+	case "import":
+		return !strings.Contains(rest, " ") || strings.Contains(rest, ` from "`) || strings.Contains(rest, " from '")
+	case "from":
+		_, rest, _ = strings.Cut(rest, " ")
+		return strings.HasPrefix(rest, "import ")
+	}
+	return false
 }
 
 // isLogLine looks for a level, an error's name, a time or a source position at the start.
@@ -89,10 +97,10 @@ func isMostlySymbols(line string) bool {
 			switch c := field[i]; {
 			case isLetter(c):
 				letters++
-			case c >= 0xe3: // scripts without spaces: a field holds many words
+			case c >= 0xe0 && c != 0xe2: // scripts without spaces: a field holds many words
 				words++
 			case c >= 0xc3 && c != 0xe2:
-				letters++
+				letters, words = letters+1, words+1
 			case c == '`':
 				ticks++
 			case c == '=' || c == '{' || c == '}' || c == '[' || c == '\\' || c == '|' || c == '<' || c == '(' && i > 0:
@@ -102,7 +110,9 @@ func isMostlySymbols(line string) bool {
 		switch {
 		case quoted || ticks > 0:
 			quoted = quoted != (ticks%2 == 1)
-		case symbols > 0 || len(field) > 48 && letters > 0:
+		case strings.HasPrefix(field, "http"):
+			words++
+		case symbols > 0 || len(field) > 32 && letters > 0 || len(field) > 6 && letters > 0 && isDigit(field[0]) && letters < len(field)*2/3:
 			code += 2
 		case letters > 0:
 			words += 2

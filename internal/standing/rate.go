@@ -1,14 +1,18 @@
 package standing
 
 import (
-	"slices"
+	"math"
+	"strings"
 	"unicode/utf16"
+	"unicode/utf8"
 
 	"github.com/ctxkeel/ctxkeel/internal/standing/score"
 )
 
 // Ratings and what is added to them are log-odds.
 const (
+	documentDoubt   = 1.2 // for each factor of e by which a prompt exceeds typedSentences
+	pasteDoubt      = 2.0
 	correctionBonus = 1.5
 	repeatBonus     = 1.0
 	neighbourBonus  = 0.7  // rules come in runs
@@ -17,10 +21,12 @@ const (
 )
 
 const (
-	readAllowance = 1 << 20 // bytes read in one call before the longest prompts are abridged
-	leastRead     = 600     // bytes read of any prompt
-	longestFiller = 6       // words
-	longestLead   = 5       // words; a longer lead-in says something of its own
+	readAllowance  = 1 << 20 // bytes read in one call before the longest prompts are abridged
+	leastRead      = 600     // bytes read of any prompt
+	widestGap      = 32      // bytes of space that a merged quote may span
+	typedSentences = 3       // as many as a typed prompt usually has
+	longestFiller  = 6       // words
+	longestLead    = 5       // words; a longer lead-in says something of its own
 )
 
 // A sentence is a candidate for the anchor.
@@ -32,6 +38,7 @@ type sentence struct {
 	gap      int // units of space since the sentence before, or none if they can't be merged
 	rating   float64
 	roles    role
+	copies   int // earlier sentences that say the same
 	filler   bool
 	repeated bool // a later sentence says the same
 	chosen   bool
@@ -45,7 +52,8 @@ type session struct {
 	scorer    score.Scorer
 }
 
-func read(prompts []Prompt) *session {
+// read rates the prompts; whole says that the first of them opens the session.
+func read(prompts []Prompt, whole bool) *session {
 	limit, total := readLimit(prompts)
 	s := &session{prompts: prompts, sentences: make([]sentence, 0, len(prompts)+total/64), words: make([]score.Word, 0, total/5)}
 	var splitter splitter
@@ -54,7 +62,7 @@ func read(prompts []Prompt) *session {
 		for _, sp := range splitter.split(p.Text, limit) {
 			s.add(i, first, sp)
 		}
-		weighContext(s.sentences[first:], p)
+		weighContext(s.sentences[first:], p, whole && i == 0)
 	}
 	s.markRepeats()
 	return s
@@ -84,36 +92,56 @@ func (s *session) add(prompt, first int, sp span) {
 	some, all := rolesOf(words)
 	c.roles, c.filler = some, all&filler != 0 && len(words) <= longestFiller
 	c.rating = s.scorer.Rate(words, isQuestion(text))
-	if some&common == 0 && len(words) > 3 && !isQuestion(text) {
+	if some&common == 0 && (len(words) > 3 || text[0] >= utf8.RuneSelf) && !isQuestion(text) {
 		c.rating = max(c.rating, foreignRating)
+	}
+	if c.amidPaste {
+		c.rating -= pasteDoubt
 	}
 	if c.lead != none {
 		c.lead += first
-		c.rating = max(c.rating, s.sentences[c.lead].rating-listDoubt)
+		s.follow(&c)
 	}
 	if n := len(s.sentences); n > first {
-		if between := whole[s.sentences[n-1].end:sp.start]; !slices.ContainsFunc([]byte(between[:min(len(between), 32)]), isInk) && len(between) <= 32 {
-			c.gap = len(between)
+		if between := whole[s.sentences[n-1].end:sp.start]; len(between) <= widestGap && strings.TrimSpace(between) == "" {
+			c.gap = units(between)
 		}
 	}
 	s.sentences = append(s.sentences, c)
 }
 
-func isInk(c byte) bool { return c > ' ' }
+// follow lets a list item share in a lead-in such as "Never:", and frees it from
+// one that it does not need.
+func (s *session) follow(item *sentence) {
+	lead := &s.sentences[item.lead]
+	bare := lead.to-lead.from <= longestLead
+	switch {
+	case lead.rating > ruleLike && (bare || lead.rating > confident):
+		item.rating = max(item.rating, lead.rating-listDoubt)
+	case lead.roles&negates == 0 && (!bare || s.text(item.lead)[0] == '#'):
+		item.lead = none
+	}
+}
 
-// weighContext adjusts the ratings of one prompt's sentences by what surrounds them.
-func weighContext(sentences []sentence, p Prompt) {
+// weighContext adjusts the ratings of one prompt's sentences by what surrounds
+// them. A long prompt is most often a document or another agent's report, unless
+// it opens the session.
+func weighContext(sentences []sentence, p Prompt, opens bool) {
+	shift := -documentDoubt * math.Log(max(1, float64(len(sentences))/typedSentences))
+	if opens {
+		shift /= 4
+	}
+	if p.Corrects {
+		shift += correctionBonus
+	}
 	before := false
 	for i := range sentences {
 		c := &sentences[i]
-		after := i+1 < len(sentences) && sentences[i+1].rating > ruleLike
-		near := before || after
-		before = c.rating > ruleLike
+		near := before || i+1 < len(sentences) && sentences[i+1].rating > confident
+		before = c.rating > confident
+		c.rating += shift
 		if near {
 			c.rating += neighbourBonus
-		}
-		if p.Corrects {
-			c.rating += correctionBonus
 		}
 	}
 }
@@ -127,8 +155,8 @@ func (s *session) markRepeats() {
 		key := s.key(i)
 		if j, ok := latest[key]; ok {
 			earlier := &s.sentences[j]
-			earlier.repeated = true
-			if c.rating > plausible && earlier.prompt != c.prompt {
+			earlier.repeated, c.copies = true, earlier.copies+1
+			if c.rating > ruleLike && earlier.prompt != c.prompt {
 				c.rating += repeatBonus
 			}
 			c.rating = max(c.rating, earlier.rating)

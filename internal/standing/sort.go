@@ -1,5 +1,7 @@
 package standing
 
+import "slices"
+
 // The kinds of Statement.
 const (
 	Rule   = "rule"
@@ -12,24 +14,32 @@ type Statement struct {
 	Text string // verbatim, less any bullet; a list item follows its lead-in where it needs it
 }
 
-// certain is the rating from which a sentence may be recorded for good.
-const certain = 3.0
+const (
+	certain          = 3.0 // the rating from which a sentence may be recorded for good
+	longestStatement = 30  // words
+)
 
 // Sort gives the sentences of one prompt that are, with high confidence, lasting
 // rules or facts. It is for records where a false entry costs more than a missed one.
 func Sort(text string) []Statement {
-	s := read([]Prompt{{Text: text}})
+	s := read([]Prompt{{Text: text}}, false)
 	var found []Statement
 	for i, c := range s.sentences {
 		words, quote := s.wordsOf(i), withoutBullet(s.text(i))
-		if c.filler || c.repeated || introduces(quote) || isQuestion(quote) {
+		if !s.isStatement(i) {
 			continue
 		}
-		if c.lead != none && (s.sentences[c.lead].roles&negates != 0 || s.scorer.RateWhole(words, false) < certain) {
-			words = append(append(words[:0:0], s.wordsOf(c.lead)...), words...)
+		least := certain
+		if c.lead != none && s.governs(c.lead) {
+			if s.sentences[c.lead].roles&negates != 0 && s.sentences[c.lead].to-s.sentences[c.lead].from <= 2 {
+				least = ruleLike // "Never:" leaves little doubt
+			}
+			words = slices.Concat(s.wordsOf(c.lead), words)
 			quote = withoutBullet(s.text(c.lead)) + " " + quote
+		} else if len(words) < 2 || c.rating < confident {
+			continue
 		}
-		if len(words) < 2 || s.scorer.RateWhole(words, false) < certain || isPassing(quote) {
+		if s.scorer.RateWhole(words, false) < least || isPassing(quote) {
 			continue
 		}
 		kind := Rule
@@ -39,6 +49,16 @@ func Sort(text string) []Statement {
 		found = append(found, Statement{kind, quote})
 	}
 	return found
+}
+
+func (s *session) isStatement(i int) bool {
+	c, text := &s.sentences[i], s.text(i)
+	return !c.filler && !c.repeated && !c.amidPaste && c.to-c.from <= longestStatement && !introduces(text) && !isQuestion(text)
+}
+
+// governs reports whether a lead-in changes what its items mean.
+func (s *session) governs(lead int) bool {
+	return s.sentences[lead].roles&negates != 0 || s.sentences[lead].rating > ruleLike
 }
 
 // isPassing reports whether a sentence is tied to the moment, or is only a thought.

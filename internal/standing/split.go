@@ -15,12 +15,14 @@ const (
 // A span is a sentence's place in its text.
 type span struct {
 	start, end int
-	lead       int // index of the span that introduces its list, or none
+	lead       int  // index of the span that introduces its list, or none
+	amidPaste  bool // there are pasted lines both above and below it
 }
 
 type line struct {
 	start, end int
 	pasted     bool
+	unmarked   bool // pasted with no fence or quotation mark to show where the paste ends
 	afterBlank bool
 }
 
@@ -37,6 +39,12 @@ func (s *splitter) split(text string, limit int) []span {
 	s.findLines(text, limit)
 	s.spans = s.spans[:0]
 	lead, bulleted := none, false
+	firstPaste, lastPaste := len(s.lines), none
+	for i, l := range s.lines {
+		if l.unmarked {
+			firstPaste, lastPaste = min(firstPaste, i), i
+		}
+	}
 	for i := 0; i < len(s.lines); i++ {
 		l := s.lines[i]
 		if s.pasted(i) {
@@ -52,7 +60,7 @@ func (s *splitter) split(text string, limit int) []span {
 			lead = none
 		}
 		bulleted = item
-		s.addSentences(text, l, lead)
+		s.addSentences(text, span{l.start, l.end, lead, firstPaste < i && i < lastPaste})
 		if introduces(content) && (!item || lead == none) {
 			lead, bulleted = len(s.spans)-1, false
 		}
@@ -91,14 +99,16 @@ func (s *splitter) addLines(text string, at, end int, fenced bool) {
 			continue
 		}
 		diff = strings.HasPrefix(raw, "@@ ") || diff && strings.IndexByte(" +-", raw[0]) >= 0 && !(blank && strings.HasPrefix(raw, "- "))
-		pasted := fenced || diff
+		marked := fenced || diff || content[0] == '>'
 		switch opens := strings.Index(content, "```"); {
 		case strings.HasPrefix(content, "~~~") || opens == 0 && strings.Count(content, "```") == 1:
-			fenced, pasted = !fenced, true
+			fenced, marked = !fenced, true
 		case opens > 0 && strings.Count(content, "```") == 1 && (fenced || !strings.Contains(content[opens:], " ")):
 			content, fenced = strings.TrimRightFunc(content[:opens], isSpace), !fenced
 		}
-		s.lines = append(s.lines, line{start, start + len(content), pasted || isPasted(content), blank})
+		alone := len(text) <= lookAhead && content == strings.TrimFunc(text, isSpace)
+		unmarked := !marked && isPasted(content, alone)
+		s.lines = append(s.lines, line{start, start + len(content), marked || unmarked, unmarked, blank})
 		blank = false
 	}
 }
@@ -107,7 +117,7 @@ func (s *splitter) addLines(text string, at, end int, fenced bool) {
 // read like an order, and must not become one.
 func (s *splitter) pasted(i int) bool {
 	l := s.lines
-	return l[i].pasted || i > 0 && i+1 < len(l) && l[i-1].pasted && l[i+1].pasted && !l[i].afterBlank && !l[i+1].afterBlank
+	return l[i].pasted || i > 0 && i+1 < len(l) && l[i-1].unmarked && l[i+1].unmarked && !l[i].afterBlank && !l[i+1].afterBlank
 }
 
 func wraps(text string, l, next line) bool {
@@ -121,11 +131,11 @@ func introduces(line string) bool {
 	return strings.HasSuffix(line, ":") || strings.HasSuffix(line, "：") || hasAnyPrefix(line, "# ", "## ", "### ")
 }
 
-func (s *splitter) addSentences(text string, l line, lead int) {
+func (s *splitter) addSentences(text string, l span) {
 	for rest := text[l.start:l.end]; rest != ""; {
 		n := sentenceLength(rest)
 		start := l.end - len(rest)
-		s.spans = append(s.spans, span{start, start + len(strings.TrimRightFunc(rest[:n], isSpace)), lead})
+		s.spans = append(s.spans, span{start, start + len(strings.TrimRightFunc(rest[:n], isSpace)), l.lead, l.amidPaste})
 		rest = strings.TrimLeftFunc(rest[n:], isSpace)
 	}
 }
@@ -171,7 +181,7 @@ func endsSentence(text string) bool {
 	case "", "e.g", "E.g", "i.e", "eg", "ie", "vs", "cf", "incl", "approx", "Mr", "Mrs", "Ms", "Dr", "z.B":
 		return false
 	}
-	return strings.TrimLeft(text, "0123456789") != ""
+	return strings.TrimLeft(text, "*# 0123456789") != ""
 }
 
 func runeStart(text string, i int) int {

@@ -15,6 +15,7 @@ const (
 	filler   role = 1 << iota // says no more than "carry on"
 	common                    // English that names no topic
 	relents                   // may lift or change a rule on the same topic
+	shifts                    // may do so too, but is as common in plain requests
 	retracts                  // may take back the last thing said, without naming it
 	negates                   // turns the items of a list into prohibitions
 )
@@ -34,9 +35,9 @@ var roles = sync.OnceValue(func() map[uint32]role {
 		were do does did dont not no never always can cant could would will should must may have has had to in on of for with at
 		from by into as about and but or so if when then than also just only all any every please pls use using keep make
 		actually fine ok okay now go ahead again more what how why get want need like up out here before after instead one`)
-	add(relents, `actually fine ok okay allowed allow forget scratch ignore disregard nevermind nvm instead anymore longer
-		mind lifted free ahead may switch switched switching back unfrozen exception changed moved upgraded
-		realidad puedes doch darfst finalement peux verdade pode можно вообще 其实 可 やっぱり 사실`)
+	add(relents, `actually fine okay ok allowed allow forget scratch disregard nevermind nvm anymore longer lifted unfrozen mind
+		exception realidad puedes doch darfst finalement peux verdade pode можно 可 やっぱり 사실`)
+	add(shifts, `instead ignore free ahead can may now again switch switched switching back changed moved upgraded over`)
 	add(retracts, `scratch nevermind nvm disregard forget mind`)
 	add(negates, `no not never dont avoid forbidden banned without limits nunca nie nicht jamais pas não не нельзя никогда 不要 禁止 금지`)
 	return all
@@ -51,13 +52,6 @@ func rolesOf(words []score.Word) (some, all role) {
 		some, all = some|r, all&r
 	}
 	return some, all
-}
-
-// sharesTopic reports whether two sentences have a telling word in common.
-func sharesTopic(a, b []score.Word) bool {
-	return slices.ContainsFunc(a, func(w score.Word) bool {
-		return slices.ContainsFunc(b, func(v score.Word) bool { return v.Hash == w.Hash }) && roles()[w.Hash]&common == 0
-	})
 }
 
 // phrase lowers a sentence to its words, each between spaces, for containsAny.

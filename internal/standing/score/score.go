@@ -5,6 +5,8 @@ package score
 
 import (
 	_ "embed"
+	"iter"
+	"math"
 	"math/bits"
 )
 
@@ -20,7 +22,7 @@ var weights string
 const (
 	Header    = "ctxkeel standing weights 1\n"
 	TableSize = 1 << tableBits
-	Scale     = 48 // stored units in one unit of log-odds
+	Scale     = 32 // stored units in one unit of log-odds
 	tableBits = 16
 )
 
@@ -36,17 +38,26 @@ type Scorer struct{ features []uint16 }
 // is often tacked on to a request, so each clause is also rated alone.
 func (s *Scorer) Rate(words []Word, question bool) float64 {
 	best := s.sum(0, words, question)
-	start := 0
-	for i := 1; i <= len(words); i++ {
-		if i < len(words) && (i-start < shortestClause || !startsClause(words[i])) {
-			continue
-		}
-		if n := i - start; n >= shortestClause && n < len(words) {
-			best = max(best, s.sum(0, words[start:i], question)-clauseDoubt)
-		}
-		start = i
+	for clause := range Clauses(words) {
+		best = max(best, s.sum(0, clause, question)-clauseDoubt)
 	}
 	return best
+}
+
+// Clauses yields the clauses of a sentence that has more than one.
+func Clauses(words []Word) iter.Seq[[]Word] {
+	return func(yield func([]Word) bool) {
+		start := 0
+		for i := 1; i <= len(words); i++ {
+			if i < len(words) && (i-start < shortestClause || !startsClause(words[i])) {
+				continue
+			}
+			if n := i - start; n >= shortestClause && n < len(words) && !yield(words[start:i]) {
+				return
+			}
+			start = i
+		}
+	}
 }
 
 // RateWhole is Rate without the benefit of the doubt for single clauses.
@@ -64,8 +75,12 @@ func (s *Scorer) sum(table int, words []Word, question bool) float64 {
 	for _, f := range s.features {
 		total += int(int8(row[f]))
 	}
-	return float64(total) / Scale
+	return float64(total) / Scale * Strength(len(s.features))
 }
+
+// Strength is the value of each of n features. It falls as they grow in number,
+// or a long sentence would gather certainty from its length alone.
+func Strength(n int) float64 { return 5 / math.Sqrt(float64(n)) }
 
 // Kinds of feature.
 const (
@@ -77,6 +92,7 @@ const (
 	firstWord
 	lastWord
 	hasClass
+	eachClass
 	classPair
 	classTriple
 	opening
@@ -122,10 +138,14 @@ func Features(dst []uint16, words []Word, question bool) []uint16 {
 	for _, w := range words {
 		class := uint32(w.class)
 		if w.Hash != 0 {
-			dst = append(dst, feature(word, w.Hash, 0))
+			// Two weights let a word hold its own against the many features of its class.
+			dst = append(dst, feature(word, w.Hash, 0), feature(word, w.Hash, 1))
 			if previous.Hash != 0 {
 				dst = append(dst, feature(wordPair, previous.Hash, w.Hash))
 			}
+		}
+		if class != plain {
+			dst = append(dst, feature(eachClass, class, 0))
 		}
 		if class != plain && !seen[class] {
 			seen[class] = true

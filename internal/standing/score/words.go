@@ -22,7 +22,10 @@ type Word struct {
 const (
 	plain = iota
 	number
-	name // a path, flag or identifier
+	name // a path or identifier
+	endsEd
+	endsIng
+	endsS
 	opener
 	conjunction
 	aside
@@ -99,6 +102,9 @@ func spacedWord(text string, classes map[uint32]uint8) (w Word, end int) {
 	w.Hash = hashSeed
 	for end < len(text) {
 		if c := text[end] | 0x20; 'a' <= c && c <= 'z' {
+			if c != text[end] && end > 0 && text[end-1] >= 'a' {
+				w.class = name
+			}
 			w.Hash = mix(w.Hash, uint32(c))
 			end++
 			continue
@@ -111,18 +117,26 @@ func spacedWord(text string, classes map[uint32]uint8) (w Word, end int) {
 		case (r == '/' || r == '.' || r == '_') && end+1 < len(text) && inWord(rune(text[end+1]&0x7f)) && text[end+1] < utf8.RuneSelf:
 			w.Hash, w.class = mix(w.Hash, uint32(r)), name
 		default:
-			return classify(w, text, classes), end
+			return classify(w, text[:end], classes), end
 		}
 		end += size
 	}
-	return classify(w, text, classes), end
+	return classify(w, text[:end], classes), end
 }
 
 func classify(w Word, text string, classes map[uint32]uint8) Word {
-	if '0' <= text[0] && text[0] <= '9' {
+	switch class := classes[w.Hash]; {
+	case class != plain:
+		w.class = class
+	case '0' <= text[0] && text[0] <= '9':
 		w.class = number
-	} else if w.class == plain {
-		w.class = classes[w.Hash]
+	case w.class == name || len(text) < 5:
+	case strings.HasSuffix(text, "ed"):
+		w.class = endsEd
+	case strings.HasSuffix(text, "ing"):
+		w.class = endsIng
+	case strings.HasSuffix(text, "s") && !strings.HasSuffix(text, "ss"):
+		w.class = endsS
 	}
 	return w
 }
