@@ -1,0 +1,242 @@
+package rulefile
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// What lies past these limits is left out, with an error.
+const (
+	maxFileSize  = 1 << 20
+	maxTotalSize = 2 << 20
+	maxFiles     = 256
+	maxImports   = 5    // hops from the first file
+	maxEntries   = 2000 // looked at in one rules folder
+)
+
+// File is a rules file's text, in UTF-8 with plain newlines.
+type File struct {
+	Path, Text string
+	// Dropped says that the file is nested or path-scoped, so the host drops it at a compaction.
+	Dropped bool
+	// Global says that the file is the user's own and not the project's.
+	Global bool
+}
+
+// Load reads the rules files that apply, general ones first and each once. It
+// returns what it could read, with an error for the rest. Files may be up to
+// 1 MiB each, 2 MiB in all, and five imports deep.
+//
+// A project arrives with a clone, so none of its files, imports or links leads
+// outside it. The user's own files may import from anywhere.
+func Load(q Query) ([]File, error) {
+	l := loader{project: locate(q), seen: map[string]bool{}}
+	l.first(l.Layout.Global, origin{global: true})
+	for _, dir := range l.folders() {
+		l.first(l.named(dir), origin{fence: l.fence(dir)})
+	}
+	for _, path := range l.extras() {
+		var from origin
+		if inside(l.root, path) {
+			from.fence = l.root
+		}
+		if !l.load(path, from) {
+			l.fail(path, errors.New("no such file"))
+		}
+	}
+	for _, folder := range l.ruleFolders() {
+		paths, err := markdownIn(folder.path, folder.fence)
+		l.fail(folder.path, err)
+		for _, path := range paths {
+			l.load(path, folder.origin)
+		}
+	}
+	for _, dir := range l.nested() {
+		l.first(l.named(dir), origin{fence: l.root, dropped: true})
+	}
+	return l.files, errors.Join(l.errs...)
+}
+
+// origin is how a file was reached.
+type origin struct {
+	fence           string // the folder that it must lie in, or ""
+	scope           string // the folder that its paths patterns start from, if it may have any
+	global, dropped bool
+	hops            int
+}
+
+type loader struct {
+	project
+	files []File
+	seen  map[string]bool
+	size  int
+	errs  []error
+}
+
+func (l *loader) fail(path string, err error) {
+	if err != nil && len(l.errs) < maxFiles {
+		l.errs = append(l.errs, fmt.Errorf("%s: %w", path, err))
+	}
+}
+
+func (l *loader) first(paths []string, from origin) {
+	for _, path := range paths {
+		if l.load(path, from) && l.Layout.FirstOnly {
+			return
+		}
+	}
+}
+
+// load reads a file and its imports, and reports whether the file exists.
+func (l *loader) load(path string, from origin) bool {
+	resolved, err := confine(path, from.fence)
+	if missing(err) {
+		return false
+	}
+	if err != nil || l.seen[resolved] {
+		l.fail(path, err)
+		return true
+	}
+	text, err := l.read(resolved, from)
+	if err == nil && from.scope != "" {
+		var patterns []string
+		if patterns, err = scopeOf(text); len(patterns) > 0 {
+			if from.dropped = true; !matchesAny(patterns, from.scope, l.touched) {
+				return true
+			}
+		}
+	}
+	if err != nil {
+		l.fail(path, err)
+		return true
+	}
+	l.seen[resolved] = true
+	l.files = append(l.files, File{Path: path, Text: text, Dropped: from.dropped, Global: from.global})
+	if l.Layout.Imports {
+		from.scope, from.hops = "", from.hops+1
+		for _, name := range imports(text) {
+			target := l.expand(name, filepath.Dir(resolved))
+			if from.fence != "" && filepath.VolumeName(target) != filepath.VolumeName(resolved) {
+				continue // on Windows, even a look at another machine's share sends credentials
+			}
+			// A mention of a person or a folder is no import.
+			if info, err := os.Stat(target); err == nil && !info.IsDir() {
+				l.load(target, from)
+			}
+		}
+	}
+	return true
+}
+
+func (l *loader) read(path string, from origin) (string, error) {
+	switch {
+	case from.hops > maxImports:
+		return "", fmt.Errorf("more than %d imports deep", maxImports)
+	case len(l.files) >= maxFiles || l.size >= maxTotalSize:
+		return "", fmt.Errorf("past the limit of %d rules files or %d MiB", maxFiles, maxTotalSize>>20)
+	}
+	text, err := readText(path)
+	l.size += len(text)
+	return text, err
+}
+
+func missing(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
+}
+
+// confine returns the real path, which must lie within fence if there is one.
+func confine(path, fence string) (string, error) {
+	path, err := filepath.EvalSymlinks(path)
+	if err == nil && fence != "" && !inside(realPath(fence), path) {
+		return "", errors.New("outside the project")
+	}
+	return path, err
+}
+
+func readText(path string) (string, error) {
+	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0) // a pipe would wait for a writer
+	if err != nil {
+		return "", errors.Unwrap(err) // callers name the file
+	}
+	defer f.Close()
+	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() {
+		return "", errors.New("not a regular file")
+	}
+	data, err := io.ReadAll(io.LimitReader(f, maxFileSize+1))
+	if err != nil {
+		return "", err
+	}
+	if len(data) > maxFileSize {
+		return "", fmt.Errorf("larger than %d MiB", maxFileSize>>20)
+	}
+	return decode(data)
+}
+
+func decode(data []byte) (string, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
+	if err != nil {
+		return "", err
+	}
+	if slices.Contains(text, 0) {
+		return "", errors.New("not text; save it as UTF-8")
+	}
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)), nil
+}
+
+// imports returns the @paths that stand outside code.
+func imports(text string) []string {
+	if !strings.Contains(text, "@") {
+		return nil
+	}
+	var names []string
+	for _, p := range passages(text) {
+		if p.kind == code {
+			continue
+		}
+		for field := range strings.FieldsSeq(strings.ReplaceAll(maskCode(p.text), `\ `, "\x00")) {
+			if name, ok := strings.CutPrefix(strings.TrimLeft(field, "*_("), "@"); ok {
+				name, _, _ = strings.Cut(name, "#")
+				names = append(names, strings.ReplaceAll(strings.TrimRight(name, ".,;:!?)*_"), "\x00", " "))
+			}
+		}
+	}
+	return names
+}
+
+// markdownIn lists the Markdown files below dir, following links within fence.
+func markdownIn(dir, fence string) (paths []string, err error) {
+	seen := map[string]bool{}
+	for queue, looked := []string{dir}, 0; len(queue) > 0; queue = queue[1:] {
+		path := queue[0]
+		if info, statErr := os.Stat(path); statErr != nil || !info.IsDir() {
+			if strings.EqualFold(filepath.Ext(path), ".md") {
+				paths = append(paths, path)
+			}
+			continue
+		}
+		resolved, problem := confine(path, fence)
+		if err = errors.Join(err, problem); problem != nil || seen[resolved] {
+			continue
+		}
+		seen[resolved] = true
+		entries, problem := os.ReadDir(path)
+		if looked += len(entries); looked > maxEntries {
+			problem, entries = fmt.Errorf("more than %d entries", maxEntries), nil
+		}
+		err = errors.Join(err, problem)
+		for _, entry := range entries {
+			queue = append(queue, filepath.Join(path, entry.Name()))
+		}
+	}
+	return paths, err
+}
