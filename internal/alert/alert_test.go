@@ -4,7 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"io"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -48,7 +48,7 @@ func deliver(t *testing.T, kind, text string, replies ...reply) exchange {
 			w.Header().Set("Retry-After", replies[n-1].retryAfter)
 			w.Header().Set("Location", "/elsewhere")
 			w.WriteHeader(replies[n-1].status)
-			io.WriteString(w, replies[n-1].body)
+			fmt.Fprint(w, replies[n-1].body)
 		}
 	}))
 	defer server.Close()

@@ -29,6 +29,9 @@ func (c command) find(s string, at int) span {
 		return span{}
 	}
 	window := near(s, at+reach)
+	if !strings.Contains(window[at:], " -") {
+		return span{}
+	}
 	for i := at; i < len(window); i++ {
 		if s[i] == '\\' && in(byteAt(s, i+1), "\r\n") {
 			i = skip(window, i+1, func(c byte) bool { return c == '\r' }) // the line continues
@@ -41,8 +44,11 @@ func (c command) find(s string, at int) span {
 			continue
 		}
 		for flag := range strings.SplitSeq(c.flags, " ") {
-			if strings.HasPrefix(s[i:], flag) {
-				return c.argument(s, i+len(flag))
+			if !strings.HasPrefix(s[i:], flag) {
+				continue
+			}
+			if p := c.argument(s, i+len(flag)); !p.empty() {
+				return p
 			}
 		}
 	}
@@ -50,8 +56,11 @@ func (c command) find(s string, at int) span {
 }
 
 func (c command) argument(s string, i int) span {
-	if !c.joined && in(byteAt(s, i), " =") {
-		i++
+	switch {
+	case !c.joined && in(byteAt(s, i), " ="):
+		i = skip(near(s, i), i+1, isBlank)
+	case byteAt(s, i) == '-': // --user-agent
+		return span{}
 	}
 	v := readValue(s, i, "")
 	if c.user {
@@ -59,7 +68,7 @@ func (c command) argument(s string, i int) span {
 		if colon < 0 {
 			return span{}
 		}
-		if v.text = v.text[colon+1:]; v.text == "" && random(s[v.start:v.start+colon]) {
+		if v.text = v.text[colon+1:]; v.text == "" && !wordy(s[v.start:v.start+colon]) {
 			return span{v.start, v.start + colon} // a key given as the user
 		}
 		v.start += colon + 1
@@ -68,6 +77,13 @@ func (c command) argument(s string, i int) span {
 		return span{}
 	}
 	return v.whole(s)
+}
+
+func sqlPassword(s string, at int) span {
+	if v := readValue(s, at+len("identified by "), ""); v.quote == "'" && literal(v.text, password) {
+		return v.whole(s)
+	}
+	return span{}
 }
 
 func mapsPort(v string) bool {

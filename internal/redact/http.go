@@ -6,6 +6,12 @@ import "strings"
 func urlPassword(s string, at int) span {
 	start := at + len("://")
 	end := skip(s, start, func(c byte) bool { return c > ' ' && !in(c, "/\"`<>\\") })
+	if _, port, ok := strings.Cut(s[start:end], ":"); ok && !strings.ContainsAny(port, "@]") && !isDigit(byteAt(port, 0)) && byteAt(s, end) == '/' {
+		// What is no port is a password with a slash in it.
+		if more := skip(near(s, end), end, isToken); byteAt(s, more) == '@' && port != "" && isAlnum(port[0]) {
+			end = more + 1
+		}
+	}
 	host := strings.LastIndexByte(s[start:end], '@')
 	if host < 0 {
 		return span{}
@@ -27,9 +33,9 @@ func authorization(s string, at int) span {
 		return span{}
 	}
 	i += len(openingQuote(s, i))
-	scheme := skip(near(s, i), i, isLetter)
+	scheme := skip(near(s, i), i, isWord)
 	known := byteAt(s, scheme) == ' ' && oneOf(s[i:scheme], "basic bearer token bot apikey key negotiate ntlm oauth ssws")
-	if known {
+	if known || byteAt(s, scheme) == ' ' && wordy(s[i:scheme]) {
 		i = scheme + 1
 	}
 	v := s[i:skip(near(s, i), i, isToken)]
@@ -47,6 +53,8 @@ func bearer(s string, at int) span {
 	return span{i, trimDots(s, skip(s, i, isToken))}
 }
 
+func isCookie(c byte) bool { return isToken(c) || in(c, "%:|!*") }
+
 // cookie spans a Cookie header from its first secret value to its last.
 func cookie(s string, at int) span {
 	end := at + len("cookie")
@@ -63,11 +71,12 @@ func cookie(s string, at int) span {
 		if name == i || byteAt(s, name) != '=' || oneOf(s[i:name], "path domain expires max-age samesite") {
 			return values
 		}
-		end := skip(s, name+1, func(c byte) bool { return isToken(c) || in(c, "%:|!*") })
+		end := skip(near(s, name), name+1, isCookie)
 		if v := s[name+1 : end]; len(v) >= 6 && !placeholder(v) && (has(v, isDigit) || !wordy(v)) {
 			if values.empty() {
 				values.start = name + 1
 			}
+			end = skip(s, end, isCookie)
 			values.end = end
 		}
 		if byteAt(s, end) != ';' {

@@ -8,6 +8,7 @@ type kind int
 const (
 	harmless kind = iota
 	doubtful      // "key", "auth": only what looks generated
+	variable      // "HEROKU_KEY": also what looks like an id
 	token         // "api_key", "secret": whatever is not a word
 	password      // whatever is not code
 )
@@ -19,7 +20,7 @@ func named(s string, at int) span {
 	window := near(s, at)
 	end := skip(s[:min(len(s), at+maxName)], at, isWord)
 	i, op := operator(window, end)
-	if op == "" && !in(byteAt(s, end), " >") {
+	if op == "" && !in(byteAt(s, end), " >\r\n\"'`") {
 		return span{}
 	}
 	start := skipBack(s, at, isWord)
@@ -28,17 +29,21 @@ func named(s string, at int) span {
 	}
 	name := s[start:end]
 	k := classify(name)
-	switch {
-	case k == harmless:
+	if k == harmless {
 		return span{}
+	}
+	if p := detached(s, end, k); !p.empty() {
+		return p
+	}
+	switch {
 	case op != "":
 		return assigned(s, span{start, end}, k, op, i)
 	case s[end] == '>' && byteAt(s, start-1) == '<':
 		if v := readValue(s, end+1, "<"); strings.HasPrefix(s[v.end:], "</") && literal(v.text, k) {
 			return v.span
 		}
-	case s[end] == '>':
-	case name[0] == '-':
+	case s[end] != ' ' && s[end] != '\'':
+	case name[0] == '-' && s[end] == ' ':
 		v := readValue(s, end+1, "")
 		if literal(v.text, k) && v.text[0] != '-' && (v.quote != "" || !code(v.text) && !helpText(s, v)) {
 			return v.whole(s)
@@ -79,6 +84,9 @@ func classify(name string) kind {
 		if oneOf(before, "public pub cache idempotency primary foreign session sort partition object host") {
 			return harmless
 		}
+		if before != "" && !has(name, isLower) {
+			return variable
+		}
 		return doubtful
 	case oneOf(last, "auth credential credentials sig signature"):
 		return doubtful
@@ -104,9 +112,6 @@ func lastWord(name string) (head, last string) {
 // operator reads what joins a name that ends at i to a value, and returns
 // where the value begins. op is empty if nothing does.
 func operator(s string, i int) (start int, op string) {
-	if i >= len(s) {
-		return i, ""
-	}
 	quote := openingQuote(s, i)
 	i = skip(s, i+len(quote), func(c byte) bool { return c == ']' || c == '*' })
 	i = skip(s, i, isBlank)
@@ -132,15 +137,15 @@ func operator(s string, i int) (start int, op string) {
 // literal reports whether v, known to be data and not code, is a secret.
 func literal(v string, k kind) bool {
 	switch {
-	case placeholder(v):
+	case placeholder(v), isPath(v):
 		return false
 	case k == password:
-		return len(v) >= 3 && (!strings.Contains(v, " ") || v[0] != ' ' && !containsFold(v, "passw") && !strings.ContainsAny(v, "(){}+"))
+		return len(v) >= 3 && (!strings.Contains(v, " ") || v[0] != ' ' && (!containsFold(v, "passw") || isDigit(v[len(v)-1])) && !strings.ContainsAny(v, "(){}+"))
 	case k == token:
 		return len(v) >= 8 && !strings.Contains(v, " ") && !strings.Contains(v, "://") && has(v, isAlnum) &&
 			(!wordy(v) || has(v, isDigit) && (has(v, isLetter) || len(v) >= 16))
 	}
-	return len(v) >= 20 && random(v) && !identifier(v)
+	return len(v) >= 20 && random(v) && (k == variable || !identifier(v))
 }
 
 // assigned judges the value at i, which op gives to name.
@@ -171,6 +176,7 @@ func assigned(s string, name span, k kind, op string, i int) span {
 	case op == ",": // setenv("API_KEY", "…"), but also any list of words
 		secret = v.quote != "" && literal(v.text, k) && (random(v.text) || label[0] == '-' && v.text[0] != '-')
 	case v.quote == "" && code(v.text):
+	case strings.EqualFold(v.text[strings.LastIndexByte(v.text, '.')+1:], label): // key: other.key
 	case setting && k == token:
 		secret = literal(v.text, k) || len(v.text) >= 8 && !placeholder(v.text) && has(v.text, isLower) && !containsFold(v.text, "token") && !strings.Contains(v.text, "://")
 	case v.quote != "" || setting:
@@ -180,12 +186,45 @@ func assigned(s string, name span, k kind, op string, i int) span {
 		secret = !wordy(v.text) || len(v.text) >= 12 && op != ":="
 	case op == ":=" || op == "=>":
 	default:
-		secret = typed(v.text) || plainPassword(s, v)
+		secret = typed(v.text) || plainPassword(s, v) && (!has(v.text, isUpper) || op == ":" && !has(label, isLower))
 	}
 	if !secret {
 		return span{}
 	}
 	return v.whole(s)
+}
+
+// detached finds a value that stands apart from the name that ends at i: after
+// a type, in the next cell of a table, or in a "value" field that follows.
+func detached(s string, i int, k kind) span {
+	window := near(s, i)
+	i = skip(window, i+len(openingQuote(window, i)), isBlank)
+	quoted := false
+	switch byteAt(window, i) {
+	case '|':
+		v := readValue(s, skip(window, i+1, isBlank), "|")
+		after := skip(near(s, v.end), min(len(s), v.end+len(v.quote)), isBlank)
+		if byteAt(s, after) == '|' && literal(v.text, k) && typed(v.text) && !code(v.text) && has(v.text, isLetter) {
+			return v.span
+		}
+		return span{}
+	case ':': // password: str = "…"
+		i, quoted = skip(window, skip(window, i+1, isBlank), isLetter), true
+	default:
+		i = skip(window, i, func(c byte) bool { return c <= ' ' || c == ',' || c == '"' })
+		if !hasPrefixFold(window[i:], "value") {
+			return span{}
+		}
+		i += len("value")
+	}
+	i, op := operator(window, i)
+	if op != "=" && (quoted || op != ":") {
+		return span{}
+	}
+	if v := readValue(s, i, ""); literal(v.text, k) && (v.quote != "" || !quoted && !code(v.text)) {
+		return v.whole(s)
+	}
+	return span{}
 }
 
 // typed reports whether v has the digits or signs that mark it as no word.
@@ -197,6 +236,6 @@ func typed(v string) bool {
 // plainPassword reports whether a bare word that ends its line is a password,
 // as in YAML, rather than a variable or a type.
 func plainPassword(s string, v value) bool {
-	return len(v.text) >= 5 && endsLine(s, skip(near(s, v.end), v.end, isBlank)) && !has(v.text, isUpper) &&
+	return len(v.text) >= 5 && endsLine(s, skip(near(s, v.end), v.end, isBlank)) &&
 		!commonWord(v.text) && !anyOf(v.text, containsFold, "pass pw _")
 }

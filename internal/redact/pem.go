@@ -2,14 +2,30 @@ package redact
 
 import "strings"
 
-// privateKey finds the body of an armoured private key. The closing line may
-// be missing, and the lines may be escaped, quoted, numbered or joined.
+const (
+	rim      = "-----"
+	fullLine = 20 // the least base64 that counts as a line of a key
+	maxGap   = 32 // the most bytes between two such lines
+)
+
+// privateKey finds an armoured private key. The closing line may be missing,
+// and the lines may be escaped, quoted, numbered or joined. The armour after
+// the label goes too, or secret scanners would still see a key.
 func privateKey(s string, at int) span {
-	label, _, closed := strings.Cut(near(s, at)[at+len("-----BEGIN"):], "-----")
-	if !closed || !containsFold(label, "PRIVATE KEY") {
+	isLabel := func(c byte) bool { return isAlnum(c) || c == ' ' }
+	start := skip(near(s, at), at+len(rim), isLabel)
+	if !strings.HasPrefix(s[start:], rim) || !containsFold(s[at:start], "PRIVATE KEY") {
 		return span{}
 	}
-	return keyBody(s, at+len("-----BEGIN")+len(label)+len("-----"))
+	body := keyBody(s, start+len(rim))
+	if body.empty() {
+		return span{}
+	}
+	gap, rest, _ := strings.Cut(near(s, body.end)[body.end:], rim+"END")
+	if label := skip(rest, 0, isLabel); len(gap) <= maxGap && strings.HasPrefix(rest[label:], rim) {
+		body.end += len(gap) + len(rim+"END") + label + len(rim)
+	}
+	return span{start, body.end}
 }
 
 func puttyKey(s string, at int) span {
@@ -19,12 +35,11 @@ func puttyKey(s string, at int) span {
 // keyBody spans the long runs of base64 that follow from, and the short one
 // that ends them. Headers may stand before the first, little between the rest.
 func keyBody(s string, from int) span {
-	const fullLine, maxGap = 20, 32
 	var body, tail span
 	for i, limit := from, from+reach; i < min(len(s), limit); {
 		switch {
-		case strings.HasPrefix(s[i:], "-----"):
-			if !tail.empty() && hasPrefixFold(s[i:], "-----END") {
+		case strings.HasPrefix(s[i:], rim):
+			if !tail.empty() && hasPrefixFold(s[i:], rim+"END") {
 				body.end = tail.end
 			}
 			return body

@@ -18,7 +18,7 @@ const mark = "[REDACTED]"
 // Text returns s without its secrets. Redacting the result changes nothing.
 func Text(s string) string {
 	// A rule may jump over one secret to reach another, so passes repeat. Each
-	// removes bytes that are not part of a mark, which ends the loop.
+	// removes a byte that no mark holds, which ends the loop.
 	for {
 		secret := next(s, 0)
 		if secret.empty() {
@@ -57,9 +57,12 @@ func rules() []rule {
 		{"://", urlPassword},
 		{"eyj", webToken},
 		{":aa", telegramToken},
+		{"7q~", entraSecret},
+		{"8q~", entraSecret},
 		{"authorization", authorization},
 		{"bearer ", bearer},
 		{"cookie", cookie},
+		{"identified by ", sqlPassword},
 	}
 	for _, v := range vendors() {
 		all = append(all, rule{v.prefix, v.find})
@@ -76,6 +79,9 @@ func rules() []rule {
 	}
 	for _, word := range []string{"pass", "pwd", "pw:", "pw=", "pw ", `pw"`, "pw'", "secret", "token", "key", "auth", "credential", "sig=", "signature="} {
 		all = append(all, rule{word, named})
+	}
+	for _, word := range []string{"passwort", "kennwort", "contraseña", "mot de passe", "senha", "пароль", "Пароль", "密码", "密碼", "パスワード", "비밀번호"} {
+		all = append(all, rule{word, func(s string, at int) span { return translated(s, at+len(word)) }})
 	}
 	return all
 }
@@ -132,7 +138,7 @@ func next(s string, from int) span {
 			}
 			p := r.find(s, at)
 			p.start = max(p.start, from)
-			if !p.empty() && !strings.Contains(mark, s[p.start:p.end]) {
+			if !p.empty() && has(s[p.start:p.end], func(c byte) bool { return !in(c, mark) }) {
 				return p
 			}
 		}

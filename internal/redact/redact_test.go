@@ -64,6 +64,39 @@ redis://:«p@ss»@cache:6379/0 and amqp://u:«pw2»@mq
 https://example.com/?user=me&password=«swordfish»&x=1
 Set-Cookie: sid=«abc123def»; Path=/; HttpOnly
 machine example.com login me password «hunter2»
+password: str = "«hunter2»"
+| password | «hunter2» |
+{"name": "DB_PASSWORD", "value": "«swordfish»"}
+CREATE USER app IDENTIFIED BY '«swordfish»';
+ALTER ROLE app PASSWORD '«swordfish»';
+curl -u a:«first1» --proxy-user b:«second2» --user-agent c:d
+数据库密码是«hunter2»，谢谢
+Mein Passwort ist «hunter2».
+password: «password123»
+password: «12345678»
+my password is «P@ssw0rd»
+the admin password's «hunter2»
+the api key is «a8f5f167f44f4964e6c998dee827110c»
+the password is «hunter2» and the user is me
+my password is «swordfish» and the user is me
+DB_PASSWORD="«$ecret99!»"
+DB_PASSWORD="«my password 2»"
+POSTGRES_PASSWORD: «Swordfish»
+postgres://app:«a/b+c9»@db/shop
+Pwd: "/home/me/1234/d", pwd: "C:\\Users"
+SYS_PASSWD = 0x216
+Password *uint16
+key.PrivateKey = MarshalPKCS1PrivateKey(k)
+secretKey1024: dk.secretKey1024,
+GH_TOKEN="github_pat_xxxx"
+| password | string | the user's password |
+https://example.com:8080/users/me@example.com
+the password was changed to «hunter2»
+// Convert password to UTF-16LE
+VENDOR_KEY=«123e4567-e89b-12d3-a456-426614174000»
+Authorization: Custom-Scheme «a8f5f167f44f4964e6c9»
+curl --user  'me:«hunter2»'
+STORAGE_KEY = "todo-list-items-v2"
 token := parse(x)
 password = os.Getenv("X")
 max_tokens: 4096
@@ -81,7 +114,7 @@ Reset your password to continue; the token is invalid.
 PWD=/home/me/project
 --- PASS: TestThing2 (0.00s)
 commit 3f786850e387550fdab836ed7e6dc881de23001b
-key: 123e4567-e89b-12d3-a456-426614174000
+key: aaaaaaaa-1111-4a1a-a1a1-1a1a1a1a1a1a
 ssh://git@example.com:22/repo and http://localhost:8080/a@b
 mysql -u root -p shop
 docker run mysql -p3306:3306
@@ -99,6 +132,20 @@ Use Bearer authentication
 		}
 		if got := redact.Text(in); got != want {
 			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestPrivateKeyLeavesItsLabel(t *testing.T) {
+	for _, s := range redacttest.Secrets() {
+		if s.Name != "private key" {
+			continue
+		}
+		for _, lineEnd := range []string{"\n", "\r\n", " ", `\\n`, "\n    12\t", "\" +\n\t\"", "\n+"} {
+			got := redact.Text("key:\n" + strings.ReplaceAll(s.Line, "\n", lineEnd) + "\nnext")
+			if want := "key:\n-----BEGIN RSA PRIVATE KEY[REDACTED]\nnext"; got != want {
+				t.Errorf("with line ends %q: got %q", lineEnd, got)
+			}
 		}
 	}
 }

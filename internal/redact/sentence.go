@@ -1,14 +1,21 @@
 package redact
 
-import "strings"
+import (
+	"strings"
+	"unicode/utf8"
+)
 
 // spoken finds a secret in a sentence: "my password for the database is …",
 // "set the token to …", "with password …".
 func spoken(s string, name span, k kind) span {
 	const maxWords = 6
 	window := near(s, name.end)
-	linked := false
-	for i, n := name.end, 0; n < maxWords && byteAt(window, i) == ' '; n++ {
+	from := name.end
+	linked := strings.HasPrefix(s[from:], "'s ")
+	if linked {
+		from += len("'s")
+	}
+	for i, n := from, 0; n < maxWords && byteAt(window, i) == ' '; n++ {
 		i = skip(window, i, isBlank)
 		v := readValue(s, i, "")
 		word := strings.TrimRight(v.text, ".,")
@@ -18,9 +25,9 @@ func spoken(s string, name span, k kind) span {
 		switch {
 		case v.quote != "":
 			return span{}
-		case oneOf(word, "is was to"):
+		case oneOf(word, "is was changed"), word == "to" && (follows(s, name.start, setters) || follows(s, name.start, owners)):
 			linked = true
-		case linked && oneOf(word, "now still just set"):
+		case linked && oneOf(word, "now still just set changed reset to"):
 		case linked, n == 0 && !oneOf(word, "for of on"):
 			return span{}
 		}
@@ -47,15 +54,24 @@ func told(s string, name span, k kind, v value, linked bool) bool {
 	}
 	// A plain word counts where someone speaks of their own and then stops.
 	end := v.end + len(v.quote)
-	return linked && owned(s, name.start) && !commonWord(v.text) && (endsLine(s, end) || in(s[end], ".,;\""))
+	return linked && follows(s, name.start, owners) && !commonWord(v.text) && (endsLine(s, end) || in(s[end], ".,;\"") || anyOf(strings.TrimPrefix(s[end:], " "), startsWithWord, "and but so if btw"))
 }
 
-// owned reports whether one of the three words before i says whose it is.
-func owned(s string, i int) bool {
+func startsWithWord(s, word string) bool {
+	return hasPrefixFold(s, word) && !isWord(byteAt(s, len(word)))
+}
+
+const (
+	owners  = "my our wifi admin root sudo db"
+	setters = "set reset change changed update updated rotate rotated"
+)
+
+// follows reports whether one of the three words before i is in the list.
+func follows(s string, i int, list string) bool {
 	for range 3 {
 		end := skipBack(s, i, isBlank)
 		i = skipBack(s, end, isWord)
-		if oneOf(s[i:end], "my our wifi admin root sudo db") {
+		if oneOf(s[i:end], list) {
 			return true
 		}
 	}
@@ -69,4 +85,27 @@ func commonWord(v string) bool {
 		"wrong right correct incorrect valid invalid empty blank weak strong long short safe secure insecure private "+
 			"fine good same different unknown hidden gone lost stolen broken reset here there below above "+
 			"optional mandatory default string bytes boolean number value text input field option flag prompt")
+}
+
+// translated finds a password after the word for it in another language, which
+// ends at i.
+func translated(s string, i int) span {
+	window := near(s, i)
+	start, op := operator(window, i)
+	for _, is := range [...]string{" ist ", " es ", " est ", " é ", "是", "为", "は", "는"} {
+		if strings.HasPrefix(window[i:], is) {
+			start, op = skip(window, i+len(is), isBlank), is
+		}
+	}
+	if op == "" || op == "," {
+		return span{}
+	}
+	v := readValue(s, start, "")
+	if v.quote == "" { // no space need follow it
+		v.text = v.text[:skip(v.text, 0, func(c byte) bool { return c < utf8.RuneSelf })]
+	}
+	if !literal(v.text, password) || !typed(v.text) || code(v.text) {
+		return span{}
+	}
+	return span{v.start, v.start + len(v.text)}
 }

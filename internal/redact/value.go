@@ -85,7 +85,7 @@ func filler(v string) bool {
 	if len(v) > 1 && only(v, func(c byte) bool { return in(c, "xX*.-_#?") }) {
 		return true
 	}
-	return len(v) < 48 && (containsFold(v, "xxxxxxxx") || strings.HasSuffix(v, "...") || strings.HasSuffix(v, "…"))
+	return len(v) < 48 && (containsFold(v, "xxxxxxxx") || hasSuffixFold(v, "xxxx") || strings.HasSuffix(v, "...") || strings.HasSuffix(v, "…"))
 }
 
 // wordy reports whether v reads as words, as names in code do. Generated text
@@ -125,7 +125,7 @@ func random(v string) bool {
 	return len(v) >= 16 && only(v, isToken) && has(v, isLetter) && !wordy(v) && !filler(v)
 }
 
-// identifier reports whether v is a UUID or as long as a commit id or digest.
+// identifier reports whether v has the form of a UUID or a commit id.
 func identifier(v string) bool {
 	if len(v) == 36 {
 		return v[8] == '-' && only(v, func(c byte) bool { return isHex(c) || c == '-' })
@@ -138,12 +138,26 @@ func code(v string) bool {
 	name := strings.TrimLeft(v, "&*!@(")
 	end := skip(name, 0, func(c byte) bool { return isDotted(c) || c == '?' })
 	switch {
-	case anyOf(v, strings.HasPrefix, "/ ./ ../ ~/"):
-		return wordy(v)
+	case isPath(v):
+		return true
+	case strings.HasPrefix(strings.TrimPrefix(v, "-"), "0x"):
+		return len(v) <= len("-0x00000000")
+	case end >= 16 && byteAt(name, end) == '(' && isLetter(name[0]):
+		return true
 	case !wordy(name[:end]) || isDigit(byteAt(name, 0)):
 		return false
 	case end < len(name):
 		return in(name[end], "([{<") || strings.HasPrefix(name[end:], "::") || strings.HasPrefix(name[end:], ">")
 	}
+	if name != v && oneOf(name, "uint8 uint16 int8") {
+		return true
+	}
 	return !has(name, isDigit) && (name != v || strings.Contains(name, "."))
+}
+
+func isPath(v string) bool {
+	if isLetter(byteAt(v, 0)) && byteAt(v, 1) == ':' {
+		v = v[2:]
+	}
+	return anyOf(v, strings.HasPrefix, `/ ./ ../ ~/ \`) && (wordy(v) || strings.Count(v, "/") > len(v)/5)
 }

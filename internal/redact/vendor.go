@@ -22,18 +22,19 @@ func vendors() []vendor {
 	add(20, isWord, "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_") // GitHub
 	add(20, isDotted, "glpat- gldt- glrt- glptt- gloas- glcbt-")
 	add(16, func(c byte) bool { return isUpper(c) || isDigit(c) }, "AKIA ASIA ABIA ACCA") // AWS key ids
-	add(60, isBase64, "ABSK")                                                             // Amazon Bedrock
+	add(40, isBase64, "ABSK bedrock-api-key-")                                            // Amazon Bedrock
 	add(24, isWord, "AIza GOCSPX- 1//0")                                                  // Google
 	add(30, isDotted, "ya29.")
-	add(16, isBase64, "sk_live_ sk_test_ rk_live_ rk_test_ whsec_") // Stripe
+	add(16, isBase64, "sk_live_ sk_test_ rk_live_ rk_test_ sk_prod_ rk_prod_ whsec_") // Stripe
 	add(20, isWord, "xoxb- xoxp- xoxa- xoxr- xoxs- xoxc- xoxe- xapp-")
-	add(50, isDotted, "SG.")                            // SendGrid
-	add(40, isWord, "pypi- dop_v1_ doo_v1_ dor_v1_")    // PyPI, DigitalOcean
-	add(32, isHex, "shpat_ shpss_ shpca_ shppa_ dapi")  // Shopify, Databricks
-	add(30, isWord, "lin_api_ ntn_ figd_ PMAK- pul-")   // Linear, Notion, Figma, Postman, Pulumi
-	add(24, isWord, "sbp_ sb_secret_ dckr_pat_ tskey-") // Supabase, Docker, Tailscale
-	add(24, isDotted, "hvs. hvb. dp.pt. dp.st.")        // Vault, Doppler
-	add(32, isToken, "glsa_ glc_ sntrys_ sntryu_ ATATT3 ops_eyJ")
+	add(50, isDotted, "SG.")                                                // SendGrid
+	add(40, isWord, "pypi- dop_v1_ doo_v1_ dor_v1_")                        // PyPI, DigitalOcean
+	add(32, isHex, "shpat_ shpss_ shpca_ shppa_ dapi")                      // Shopify, Databricks
+	add(30, isWord, "lin_api_ ntn_ figd_ PMAK- pul-")                       // Linear, Notion, Figma, Postman, Pulumi
+	add(24, isWord, "sbp_ sb_secret_ dckr_pat_ tskey-")                     // Supabase, Docker, Tailscale
+	add(24, isDotted, "hvs. hvb. dp.pt. dp.st.")                            // Vault, Doppler
+	add(32, isToken, "glsa_ glc_ sntrys_ sntryu_ ATATT3 ops_eyJ fo1_ fm2_") // Grafana, Sentry, Atlassian, 1Password, Fly
+	add(34, isWord, "api_org_ sgp_ sqp_ squ_ sqa_")                         // Hugging Face organisations, Sourcegraph, Sonar
 	add(50, isAlnum, "AGE-SECRET-KEY-1")
 	return all
 }
@@ -137,6 +138,15 @@ func discordToken(s string, at int) span {
 		return span{}
 	}
 	return span{at, end}
+}
+
+// entraSecret finds a Microsoft client secret, whose marker is three bytes in.
+func entraSecret(s string, at int) span {
+	class := func(c byte) bool { return isDotted(c) || c == '~' }
+	if end := skip(near(s, at), at, class); at >= 3 && s[at+1] == 'Q' && end-at >= 34 && only(s[at-3:at], class) {
+		return span{at - 3, trimDots(s, end)}
+	}
+	return span{}
 }
 
 // telegramToken finds a bot's number, a colon and its key.

@@ -68,6 +68,7 @@ func Seeded(seed string) []Secret {
 	bare("discord bot", encode(pick(digits[1:], 19))+"."+text(6)+"."+text(38))
 	bare("telegram bot", pick(digits, 10)+":A"+"A"+text(33))
 	bare("jwt", encode(`{"alg":"HS256","typ":"JWT"}`)+"."+encode(`{"sub":"`+text(12)+`"}`)+"."+text(43))
+	bare("microsoft", text(3)+"8Q"+"~"+text(34))
 	add("slack webhook", "post to https://hooks.slack"+".com/services/T0"+pick(upper, 8)+"/B0"+pick(upper, 8)+"/§", text(24))
 	add("discord webhook", "post to https://discord"+".com/api/webhooks/"+pick(digits, 18)+"/§", text(68))
 	add("aws secret", "aws_secret_access_key = §", text(20)+"/"+text(19))
