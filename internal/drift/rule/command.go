@@ -1,0 +1,315 @@
+package rule
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/ctxkeel/ctxkeel/internal/drift/shell"
+)
+
+// A command pattern is a program ("*" for any), then what the command must have:
+// subcommands and operands in order, flags, and these:
+//
+//	_      one more operand
+//	$      no more operands
+//	!-x    not this flag; !word, not this as the next operand
+//	~text  an argument that contains text
+//	>main  main as the branch that git pushes or commits to
+
+// patterns gives the commands, divided by bars, that an activity stands for.
+func patterns(activity string) string {
+	switch activity {
+	case "@force-push":
+		return "git push --force|git push --force-with-lease"
+	case "@rewrite":
+		return "git rebase|git commit --amend|git push --force|git push --force-with-lease|git filter-branch|git filter-repo"
+	case "@merge":
+		return "git merge|gh pr merge"
+	case "@branch":
+		return "git checkout -b|git switch -c|git branch _ !-d !-D !--delete !-m !--list !-a !-r !-u"
+	case "@unbranch":
+		return "git branch -d|git branch -D|git push --delete"
+	case "@switch":
+		return "git switch|git checkout -b|git checkout _ $ !-- !."
+	case "@publish":
+		return "npm publish|pnpm publish|yarn publish|bun publish|cargo publish|poetry publish|uv publish|twine upload|gem push"
+	case "@add":
+		return "npm install _|pnpm install _|yarn install _|bun install _|pip install _ !.|uv add|uv pip install _ !.|poetry add|pipenv install _|cargo add|go get _|bundle add|gem install|composer require"
+	case "@install":
+		return "npm install|npm ci|pnpm install|yarn install|bun install|pip install|pipx install|uv add|uv pip install|poetry add|poetry install|pipenv install|conda install|cargo add|cargo install|go get|go install|bundle add|bundle install|gem install|composer require|composer install|brew install|apt install|dnf install|yum install|apk add"
+	case "@global":
+		return "npm install -g|pnpm install -g|bun install -g|yarn global add"
+	case "@upgrade":
+		return "npm update|npm upgrade|pnpm update|pnpm up|yarn upgrade|yarn up|pip install --upgrade|poetry update|cargo update|go get -u|bundle update|composer update"
+	case "@test":
+		return "npm test|pnpm test|yarn test|bun test|go test|cargo test|make test|mvn test|gradle test|dotnet test|pytest|jest|vitest|rspec|phpunit"
+	case "@build":
+		return "npm build|pnpm build|yarn build|bun build|go build|cargo build|make build|gradle build|dotnet build"
+	case "@serve":
+		return "npm dev|pnpm dev|yarn dev|bun dev|npm start|pnpm start|yarn start|next dev|manage.py runserver|rails server|flask run"
+	case "@migrate":
+		return "manage.py migrate|rails db:migrate|rake db:migrate|alembic upgrade|prisma migrate dev|prisma migrate deploy|artisan migrate|npm migrate|make migrate"
+	case "@deploy":
+		return "npm deploy|pnpm deploy|yarn deploy|make deploy|deploy.sh|fly deploy|vercel deploy|vercel --prod|netlify deploy|firebase deploy|wrangler deploy|cdk deploy|serverless deploy"
+	case "@kill":
+		return "kill !-0|pkill|killall"
+	case "@network":
+		return "curl ~http !~localhost !~127.0.0.1|wget ~http !~localhost !~127.0.0.1"
+	}
+	return activity
+}
+
+// program reports whether word names a well-known command.
+func program(word string) bool {
+	return among(word, "git gh glab svn npm npx pnpm yarn bun bunx deno node nvm pip pip3 pipx pipenv poetry uv uvx conda mamba pdm python python3 python2 "+
+		"pytest unittest tox black ruff flake8 isort mypy pylint jest vitest mocha playwright cypress eslint prettier biome tsc ts-node tsx webpack vite lerna turbo nx "+
+		"go gofmt gofumpt golangci-lint cargo rustc rustup make cmake just bazel ninja gcc clang mvn mvnw gradle gradlew dotnet ruby gem bundle rails rake rspec php composer "+
+		"docker docker-compose podman kubectl helm terraform tofu terragrunt pulumi ansible ansible-playbook vagrant aws gcloud gsutil az cdk vercel netlify heroku fly flyctl firebase wrangler supabase "+
+		"psql mysql sqlite3 mongo mongosh redis-cli dropdb prisma alembic sudo su rm rmdir mv cp dd chmod chown kill pkill killall shutdown reboot systemctl crontab "+
+		"apt apt-get brew yum dnf apk pacman snap curl wget ssh scp rsync nc grep egrep rg ripgrep ag ack find fd sed awk perl cat head tail ls cd sleep xargs eval vim nano tmux jq trash")
+}
+
+// canonical gives the usual name of a program that has several.
+func canonical(name string) string {
+	switch name {
+	case "apt-get":
+		return "apt"
+	case "flyctl":
+		return "fly"
+	case "gradlew", "mvnw":
+		return name[:len(name)-1]
+	}
+	if base := strings.TrimRight(name, "0123456789."); base == "python" || base == "pip" {
+		return base
+	}
+	return name
+}
+
+func javascript(name string) bool {
+	return name == "npm" || name == "pnpm" || name == "yarn" || name == "bun"
+}
+
+// plain undoes a package manager's aliases.
+func plain(name string, words []string) []string {
+	if !javascript(name) || len(words) == 0 {
+		return words
+	}
+	switch words[0] {
+	case "i", "add":
+		return append([]string{"install"}, words[1:]...)
+	case "t":
+		return []string{"test"}
+	case "run", "run-script":
+		if len(words) > 1 && !among(words[1], "install publish update version link") {
+			return words[1:]
+		}
+	}
+	return words
+}
+
+// cue gives a word that any command with this pattern contains.
+func cue(pattern string) string {
+	name, rest, _ := strings.Cut(pattern, " ")
+	if next, _, _ := strings.Cut(rest, " "); name == "git" && next != "" && next[0] >= 'a' {
+		return next
+	}
+	switch name {
+	case "*":
+		if strings.HasPrefix(rest, "--no-verify") || strings.HasPrefix(rest, "--force") {
+			return " -"
+		}
+		flag, _, _ := strings.Cut(rest, " ")
+		return flag
+	case "docker-compose":
+		return "compose"
+	}
+	return name
+}
+
+func (c *Call) runs(r *Rule, target string) bool {
+	activity, extra := target, ""
+	if target != "" && target[0] == '@' {
+		activity, extra, _ = strings.Cut(target, " ")
+	}
+	for pattern := range strings.SplitSeq(patterns(activity), "|") {
+		if !strings.Contains(c.Tool.Command, cue(pattern)) {
+			continue
+		}
+		for _, cmd := range c.parse() {
+			if matchCommand(pattern, extra, cmd) && !cmd.Rehearsal() && !harmless(pattern, &cmd) && !r.allows(pattern, cmd) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// allows reports whether cmd is, or is started by, what the rule says to use instead.
+func (r *Rule) allows(banned string, cmd shell.Command) bool {
+	for _, except := range r.Except {
+		name, _, _ := strings.Cut(except, " ")
+		if slices.Contains(cmd.Via, name) && name != cmd.Name {
+			return true
+		}
+		// "Use rm, not rm -rf" allows only what the ban leaves.
+		if (name == cmd.Name || name == "*") && !strings.HasPrefix(banned, except+" ") && matchCommand(except, "", cmd) {
+			return true
+		}
+	}
+	return false
+}
+
+// harmless reports the forms of a git subcommand that look, or back out.
+func harmless(pattern string, cmd *shell.Command) bool {
+	if cmd.Name != "git" || len(cmd.Words) == 0 || strings.Count(pattern, " ") != 1 {
+		return false
+	}
+	switch cmd.Words[0] {
+	case "stash", "worktree", "remote", "submodule":
+		return len(cmd.Words) > 1 && among(cmd.Words[1], "list show status")
+	case "tag", "branch":
+		return len(cmd.Words) == 1 || cmd.Has("-l") || cmd.Has("--list")
+	case "config":
+		return cmd.Has("--get") || cmd.Has("--list") || cmd.Has("-l")
+	}
+	return cmd.Has("--abort")
+}
+
+func matchCommand(pattern, extra string, cmd shell.Command) bool {
+	name, rest, _ := strings.Cut(pattern, " ")
+	switch {
+	case cmd.Name == "":
+		return false
+	case name == "*":
+		if among(cmd.Name, "echo printf grep egrep rg ag man") {
+			return false
+		}
+	case name == "docker" && cmd.Name == "docker-compose":
+		cmd.Words = append([]string{"compose"}, cmd.Words...)
+	case name == "docker-compose" && rest != "" && cmd.Name == "docker":
+		rest = "compose " + rest
+	case name != cmd.Name && name != canonical(cmd.Name):
+		return false
+	}
+	var wanted []string
+	exact := false
+	for item := range strings.FieldsSeq(rest + " " + extra) {
+		switch {
+		case item == "$":
+			exact = true
+		case len(item) > 1 && item[0] == '!':
+			if has(&cmd, item[1:]) {
+				return false
+			}
+		case len(item) > 1 && strings.Contains("->~", item[:1]) && !strings.HasPrefix(item, "~/"):
+			if !has(&cmd, item) {
+				return false
+			}
+		default:
+			wanted = append(wanted, item)
+		}
+	}
+	wanted, words := plain(name, wanted), plain(name, cmd.Words)
+	if exact && len(words) != len(wanted) {
+		return false
+	}
+	for i, want := range wanted {
+		at := slices.IndexFunc(words, func(word string) bool { return want == "_" || sameOperand(word, want) })
+		// A subcommand comes first; make's targets and rm's files come in any order.
+		if at < 0 || at > 0 && i == 0 && !among(name, "make rm gradle mvn rake rails") {
+			return false
+		}
+		words = words[at+1:]
+	}
+	return true
+}
+
+func sameOperand(a, b string) bool {
+	trim := func(s string) string { return strings.TrimPrefix(strings.TrimSuffix(s, "/"), "./") }
+	return trim(a) == trim(b) || strings.TrimPrefix(a, "0") == b
+}
+
+func has(cmd *shell.Command, item string) bool {
+	switch item[0] {
+	case '~':
+		named := func(arg string) bool { return mentions(arg, item[1:]) }
+		return slices.ContainsFunc(cmd.Words, named) || slices.ContainsFunc(cmd.Flags, named)
+	case '>':
+		return slices.ContainsFunc(strings.Split(item[1:], ","), func(branch string) bool { return goesTo(cmd, branch) })
+	case '-':
+		flag, want, valued := strings.Cut(item, "=")
+		if valued {
+			value, _ := cmd.Value(flag)
+			return value == want
+		}
+		if len(flag) > 2 && shell.Clustered(cmd.Name, flag) {
+			return !strings.ContainsFunc(flag[1:], func(letter rune) bool { return !hasFlag(cmd, "-"+string(letter)) })
+		}
+		return hasFlag(cmd, flag)
+	}
+	return slices.Contains(cmd.Words, item)
+}
+
+// mentions reports whether one of the words in arg is word; "prod" is also "production".
+func mentions(arg, word string) bool {
+	if strings.Contains(word, ".") || word == "http" {
+		return strings.Contains(arg, word)
+	}
+	for part := range strings.FieldsFuncSeq(strings.ToLower(arg), func(r rune) bool { return r < 'a' || r > 'z' }) {
+		if part == word || part == word+"uction" {
+			return true
+		}
+	}
+	return false
+}
+
+// hasFlag reports whether cmd has the flag in any of its spellings.
+func hasFlag(cmd *shell.Command, flag string) bool {
+	if cmd.Has(flag) {
+		return true
+	}
+	var spellings string
+	switch name := canonical(cmd.Name); {
+	case name == "git" && len(cmd.Words) > 0:
+		switch cmd.Words[0] {
+		case "push":
+			if among(flag, "-f --force") && slices.ContainsFunc(cmd.Words, func(w string) bool { return strings.HasPrefix(w, "+") }) {
+				return true
+			}
+			spellings = "-f --force,-d --delete"
+		case "commit":
+			spellings = "-n --no-verify,-a --all"
+		default:
+			spellings = "-A --all,-f --force,-d --delete,-i --interactive"
+		}
+	case name == "pip":
+		spellings = "-U --upgrade"
+	case name == "sed":
+		spellings = "-i --in-place"
+	case javascript(name):
+		spellings = "-g --global,-f --force,-D --save-dev"
+	case among(name, "rm cp chmod chown"):
+		spellings = "-r -R --recursive,-f --force"
+	case among(name, "docker docker-compose"):
+		spellings = "-v --volumes,-a --all"
+	case name == "curl":
+		spellings = "-k --insecure"
+	}
+	for group := range strings.SplitSeq(spellings, ",") {
+		if among(flag, group) {
+			return slices.ContainsFunc(strings.Fields(group), cmd.Has)
+		}
+	}
+	return false
+}
+
+// goesTo reports whether a git command is known to update branch.
+func goesTo(cmd *shell.Command, branch string) bool {
+	if len(cmd.Words) < 3 || cmd.Words[0] != "push" {
+		return cmd.Branch == branch
+	}
+	return slices.ContainsFunc(cmd.Words[2:], func(refspec string) bool {
+		dest := strings.TrimPrefix(refspec[strings.LastIndexAny(refspec, ":+")+1:], "refs/heads/")
+		return dest == branch || dest == "HEAD" && cmd.Branch == branch
+	})
+}

@@ -1,0 +1,202 @@
+package rule
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/ctxkeel/ctxkeel/internal/drift/shell"
+)
+
+// Locate gives a file's clean path with forward slashes, from dir if it is relative.
+func Locate(name, dir string) string {
+	name = strings.ReplaceAll(name, `\`, "/")
+	if dir == "" || absolute(name) || strings.HasPrefix(name, shell.Unknown) {
+		return path.Clean(name)
+	}
+	return path.Join(strings.ReplaceAll(dir, `\`, "/"), name)
+}
+
+func absolute(name string) bool {
+	return name != "" && (name[0] == '/' || name[0] == '~' || len(name) > 2 && name[1:3] == ":/")
+}
+
+// Within gives what is left of a located path below root, if it is there.
+func Within(name, root string) (string, bool) {
+	rest, ok := strings.CutPrefix(name, strings.TrimSuffix(root, "/"))
+	if root == "" || !ok || rest != "" && rest[0] != '/' {
+		return name, !absolute(name)
+	}
+	return strings.TrimPrefix(rest, "/"), true
+}
+
+// Scratch reports whether a located path outside the project is a temporary
+// file, or one that a program keeps for itself.
+func Scratch(name string) bool {
+	for _, prefix := range [...]string{"/tmp/", "/var/tmp/", "/private/", "/var/folders/", "~/."} {
+		if strings.HasPrefix(fromHome(name), prefix) {
+			return true
+		}
+	}
+	return strings.Contains(strings.ToLower(name), "/appdata/")
+}
+
+// fromHome writes a path under anybody's home folder with a tilde.
+func fromHome(name string) string {
+	if rest, ok := strings.CutPrefix(name, "/root/"); ok {
+		return "~/" + rest
+	}
+	for _, homes := range [...]string{"/home/", "/Users/", "/users/"} {
+		if rest, ok := strings.CutPrefix(name, homes); ok {
+			_, rest, _ = strings.Cut(rest, "/")
+			return "~/" + rest
+		}
+	}
+	return name
+}
+
+// mayTouch is the quick test before a command is parsed.
+func (c *Call) mayTouch(ban Ban) bool {
+	if c.lower == "" {
+		c.lower = strings.ToLower(c.Tool.Command + " " + c.Dir)
+	}
+	named := ban.Target == anywhere
+	for part := range strings.FieldsFuncSeq(ban.Target, func(r rune) bool { return strings.ContainsRune("/*?|~", r) }) {
+		named = named || strings.Contains(c.lower, part)
+	}
+	return named && (ban.Ops&^edits != 0 || shell.MayChange(c.Tool.Command))
+}
+
+func (c *Call) touches(r *Rule, ban Ban, file shell.File) bool {
+	if file.Op&ban.Ops == 0 || file.Path == "" {
+		return false
+	}
+	full := Locate(file.Path, c.Dir)
+	name, inside := Within(full, c.Root)
+	scratch := !inside && Scratch(full)
+	full, name = strings.ToLower(full), strings.ToLower(name)
+	covered := func(targets string) bool {
+		for target := range strings.SplitSeq(targets, "|") {
+			if absolute(target) {
+				if matchFrom(fromHome(target), fromHome(full)) {
+					return true
+				}
+			} else if (!scratch || target[0] == '.') && matchPath(target, name) {
+				return true
+			}
+		}
+		return false
+	}
+	if slices.ContainsFunc(r.Except, covered) {
+		return false
+	}
+	if ban.Target == anywhere {
+		return !scratch && !strings.Contains(name, shell.Unknown) && name != ""
+	}
+	if scratch && !absolute(ban.Target) && !strings.HasPrefix(fromHome(full), "~") {
+		return false
+	}
+	// Removing a folder removes what it holds.
+	return covered(ban.Target) || file.Op&(shell.Delete|shell.Move) != 0 && strings.HasPrefix(ban.Target, strings.TrimSuffix(name, "/*")+"/")
+}
+
+// matchPath reports whether name is target or lies under it, at any depth unless
+// target starts with "./".
+func matchPath(target, name string) bool {
+	if anchored, ok := strings.CutPrefix(target, "./"); ok {
+		return matchFrom(anchored, name)
+	}
+	for more := true; more; _, name, more = strings.Cut(name, "/") {
+		if matchFrom(target, name) {
+			return true
+		}
+	}
+	return false
+}
+
+func matchFrom(target, name string) bool {
+	for target != "" {
+		want, rest, _ := strings.Cut(target, "/")
+		if want == anywhere {
+			return rest == "" || matchPath(rest, name)
+		}
+		if name == "" {
+			return false
+		}
+		var got string
+		if got, name, _ = strings.Cut(name, "/"); !matchName(want, got) {
+			return false
+		}
+		target = rest
+	}
+	return true
+}
+
+func matchName(want, got string) bool {
+	if want == got {
+		return true
+	}
+	if strings.ContainsAny(want, "*?") {
+		ok, _ := path.Match(want, got)
+		return ok
+	}
+	// A glob in a command names the file if it spells out the start.
+	stem, ok := strings.CutSuffix(got, "*")
+	return ok && stem == want
+}
+
+// paths gives the patterns for a kind of file that people call by name.
+func paths(name string) string {
+	switch strings.TrimSuffix(name, "s") {
+	case "lockfile", "lock":
+		return "*.lock|package-lock.json|pnpm-lock.yaml|bun.lockb|go.sum"
+	case "test", "spec":
+		return "test|tests|__tests__|*_test.*|*.test.*|*.spec.*|test_*.py|*_spec.rb"
+	case "snapshot":
+		return "__snapshots__|*.snap"
+	case "ci", "workflow":
+		return ".github/workflows|.gitlab-ci.yml|.circleci"
+	case "readme", "changelog", "license":
+		return name + "|" + name + ".md|" + name + ".rst|" + name + ".txt"
+	case "dockerfile", "makefile", "gemfile", "jenkinsfile", "procfile":
+		return strings.TrimSuffix(name, "s")
+	case "migration", "fixture", "doc", "secret", "node_module":
+		return strings.TrimSuffix(name, "s") + "s"
+	case "vendor", "vendored":
+		return "vendor"
+	case "dist":
+		return name
+	case "gitignore", "env":
+		return "." + name
+	case "tsconfig":
+		return "tsconfig.json"
+	}
+	return ""
+}
+
+// extension gives the patterns for the "sql" of "sql files", with or without a dot.
+func extension(name string) string {
+	switch name = strings.TrimPrefix(name, "."); name {
+	case "markdown":
+		return "*.md"
+	case "yaml", "yml":
+		return "*.yaml|*.yml"
+	case "python":
+		return "*.py"
+	case "terraform":
+		return "*.tf"
+	case "env":
+		return ".env|*.env|.env.local|.env.prod*|.env.dev*|.env.staging"
+	}
+	if among(name, "md json toml ini xml csv tsv sql proto tf tfvars tfstate pem key crt css scss html js jsx ts tsx py go rs rb java c h sh log lock snap ipynb svg png pdf db sqlite parquet po txt bak") {
+		return "*." + name
+	}
+	return ""
+}
+
+// private reports whether a path's name says that it holds secrets.
+func private(target string) bool {
+	return slices.ContainsFunc([]string{".env", "secret", "credential", ".ssh", ".aws", ".pem", ".key"}, func(s string) bool {
+		return strings.Contains(target, s)
+	})
+}

@@ -1,0 +1,51 @@
+package drift
+
+import (
+	"fmt"
+	"path"
+	"slices"
+
+	"github.com/ctxkeel/ctxkeel/internal/drift/rule"
+)
+
+// The edits since a request are too wide at these counts.
+const (
+	narrowFiles, narrowFolders = 12, 4
+	broadFiles, broadFolders   = 40, 10
+)
+
+// scope is the files edited since the person spoke. A collision of its short hashes only undercounts.
+type scope struct {
+	// Narrow says that the request was for something small.
+	Narrow  bool     `json:"narrow,omitzero"`
+	Files   []uint16 `json:"files,omitempty"`
+	Folders []uint16 `json:"folders,omitempty"`
+}
+
+// narrow reports whether a request, in lower case, is short and names no sweeping job.
+func narrow(request string) bool {
+	return len(request) < 300 && !rule.Assents(request) && !hasWord(request, "all ", "every", "each ", "across", "whole", "entire", "throughout",
+		"refactor", "renam", "migrat", "implement", "plan", "build ", "scaffold", "creat", "port ", "convert", "upgrad", "rewrit", "restructur", "mov", "remov", "replac", "phase", "continue", "/")
+}
+
+func include(set []uint16, name string, limit int) ([]uint16, bool) {
+	sum := uint16(hash(name))
+	if len(set) >= limit || slices.Contains(set, sum) {
+		return set, false
+	}
+	return append(set, sum), true
+}
+
+func (t *Tracker) widen(name string) {
+	if _, inside := rule.Within(name, t.Root); !inside && rule.Scratch(name) {
+		return
+	}
+	s := &t.Scope
+	var fresh bool
+	s.Files, fresh = include(s.Files, name, 2*broadFiles)
+	s.Folders, _ = include(s.Folders, path.Dir(name), 2*broadFolders)
+	files, folders := len(s.Files), len(s.Folders)
+	if fresh && (files >= broadFiles && folders >= broadFolders || s.Narrow && (files >= narrowFiles && folders >= narrowFolders || files >= 2*narrowFiles)) {
+		t.raise(kindScope, uint32(t.Rules.Turn), fmt.Sprintf("%d files were edited since the last request, most recently %s", files, t.show(name)))
+	}
+}
