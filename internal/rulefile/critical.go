@@ -122,7 +122,7 @@ func weigh(s statement) float64 {
 		{s.joined, -2},
 		{s.global, -2.5},
 		{s.unfinished, -8},
-		{refersBack(s.Text) || hasAny(said, "above below following"), -3},
+		{refersBack(s.Text) || hasAny(said, "above below following") || strings.Contains(s.Text, "this rule"), -3},
 		{strings.HasPrefix(s.Text, "|"), -3},
 		{utf8.RuneCountInString(s.Text) > maxRule*2/3, -0.5},
 		{utf8.RuneCountInString(s.Text) > maxRule, -6},

@@ -1,6 +1,9 @@
 package rulefile
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 const (
 	banned = "forbidden prohibited banned disallowed off-limits"
@@ -103,9 +106,20 @@ func speaksForItself(text string) bool {
 	return false
 }
 
-// ban returns the lead or heading that forbids what the passage names, or "".
-func (p passage) ban() string {
-	if p.kind == heading {
+// offersAlternative reports whether text, in a list of prohibitions, says what to do instead.
+func offersAlternative(text string) bool {
+	said := words(text)
+	return among(wordAt(said, 0), "instead prefer ✅ ✔ ✓") ||
+		among(wordAt(said, 0), "do good correct fix") && said[0].pause == colon ||
+		wordAt(said, 0) == "use" && wordAt(said, len(said)-1) == "instead" && !slices.ContainsFunc(said[:len(said)-1], func(w word) bool { return w.pause > noPause })
+}
+
+// ban returns the lead or heading that forbids what text, a part of the passage,
+// names. It returns "" if there is none.
+func (p passage) ban(text string) string {
+	// In lower case, "always mock" continues the sentence that "Don't:" began.
+	continues := text != "" && isLetter(rune(text[0])) && forceOf(text) < forbids
+	if p.kind == heading || speaksForItself(text) && !continues || offersAlternative(text) {
 		return ""
 	}
 	for _, above := range [][]string{p.leads, p.headings} {
@@ -124,7 +138,7 @@ func (p passage) ban() string {
 // context returns what must come before text, a part of the passage, for it to
 // mean alone what it means in the file.
 func (p passage) context(text string) string {
-	if ban := p.ban(); ban != "" && !speaksForItself(text) {
+	if ban := p.ban(text); ban != "" {
 		return ban
 	}
 	if len(p.leads) == 0 {
@@ -133,7 +147,7 @@ func (p passage) context(text string) string {
 		}
 		return ""
 	}
-	if lead := p.leads[len(p.leads)-1]; qualifies(lead, text) || forceOf(text) == describes {
+	if lead := p.leads[len(p.leads)-1]; !forbidsWhatFollows(lead) && (qualifies(lead, text) || forceOf(text) == describes) {
 		return lead
 	}
 	return ""

@@ -114,7 +114,9 @@ func leadOf(text string) string {
 		return ""
 	}
 	last := text[parts[len(parts)-1].from:]
-	if said := words(last); endsInColon(last) || len(parts) == 1 && len(said) <= 4 && !closes(last) && forbidsWhatFollows(last) {
+	said := words(last)
+	label := len(parts) == 1 && len(said) <= 4 && !closes(last)
+	if endsInColon(last) || (label || hasAny(said, "following below")) && forbidsWhatFollows(last) {
 		return unwrap(last)
 	}
 	return ""
@@ -172,9 +174,11 @@ func sentences(text string) []span {
 // startsOrder reports whether text opens with a capitalised order, such as "Never".
 func startsOrder(text string) bool {
 	text = strings.TrimLeft(text[:min(len(text), 40)], "*_")
-	first, _ := utf8.DecodeRuneInString(text)
-	said := words(text)
-	return unicode.IsUpper(first) && len(said) > 0 && (isOrder(said[0].text) || among(said[0].text, "important critical"))
+	if first, _ := utf8.DecodeRuneInString(text); !unicode.IsUpper(first) {
+		return false
+	}
+	said := words(nextField(text))
+	return len(said) > 0 && (isOrder(said[0].text) || among(said[0].text, "important critical"))
 }
 
 // maskCode overwrites code spans, keeping every offset.

@@ -70,7 +70,7 @@ func (p passage) statement(text string) statement {
 	}
 	if lead := p.context(text); lead != "" {
 		s.Text, s.joined = introduce(lead, text), true
-		if s.force = max(s.force, forceOf(lead)); lead == p.ban() {
+		if s.force = max(s.force, forceOf(lead)); lead == p.ban(text) {
 			s.force = forbids
 		}
 	}
@@ -85,7 +85,7 @@ func (p passage) listsRules() bool {
 }
 
 func introduce(lead, text string) string {
-	if !endsInColon(lead) {
+	if !endsInColon(lead) && !closes(lead) {
 		lead += ":"
 	}
 	return unwrap(lead) + " " + text

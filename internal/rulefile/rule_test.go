@@ -74,6 +74,29 @@ func TestAll(t *testing.T) {
 	}
 }
 
+func TestNoRuleReadsAsItsOpposite(t *testing.T) {
+	for text, want := range map[string]string{
+		"Don't:\n- always mock":                       "2 Don't: always mock",
+		"## Avoid\n- Use pnpm instead":                "2 Use pnpm instead",
+		"## Avoid\n- Always ask first":                "2 Always ask first",
+		"- Never:\n  - Run migrations":                "2 Never: Run migrations",
+		"## What not to do\nPush tags.":               "2 What not to do: Push tags.",
+		"## Ask first\n- Delete branches":             "2 Ask first: Delete branches",
+		"## Never commit secrets\n- Use the vault":    "2 Use the vault",
+		"Do not do the following.\n\n- Edit the lock": "3 Do not do the following. Edit the lock",
+	} {
+		rules := All([]File{{Text: text}})
+		if !slices.Contains(listed(rules), want) {
+			t.Errorf("%q: got %q, want %q", text, listed(rules), want)
+		}
+		for _, r := range rules {
+			if v, err := verify(text, r.Text); err != nil || !v.Holds {
+				t.Errorf("%q does not verify in %q", r.Text, text)
+			}
+		}
+	}
+}
+
 func TestCritical(t *testing.T) {
 	for name, c := range map[string]struct {
 		files []File

@@ -47,8 +47,8 @@ func verify(source, text string) (Verdict, error) {
 			continue
 		}
 		p := d.passageAt(d.lineOf(i))
-		ban := p.ban()
-		if speaksForItself(p.text) {
+		ban := p.ban(p.text)
+		if speaksForItself(source[d.words[i].at:d.words[min(i+3, len(d.words)-1)].at]) && d.words[max(i-1, 0)].pause == fullStop {
 			ban = ""
 		}
 		if holds := ban == "" && affirmed(d.words, i, i+len(claim)); holds || negated.Line == 0 {
@@ -173,7 +173,7 @@ func newDocument(source string) document {
 		}
 		p := d.passageAt(line)
 		if p.line > previous || p.kind == code || d.words[i-1].pause != colon && startsOrder(source[d.words[i].at:]) {
-			if d.words[i-1].pause != colon || p.ban() == "" || speaksForItself(p.text) {
+			if d.words[i-1].pause != colon || p.ban(p.text) == "" {
 				d.words[i-1].pause = fullStop
 			}
 		}
@@ -219,7 +219,7 @@ func (d document) nearest(claim []word) Verdict {
 		if score := overlap(terms(d.words[start:i+1]), wanted); score > best {
 			p := d.passageAt(d.lineOf(start))
 			best, verdict = score, d.quote(start, i+1, "")
-			if ban := p.ban(); ban != "" && !speaksForItself(p.text) {
+			if ban := p.ban(p.text); ban != "" {
 				verdict.Excerpt = introduce(ban, verdict.Excerpt)
 			}
 		}

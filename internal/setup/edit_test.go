@@ -68,9 +68,9 @@ func TestTOMLTable(t *testing.T) {
 	} {
 		equal(t, must(server().Remove([]byte(rewritten)))(t), want)
 	}
-	for doc, want := range map[string]string{"a = 1\nb = \n": "line 2, column 5", "mcp = 1\n": "no place for [mcp.ctxkeel]"} {
+	for doc, want := range map[string]string{"a = 1\nb = \n": "line 2, column 5", "a = " + strings.Repeat("[", 8<<20): "line 1", "mcp = 1\n": "no place for [mcp.ctxkeel]"} {
 		if _, err := server().Add([]byte(doc)); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%q: error %v, want %q", doc, err, want)
+			t.Errorf("%.30q: error %v, want %q", doc, err, want)
 		}
 	}
 }
