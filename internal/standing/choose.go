@@ -32,7 +32,7 @@ const (
 
 const (
 	shortSession    = 60  // prompts; up to here, spare room goes to whatever was said
-	doubtfulPrompts = 22  // past that, the most that are quoted for less than a confident sentence
+	doubtfulPrompts = 22  // past that, the prompts quoted for less than a confident sentence taper to this
 	sizeOffset      = 40  // added to a sentence's size in ranking, or fragments would win on price
 	mostMisfits     = 200 // sentences that may fail to fit before the room counts as full
 )
@@ -41,7 +41,7 @@ const (
 // costs its length in UTF-16 units plus overhead, and together they cost at most
 // budget. left counts the rule-like sentences that did not fit.
 func Choose(prompts []Prompt, budget, overhead int) (kept []Quote, left int) {
-	p := picker{session: read(prompts, true), room: budget, overhead: overhead, quoted: map[int]bool{}}
+	p := picker{reading: read(prompts, true), room: budget, overhead: overhead, quoted: map[int]bool{}}
 	short := len(prompts) <= shortSession
 	if !short || !p.take(p.everything()) {
 		p.takeBest(short)
@@ -62,7 +62,7 @@ func Choose(prompts []Prompt, budget, overhead int) (kept []Quote, left int) {
 
 // A picker spends the room on sentences.
 type picker struct {
-	*session
+	*reading
 	room, overhead int
 	quoted         map[int]bool // by prompt
 	reversals      []reversal
@@ -101,18 +101,18 @@ func (p *picker) takeBest(short bool) {
 	}
 	p.reversals = p.findReversals()
 	slices.SortFunc(order, func(a, b ranked) int { return cmp.Or(cmp.Compare(b.worth, a.worth), b.index-a.index) })
-	misfits, doubtful := 0, 0
+	misfits, doubtful := 0, max(doubtfulPrompts, 2*shortSession-len(p.prompts))
 	for _, r := range order {
 		c := &p.sentences[r.index]
 		doubt := 0
 		if !short && c.rating < confident && !p.quoted[c.prompt] {
 			doubt = 1 + min(c.copies, doubtfulPrompts/2)
 		}
-		if c.chosen || doubtful+doubt > doubtfulPrompts {
+		if c.chosen || doubt > doubtful {
 			continue
 		}
 		if c.size <= p.room && p.take(p.withDependents(r.index)) {
-			doubtful += doubt
+			doubtful -= doubt
 		} else if misfits++; misfits == mostMisfits {
 			return
 		}

@@ -1,6 +1,10 @@
 package standing
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/ctxkeel/ctxkeel/internal/standing/score"
+)
 
 // Decisions gives the sentences of a reply or a prompt that record a decision.
 // A reason in the next sentence comes with it. It misses many, to be seldom wrong.
@@ -28,8 +32,8 @@ func decides(p string) bool {
 		return false
 	}
 	for rest := p; ; {
-		if namesChoice(rest) || mayNameChoice(rest) && weighsOptions(p) {
-			return !containsAny(p[:len(p)-len(rest)+1], " if ", " whether ", " unless ", " once ", " when ", " why ", " maybe ", " perhaps ", " or ", " should ", " could ", " can ") &&
+		if namesChoice(rest) && !isVague(rest) || mayNameChoice(rest, p) {
+			return !containsAny(p[:len(p)-len(rest)+1], " if ", " whether ", " unless ", " once ", " when ", " why ", " maybe ", " perhaps ", " or ", " should ", " could ", " can ", " since we ", " because we ") &&
 				!containsAny(p, " for a moment ", " to check ", " to see ", " to look ", " to inspect ", " to investigate ")
 		}
 		// The verb counts at the start, or where the speaker is its subject.
@@ -56,13 +60,22 @@ func namesChoice(p string) bool {
 		" go with ", " going with ", " chose ", " chosen ", " opted ", " settled on ", " agreed on ", " agreed to ", " stick with ", " sticking with ", " ruled out ")
 }
 
-// mayNameChoice covers verbs that as often narrate a step as record a choice.
-func mayNameChoice(p string) bool {
-	return hasAnyPrefix(p, " use ", " used ", " will use ", " picked ", " switched to ", " switched from ", " switch to ", " switching to ", " kept ")
+// isVague reports a choice such as "go with option B", which says nothing once the options are gone.
+func isVague(p string) bool {
+	_, object, found := strings.Cut(p, " with ")
+	_, all := rolesOf(score.Words(nil, object))
+	return found && all&vague != 0
 }
 
-func weighsOptions(p string) bool {
-	return containsAny(p, " instead of ", " rather than ", " because ", " since ")
+// mayNameChoice covers verbs that as often narrate a step as record a choice. An
+// agent gives reasons for every tool that it uses, so "use" needs an alternative.
+func mayNameChoice(rest, whole string) bool {
+	contrasts := containsAny(whole, " instead of ", " rather than ")
+	if hasAnyPrefix(rest, " use ", " used ", " will use ") {
+		return contrasts || containsAny(whole, " lets use ", " well use ") && containsAny(whole, " because ", " since ")
+	}
+	return hasAnyPrefix(rest, " picked ", " switched to ", " switched from ", " switch to ", " switching to ", " kept ") &&
+		(contrasts || containsAny(whole, " because ", " since "))
 }
 
 func isReason(p string) bool {

@@ -38,7 +38,7 @@ func hasPastedStart(line string) bool {
 
 func hasCodeEnd(line string) bool {
 	switch line[len(line)-1] {
-	case '{':
+	case '{', '\\':
 		return true
 	case ';':
 		return strings.Contains(line, " = ") || strings.Count(line, "(") > strings.Count(line, " (") || hasAnyPrefix(line, "return", "import ", "break")

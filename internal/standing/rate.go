@@ -25,6 +25,7 @@ const (
 	leastRead      = 600     // bytes read of any prompt
 	widestGap      = 32      // bytes of space that a merged quote may span
 	typedSentences = 3       // as many as a typed prompt usually has
+	routine        = 3       // repeats from which a sentence is a habit, such as "commit and push"
 	longestFiller  = 6       // words
 	longestLead    = 5       // words; a longer lead-in says something of its own
 )
@@ -33,7 +34,7 @@ const (
 type sentence struct {
 	span
 	prompt   int
-	from, to int // its words, in session.words
+	from, to int // its words, in reading.words
 	size     int // UTF-16 units
 	gap      int // units of space since the sentence before, or none if they can't be merged
 	rating   float64
@@ -44,8 +45,8 @@ type sentence struct {
 	chosen   bool
 }
 
-// A session is every sentence that the user typed, in order.
-type session struct {
+// A reading is every sentence that the user typed, rated and in order.
+type reading struct {
 	prompts   []Prompt
 	sentences []sentence
 	words     []score.Word
@@ -53,9 +54,9 @@ type session struct {
 }
 
 // read rates the prompts; whole says that the first of them opens the session.
-func read(prompts []Prompt, whole bool) *session {
+func read(prompts []Prompt, whole bool) *reading {
 	limit, total := readLimit(prompts)
-	s := &session{prompts: prompts, sentences: make([]sentence, 0, len(prompts)+total/64), words: make([]score.Word, 0, total/5)}
+	s := &reading{prompts: prompts, sentences: make([]sentence, 0, len(prompts)+total/64), words: make([]score.Word, 0, total/5)}
 	var splitter splitter
 	for i, p := range prompts {
 		first := len(s.sentences)
@@ -82,7 +83,7 @@ func readLimit(prompts []Prompt) (limit, total int) {
 }
 
 // add rates one sentence of a prompt whose sentences start at index first.
-func (s *session) add(prompt, first int, sp span) {
+func (s *reading) add(prompt, first int, sp span) {
 	whole := s.prompts[prompt].Text
 	text := whole[sp.start:sp.end]
 	c := sentence{span: sp, prompt: prompt, from: len(s.words), size: units(text), gap: none}
@@ -112,7 +113,7 @@ func (s *session) add(prompt, first int, sp span) {
 
 // follow lets a list item share in a lead-in such as "Never:", and frees it from
 // one that it does not need.
-func (s *session) follow(item *sentence) {
+func (s *reading) follow(item *sentence) {
 	lead := &s.sentences[item.lead]
 	bare := lead.to-lead.from <= longestLead
 	switch {
@@ -147,8 +148,8 @@ func weighContext(sentences []sentence, p Prompt, opens bool) {
 }
 
 // markRepeats leaves the latest copy of each sentence standing. Saying a request
-// twice does not make it a rule, so only a plausible one gains by it.
-func (s *session) markRepeats() {
+// twice does not make it a rule, so only a rule-like one gains by it.
+func (s *reading) markRepeats() {
 	latest := make(map[uint64]int, len(s.sentences))
 	for i := range s.sentences {
 		c := &s.sentences[i]
@@ -156,17 +157,19 @@ func (s *session) markRepeats() {
 		if j, ok := latest[key]; ok {
 			earlier := &s.sentences[j]
 			earlier.repeated, c.copies = true, earlier.copies+1
-			if c.rating > ruleLike && earlier.prompt != c.prompt {
-				c.rating += repeatBonus
-			}
 			c.rating = max(c.rating, earlier.rating)
 		}
 		latest[key] = i
 	}
+	for i := range s.sentences {
+		if c := &s.sentences[i]; c.rating > ruleLike && c.copies > 0 && c.copies < routine {
+			c.rating += repeatBonus
+		}
+	}
 }
 
 // key is equal for sentences with the same words under the same lead-in.
-func (s *session) key(i int) uint64 {
+func (s *reading) key(i int) uint64 {
 	key := uint64(1)
 	if lead := s.sentences[i].lead; lead != none {
 		key = s.key(lead)
@@ -177,15 +180,15 @@ func (s *session) key(i int) uint64 {
 	return key
 }
 
-func (s *session) wordsOf(i int) []score.Word { return s.words[s.sentences[i].from:s.sentences[i].to] }
+func (s *reading) wordsOf(i int) []score.Word { return s.words[s.sentences[i].from:s.sentences[i].to] }
 
-func (s *session) text(i int) string {
+func (s *reading) text(i int) string {
 	c := &s.sentences[i]
 	return s.prompts[c.prompt].Text[c.start:c.end]
 }
 
 // isBareLead reports whether a sentence does no more than introduce a list.
-func (s *session) isBareLead(i int) bool {
+func (s *reading) isBareLead(i int) bool {
 	return i+1 < len(s.sentences) && s.sentences[i+1].lead == i && len(s.wordsOf(i)) <= longestLead
 }
 

@@ -21,7 +21,7 @@ type reversal struct {
 	roles  role
 }
 
-func (s *session) findReversals() (found []reversal) {
+func (s *reading) findReversals() (found []reversal) {
 	for i, c := range s.sentences {
 		if c.roles&(relents|shifts|retracts) == 0 || c.filler || c.repeated || c.to-c.from > longestReversal || isQuestion(s.text(i)) {
 			continue
@@ -39,7 +39,7 @@ func (s *session) findReversals() (found []reversal) {
 
 // reversalsOf returns the later sentences likeliest to reverse a rule: those most
 // about its topic, and a bare "scratch that" straight after it.
-func (s *session) reversalsOf(rule int, all []reversal) (indexes []int) {
+func (s *reading) reversalsOf(rule int, all []reversal) (indexes []int) {
 	type match struct {
 		index   int
 		overlap float64

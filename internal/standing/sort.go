@@ -14,10 +14,7 @@ type Statement struct {
 	Text string // verbatim, less any bullet; a list item follows its lead-in where it needs it
 }
 
-const (
-	certain          = 3.0 // the rating from which a sentence may be recorded for good
-	longestStatement = 30  // words
-)
+const longestStatement = 25 // words
 
 // Sort gives the sentences of one prompt that are, with high confidence, lasting
 // rules or facts. It is for records where a false entry costs more than a missed one.
@@ -29,7 +26,7 @@ func Sort(text string) []Statement {
 		if !s.isStatement(i) {
 			continue
 		}
-		least := certain
+		least := confident
 		if c.lead != none && s.governs(c.lead) {
 			if s.sentences[c.lead].roles&negates != 0 && s.sentences[c.lead].to-s.sentences[c.lead].from <= 2 {
 				least = ruleLike // "Never:" leaves little doubt
@@ -51,14 +48,19 @@ func Sort(text string) []Statement {
 	return found
 }
 
-func (s *session) isStatement(i int) bool {
+// isStatement rules out what the scorer alone might pass: a heading, a question,
+// pasted output, and English that describes something and asks for nothing.
+func (s *reading) isStatement(i int) bool {
 	c, text := &s.sentences[i], s.text(i)
-	return !c.filler && !c.repeated && !c.amidPaste && c.to-c.from <= longestStatement && !introduces(text) && !isQuestion(text)
+	english := c.roles&common != 0 || c.size == len(text)
+	describes := english && c.roles&(binds|negates) == 0 && (c.lead == none || !s.governs(c.lead))
+	return !c.filler && !c.repeated && !c.amidPaste && !describes && c.to-c.from <= longestStatement && !introduces(text) && !isQuestion(text)
 }
 
 // governs reports whether a lead-in changes what its items mean.
-func (s *session) governs(lead int) bool {
-	return s.sentences[lead].roles&negates != 0 || s.sentences[lead].rating > ruleLike
+func (s *reading) governs(lead int) bool {
+	c := &s.sentences[lead]
+	return c.roles&negates != 0 || c.rating > ruleLike && (c.to-c.from <= longestLead || c.rating > confident)
 }
 
 // isPassing reports whether a sentence is tied to the moment, or is only a thought.

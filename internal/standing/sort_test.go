@@ -11,6 +11,9 @@ func TestSort(t *testing.T) {
 		"The chart is empty. Never edit the seed data.":   {{Rule, "Never edit the seed data."}},
 		"we're on mysql 8 btw":                            {{Config, "we're on mysql 8 btw"}},
 		"Never:\r\n- push to main\r\n- use sudo":          {{Rule, "Never: push to main"}, {Rule, "Never: use sudo"}},
+		"Please never mention the codename ZEBRA-42.":     {{Rule, "Please never mention the codename ZEBRA-42."}},
+		"From now on, reply in Czech.":                    {{Rule, "From now on, reply in Czech."}},
+		"never mind the logo":                             nil,
 		"don't push anything for now":                     nil,
 		"should we always use tabs?":                      nil,
 		"the page never loads":                            nil,
@@ -41,7 +44,9 @@ func TestDecisions(t *testing.T) {
 		"We haven't decided on a database.",
 		"I'll use grep to look for it instead of reading each file.",
 		"The parser chose the wrong branch.",
-		"I'll use the search tool.",
+		"I'll use the search tool, since you asked.",
+		"ok, go with option B",
+		"It is unused since we use zod instead of yup.",
 		"```\n// we chose this because it is fast\n```",
 	} {
 		if got := Decisions(text); got != nil {

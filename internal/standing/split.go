@@ -98,7 +98,7 @@ func (s *splitter) addLines(text string, at, end int, fenced bool) {
 			blank = true
 			continue
 		}
-		diff = strings.HasPrefix(raw, "@@ ") || diff && strings.IndexByte(" +-", raw[0]) >= 0 && !(blank && strings.HasPrefix(raw, "- "))
+		diff = strings.HasPrefix(raw, "@@ ") || diff && strings.IndexByte(" +-", raw[0]) >= 0 && (!blank || !strings.HasPrefix(raw, "- "))
 		marked := fenced || diff || content[0] == '>'
 		switch opens := strings.Index(content, "```"); {
 		case strings.HasPrefix(content, "~~~") || opens == 0 && strings.Count(content, "```") == 1:

@@ -17,6 +17,8 @@ const (
 	relents                   // may lift or change a rule on the same topic
 	shifts                    // may do so too, but is as common in plain requests
 	retracts                  // may take back the last thing said, without naming it
+	binds                     // marks an order, a taste or the speaker's own set-up
+	vague                     // points at an option without naming it
 	negates                   // turns the items of a list into prohibitions
 )
 
@@ -39,6 +41,10 @@ var roles = sync.OnceValue(func() map[uint32]role {
 		exception realidad puedes doch darfst finalement peux verdade pode можно 可 やっぱり 사실`)
 	add(shifts, `instead ignore free ahead can may now again switch switched switching back changed moved upgraded over`)
 	add(retracts, `scratch nevermind nvm disregard forget mind`)
+	add(binds, `never always dont no not avoid stop quit only must every whenever unless before after forward future now prefer rather
+		hate hates like keep stick stay leave use ask pls please limits banned forbidden we were our im my btw fyi lives live runs
+		siempre sempre immer niemals toujours`)
+	add(vague, `a b c d 1 2 3 4 option the that this it one first second third latter former fix plan approach your suggestion please then`)
 	add(negates, `no not never dont avoid forbidden banned without limits nunca nie nicht jamais pas não не нельзя никогда 不要 禁止 금지`)
 	return all
 })

@@ -28,6 +28,7 @@ const (
 
 const (
 	shortestClause = 3
+	explicitBonus  = 2.0
 	clauseDoubt    = 1.0 // the best of several clauses is partly the luckiest
 )
 
@@ -37,9 +38,9 @@ type Scorer struct{ features []uint16 }
 // Rate returns the log-odds that a sentence holds a lasting rule or fact. A rule
 // is often tacked on to a request, so each clause is also rated alone.
 func (s *Scorer) Rate(words []Word, question bool) float64 {
-	best := s.sum(0, words, question)
+	best := s.RateWhole(words, question)
 	for clause := range Clauses(words) {
-		best = max(best, s.sum(0, clause, question)-clauseDoubt)
+		best = max(best, s.RateWhole(clause, question)-clauseDoubt)
 	}
 	return best
 }
@@ -61,7 +62,33 @@ func Clauses(words []Word) iter.Seq[[]Word] {
 }
 
 // RateWhole is Rate without the benefit of the doubt for single clauses.
-func (s *Scorer) RateWhole(words []Word, question bool) float64 { return s.sum(0, words, question) }
+func (s *Scorer) RateWhole(words []Word, question bool) float64 {
+	if !question && isExplicit(words) {
+		return s.sum(0, words, false) + explicitBonus
+	}
+	return s.sum(0, words, question)
+}
+
+// isExplicit finds "from now on", and orders that open with "never" or "always".
+// The examples are rich in look-alikes, which leaves the weights too shy of these.
+func isExplicit(words []Word) bool {
+	for i := 2; i < len(words); i++ {
+		if words[i-1].is("now") && words[i-2].is("from") && words[i].is("on") {
+			return true
+		}
+	}
+	for len(words) > 0 && (words[0].class == opener || words[0].class == conjunction || words[0].class == aside) {
+		words = words[1:]
+	}
+	if len(words) < 2 || words[0].class != never && words[0].class != always {
+		return false
+	}
+	switch words[1].class {
+	case pastTense, article, endsEd, endsIng, endsS:
+		return false
+	}
+	return !words[1].is("mind")
+}
 
 // IsFact tells a fact about the user's set-up from a rule, given that it is one or the other.
 func (s *Scorer) IsFact(words []Word) bool { return s.sum(1, words, false) > 0 }

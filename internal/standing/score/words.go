@@ -29,6 +29,10 @@ const (
 	opener
 	conjunction
 	aside
+	never
+	always
+	pastTense
+	article
 )
 
 const (
@@ -44,6 +48,15 @@ func hashOf(word []rune) uint32 {
 		hash = mix(hash, uint32(r))
 	}
 	return hash
+}
+
+// is compares w with a word of lower-case ASCII.
+func (w Word) is(word string) bool {
+	hash := uint32(hashSeed)
+	for i := range len(word) {
+		hash = mix(hash, uint32(word[i]))
+	}
+	return w.Hash == hash
 }
 
 var cues = sync.OnceValue(func() map[uint32]uint8 {
