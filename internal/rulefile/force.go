@@ -123,11 +123,11 @@ func (p passage) ban(text string) string {
 		return ""
 	}
 	for _, above := range [][]string{p.leads, p.headings} {
-		for i := len(above) - 1; i >= 0; i-- {
-			if forbidsWhatFollows(above[i]) {
-				return above[i]
+		for _, lead := range slices.Backward(above) {
+			if forbidsWhatFollows(lead) {
+				return lead
 			}
-			if hasAny(words(above[i]), "instead always allowed good correct") {
+			if hasAny(words(lead), "instead always allowed good correct") {
 				return ""
 			}
 		}

@@ -129,7 +129,8 @@ func affirmed(said []word, from, to int) bool {
 		}
 	}
 	// "Do not stash, and never push" does say "never push".
-	if negated && !isNegation(said, from) && !(said[from].text == "do" && wordAt(said, from+1) == "not") {
+	ownNegation := isNegation(said, from) || said[from].text == "do" && wordAt(said, from+1) == "not"
+	if negated && !ownNegation {
 		return false
 	}
 	if said[to-1].pause == colon && among(wordAt(said, to), "never no "+banned) && said[to].pause == fullStop {
