@@ -155,6 +155,12 @@ func (d *Decoder) content(content *fastjson.Value) ([]byte, []session.Image) {
 	return d.output, images
 }
 
+// Words gives the text of a message as it is stored.
+func Words(message *fastjson.Value) string {
+	text, _ := new(Decoder).content(message.Get("content"))
+	return string(text)
+}
+
 // Attachments decodes the images in a message's content.
 func Attachments(content *fastjson.Value) []host.Attachment {
 	var attachments []host.Attachment

@@ -1,0 +1,87 @@
+package openclaw
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/ctxkeel/ctxkeel/internal/setup"
+)
+
+// config is the part of openclaw.json that matters here.
+type config struct {
+	Meta   struct{ LastTouchedVersion string }
+	Agents struct {
+		Defaults struct {
+			Compaction struct{ Enabled *bool }
+		}
+		Entries map[string]agentConfig
+		List    []agentConfig
+	}
+	Channels map[string]json.RawMessage
+	Tools    toolPolicy
+	Plugins  struct {
+		Enabled     *bool
+		Allow, Deny []string
+		Entries     map[string]struct {
+			Enabled *bool
+			Hooks   struct{ AllowConversationAccess, AllowPromptInjection *bool }
+		}
+	}
+
+	// complete says that the file was read, and includes no others.
+	complete bool
+}
+
+type agentConfig struct {
+	ID    string
+	Tools toolPolicy
+}
+
+type toolPolicy struct {
+	Profile                string
+	Allow, AlsoAllow, Deny []string
+}
+
+func readConfig(path string) (config, error) {
+	var c config
+	doc, err := os.ReadFile(path)
+	if errors.Is(err, os.ErrNotExist) {
+		return c, nil
+	}
+	if err == nil {
+		err = setup.Decode(doc, &c)
+	}
+	if err != nil {
+		return config{}, fmt.Errorf("read %s: %w", path, err)
+	}
+	c.complete = !bytes.Contains(doc, []byte("$include"))
+	return c, nil
+}
+
+// mayServeGroups is false only if the settings rule groups out.
+func (c config) mayServeGroups() bool {
+	for channel, raw := range c.Channels {
+		var settings struct {
+			Enabled     *bool
+			GroupPolicy string
+			Accounts    map[string]json.RawMessage
+			DM          struct{ GroupEnabled bool }
+		}
+		if channel == "defaults" || channel == "modelByChannel" {
+			continue
+		}
+		if json.Unmarshal(raw, &settings) != nil {
+			return true
+		}
+		closed := settings.GroupPolicy == "disabled" && len(settings.Accounts) == 0 && !settings.DM.GroupEnabled
+		if !closed && !isFalse(settings.Enabled) {
+			return true
+		}
+	}
+	return !c.complete
+}
+
+func isFalse(setting *bool) bool { return setting != nil && !*setting }

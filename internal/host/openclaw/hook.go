@@ -1,0 +1,76 @@
+package openclaw
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"strings"
+
+	"github.com/ctxkeel/ctxkeel/internal/host"
+	"github.com/ctxkeel/ctxkeel/internal/host/pilog"
+	"github.com/ctxkeel/ctxkeel/internal/host/shim"
+	"github.com/ctxkeel/ctxkeel/internal/host/sqlitero"
+	"github.com/ctxkeel/ctxkeel/internal/session"
+)
+
+// Hook implements [host.Hooks].
+func (a *Adapter) Hook(payload []byte) (host.Call, error) {
+	call, err := shim.Decode(name, payload, pilog.Tool)
+	if err != nil || call.Signal.Moment == "" {
+		return call, err
+	}
+	ref, signal := &call.Ref, &call.Signal
+	if ref.Key == "" {
+		return host.Call{}, errors.New("the plugin's signal names no session")
+	}
+	if ref.Path == "" {
+		ref.Path = filepath.Join(a.stateDir(), "agents", agentOf(ref.Key), "agent", databaseName)
+	}
+
+	signal.Facts.Channel = channelName(signal.Facts.Channel)
+	signal.Facts = signal.Facts.With(keyFacts(ref.Key))
+	if signal.Facts.Role == session.RoleInternal {
+		return host.Call{Event: call.Event, Encode: call.Encode}, nil
+	}
+	if signal.Facts.Role != "" {
+		signal.Can &^= session.CanNotify // the channel that it inherits is its parent's
+	}
+	if ref.ID == "" {
+		if ref.ID, err = currentSession(ref.Path, ref.Key); err != nil {
+			return host.Call{}, err
+		}
+	}
+	if ref.ID == "" {
+		// A chat's first message is checked before its session exists, and so
+		// before anything can rule out that groups share its memory.
+		ref.ID, signal.Facts.SharedMemory = "new-"+strings.ReplaceAll(ref.Key, ":", "-"), true
+	}
+	return call, nil
+}
+
+func agentOf(key string) string {
+	parts := strings.SplitN(key, ":", 3)
+	if len(parts) < 3 || parts[0] != "agent" {
+		return "main"
+	}
+	return cmp.Or(parts[1], "main")
+}
+
+// currentSession gives the id of a key's session, or "" if it has none yet.
+func currentSession(path, key string) (id string, err error) {
+	db, err := openDatabase(context.Background(), path)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, errNoSessions) {
+		return "", nil
+	}
+	if err != nil {
+		return "", err
+	}
+	defer db.Close()
+	err = db.Query("SELECT current_session_id FROM session_nodes WHERE session_key = ?1", func(row sqlitero.Row) error {
+		id = row.ColumnText(0)
+		return nil
+	}, key)
+	return id, err
+}

@@ -1,0 +1,376 @@
+// The ctxkeel plugin for OpenClaw. It reports what the gateway is doing and applies
+// the answer; the binary makes every decision.
+import { execFile } from "node:child_process";
+import { join } from "node:path";
+import { connect, contentOf, installed } from "../shim/bridge.js";
+
+/**
+ * @typedef {Parameters<ReturnType<typeof connect>["ask"]>[0]} Report
+ * @typedef {Record<string, any>} Fields An object of the host's, whose types are not installed with the plugin.
+ *
+ * @typedef {object} Chat What one hook learns about a session and a later one needs.
+ * @property {{channel: string, to: string, accountId?: string, threadId?: string}} [route] Where the latest message came from.
+ * @property {Report["author"]} [author]
+ * @property {boolean} [group]
+ * @property {boolean} [unattended]
+ * @property {number} [requestBytes]
+ * @property {number} [size]
+ * @property {string} [footer] A notice for a chat that can only be reached in a reply.
+ */
+
+const chatsKept = 2_000;
+const compactTimeout = 600_000;
+const nestedCall = "tool_search_code:";
+
+// The gateway loads this module more than once, and gives each copy some of the hooks.
+/** @type {{link: ReturnType<typeof connect>, chats: Map<string, Chat>}} */
+const { link, chats } = (/** @type {any} */ (globalThis)[Symbol.for(`ctxkeel.1 ${installed.exe}`)] ??= {
+  link: connect("openclaw"),
+  chats: new Map(),
+});
+
+/** @param {string} key */
+function chatOf(key) {
+  const chat = chats.get(key) ?? {};
+  chats.delete(key);
+  chats.set(key, chat);
+  if (chats.size > chatsKept) chats.delete(chats.keys().next().value ?? "");
+  return chat;
+}
+
+/**
+ * Gives the key that a session is stored under, or nothing for one that is not stored.
+ * @param {Fields} ctx
+ * @returns {string | undefined}
+ */
+function keyOf({ sessionKey, trigger }) {
+  if (!sessionKey || trigger === "memory" || /:internal-session-effects:|:incognito-/.test(sessionKey)) return undefined;
+  return sessionKey.replace(/(:cron:[^:]+):run:.*/, "$1");
+}
+
+/**
+ * Keeps text from pinging anybody, or from being taken for one of the host's reply directives.
+ * @param {string} text
+ */
+function inert(text) {
+  return text.replace(/@|<(?=!)|\[(?=\[)|!(?=\[)|MEDIA(?=:)/gi, "$&\u200b");
+}
+
+/**
+ * A hook that throws blocks the tool or turn, so none may.
+ * @param {Fields} api
+ * @param {(event: Fields, ctx: Fields) => Promise<unknown> | unknown} handler
+ * @returns {(event: Fields, ctx: Fields) => Promise<unknown>}
+ */
+function harmless(api, handler) {
+  return async (event, ctx) => {
+    try {
+      return await handler(event, ctx ?? {});
+    } catch (error) {
+      api.logger?.warn(`ctxkeel: ${error}`);
+      return undefined;
+    }
+  };
+}
+
+/**
+ * Sends a signal for the session in ctx, and delivers any notice in the answer.
+ * @param {Fields} api
+ * @param {Fields} ctx
+ * @param {Report} signal
+ * @returns {ReturnType<typeof link.ask>}
+ */
+async function report(api, ctx, signal) {
+  const key = keyOf(ctx);
+  if (!key) return {};
+  const chat = chatOf(key);
+  const { route, unattended, requestBytes } = chat;
+  chat.requestBytes = undefined;
+  const agent = ctx.agentId ?? key.split(":")[1] ?? "main";
+  const inReply = route?.channel === "webchat";
+  const replyIsAhead = ["requesting", "calling", "returned"].includes(signal.moment);
+  const canNotify = route && !unattended && (!inReply || replyIsAhead);
+
+  const answer = await link.ask({
+    ...signal,
+    can: [...(signal.can ?? []), ...(canNotify ? /** @type {const} */ (["notify"]) : [])],
+    session: ctx.sessionId,
+    key,
+    path: join(api.runtime.state.resolveStateDir(), "agents", agent, "agent", "openclaw-agent.sqlite"),
+    facts: { size: chat.size, group: chat.group, ...signal.facts },
+    unattended,
+    request_bytes: requestBytes,
+  });
+  if (answer.notify && route) {
+    if (inReply) chat.footer = [chat.footer, answer.notify].filter(Boolean).join("\n\n");
+    else post(api, route, answer.notify).catch((error) => api.logger?.warn(`ctxkeel: post a notice: ${error}`));
+  }
+  return answer;
+}
+
+/**
+ * @param {Fields} api
+ * @param {NonNullable<Chat["route"]>} route
+ * @param {string} text
+ */
+async function post(api, { channel, ...target }, text) {
+  const outbound = await api.runtime.channel.outbound.loadAdapter(channel);
+  await outbound.sendText({ cfg: api.runtime.config?.current?.() ?? api.config, ...target, text: inert(text) });
+}
+
+/**
+ * Gives the model that a chat will start with, for a session that has yet to make a request.
+ * @param {Fields} cfg
+ * @param {string} agent
+ */
+function configuredModel(cfg, agent) {
+  const setting = cfg.agents?.entries?.[agent]?.model ?? cfg.agents?.defaults?.model;
+  const [provider, ...rest] = String(setting?.primary ?? setting ?? "").split("/");
+  const model = rest.join("/");
+  const listed = cfg.models?.providers?.[provider]?.models?.find((/** @type {Fields} */ entry) => entry.id === model);
+  return model ? { provider, model, size: listed?.contextTokens ?? listed?.contextWindow } : {};
+}
+
+/**
+ * The host settles who the owner is only later, so whoever is not plainly the owner is a guest.
+ * @param {Fields} message
+ * @param {Fields} cfg
+ */
+function senderOf(message, cfg) {
+  const owners = (cfg.commands?.ownerAllowFrom ?? message.OwnerAllowFrom ?? []).map(String);
+  const owner =
+    message.GatewayClientScopes?.includes("operator.admin") ||
+    owners.includes(message.SenderId) ||
+    owners.includes(`${message.Provider}:${message.SenderId}`);
+  return { id: message.SenderId, name: message.SenderName, guest: !owner };
+}
+
+/**
+ * Checks a message before the host stores it.
+ * @param {Fields} api
+ * @param {Fields} event
+ * @param {Fields} ctx
+ */
+async function onMessage(api, event, ctx) {
+  const message = event.ctx;
+  const key = keyOf(event);
+  if (!key || event.isTailDispatch || (message.InputProvenance?.kind ?? "external_user") !== "external_user") return undefined;
+  const chat = chatOf(key);
+  const channel = event.originatingChannel ?? message.Provider;
+  const to = event.originatingTo ?? message.To;
+  const mayPost = channel && to && event.sendPolicy !== "deny";
+  chat.route = mayPost ? { channel, to, accountId: event.originatingAccountId, threadId: event.originatingThreadId } : undefined;
+  chat.author = senderOf(message, ctx.cfg);
+  chat.group ||= message.ChatType === "group" || message.ChatType === "channel";
+  chat.unattended = false;
+
+  const isCommand = (message.CommandTurn?.kind ?? "normal") !== "normal" || /^\s*\/[\w-]+(\s|:|$)/.test(message.CommandBody ?? "");
+  if (isCommand) return undefined;
+
+  const agentId = message.AgentId ?? key.split(":")[1];
+  const stored = api.runtime.agent.session.getSessionEntry({ agentId, sessionKey: key });
+  /** @type {Fields[]} */
+  const files = (message.media ?? []).filter((/** @type {Fields} */ file) => file.kind === "image" || file.contentType?.startsWith("image/"));
+  const answer = await report(api, { sessionKey: key, agentId, sessionId: stored?.sessionId }, {
+    event: "reply_dispatch",
+    moment: "prompted",
+    can: ["refuse"],
+    text: message.BodyForAgent ?? message.RawBody,
+    images: files.length > 0 ? files.map((file) => ({ path: file.path, type: file.contentType })) : event.images?.map(inlineImage),
+    author: chat.author,
+    facts: {
+      ...(stored?.contextTokens ? {} : configuredModel(ctx.cfg, agentId)),
+      channel,
+      workspace: api.runtime.agent.resolveAgentWorkspaceDir(ctx.cfg, agentId),
+    },
+  });
+  if (!answer.refuse) return undefined;
+
+  // The web chat would store a message even though it was answered here.
+  ctx.userTurnTranscriptRecorder?.markBlocked();
+  const queuedFinal = event.sendPolicy !== "deny" && ctx.dispatcher.sendFinalReply({ text: inert(answer.refuse) });
+  ctx.recordProcessed("completed", { reason: "ctxkeel" });
+  ctx.markIdle("message_completed");
+  return { handled: true, queuedFinal, counts: ctx.dispatcher.getQueuedCounts() };
+}
+
+/** @param {Fields} image */
+function inlineImage(image) {
+  return { data: image.data, type: image.mimeType };
+}
+
+/**
+ * Runs before each attempt at a turn. The host stores nothing that is added here.
+ * @param {Fields} api
+ * @param {Fields} event
+ * @param {Fields} ctx
+ */
+async function onAttempt(api, event, ctx) {
+  const key = keyOf(ctx);
+  if (!key) return undefined;
+  const chat = chatOf(key);
+  const byPerson = (ctx.trigger ?? "user") === "user" && (ctx.inputProvenance?.kind ?? "external_user") === "external_user";
+  chat.unattended = !byPerson;
+  chat.size = ctx.contextTokenBudget ?? chat.size;
+  if (byPerson && ctx.channel !== chat.route?.channel) chat.route = chat.author = undefined;
+
+  const { inject } = await report(api, ctx, {
+    event: "before_prompt_build",
+    moment: "requesting",
+    can: ["inject"],
+    fresh: event.messages?.length === 0,
+    text: byPerson ? (event.currentUserMessage ?? event.prompt) : undefined,
+    author: chat.author ?? { id: ctx.senderId, guest: Boolean(ctx.channel) },
+    facts: {
+      model: ctx.modelId,
+      provider: ctx.modelProviderId,
+      dir: ctx.workspaceDir,
+      channel: byPerson && !key.includes(":subagent:") ? (ctx.channel ?? "cli") : undefined,
+    },
+  });
+  return inject ? { prependContext: inject } : undefined;
+}
+
+/**
+ * A call through the tool_call wrapper is reported once, as the tool that it reaches.
+ * @param {Fields} api
+ * @param {Fields} event
+ * @param {Fields} ctx
+ */
+async function onCall(api, event, ctx) {
+  if (event.toolName === "tool_call" || !ctx.runId) return undefined;
+  const id = String(event.toolCallId);
+  const { refuse } = await report(api, ctx, {
+    event: "before_tool_call",
+    moment: "calling",
+    can: ["refuse"],
+    id: id.startsWith(nestedCall) ? id.split(":")[1] : id,
+    tool: { name: event.toolName, input: event.params },
+  });
+  return refuse ? { block: true, blockReason: refuse } : undefined;
+}
+
+/**
+ * @param {Fields} api
+ * @param {Fields} event
+ * @param {Fields} ctx
+ */
+async function onResult(api, event, ctx) {
+  if (String(event.toolCallId).startsWith(nestedCall)) return undefined;
+  const { replace, inject } = await report(api, ctx, {
+    event: "tool_result",
+    moment: "returned",
+    can: ["replace", "inject"],
+    id: event.toolCallId,
+    tool: { name: event.toolName, input: event.args },
+    failed: event.isError,
+    ...contentOf(event.result.content),
+  });
+  if (!replace && !inject) return undefined;
+  const content = replace ? [{ type: "text", text: replace }] : [...event.result.content];
+  if (inject) content.push({ type: "text", text: inject });
+  return { result: { ...event.result, content } };
+}
+
+/**
+ * Runs after each attempt, which the host calls a success even when it was refused.
+ * @param {Fields} api
+ * @param {Fields} event
+ * @param {Fields} ctx
+ */
+async function onAttemptEnd(api, event, ctx) {
+  const last = event.messages?.at(-1);
+  if (last?.stopReason === "error") {
+    const status = Number.parseInt(last.errorCode ?? last.errorMessage) || undefined;
+    await report(api, ctx, { event: "agent_end", moment: "failed", text: last.errorMessage, status });
+    return;
+  }
+  const { compact } = await report(api, ctx, { event: "agent_end", moment: "stopped", can: ["compact"] });
+  if (compact) {
+    // The gateway takes this request from its command line, but not from a plugin.
+    const args = [process.argv[1], "sessions", "compact", keyOf(ctx) ?? "", "--json"];
+    const done = (/** @type {Error | null} */ error) => error && api.logger?.warn(`ctxkeel: compact: ${error.message}`);
+    execFile(process.execPath, args, { timeout: compactTimeout, windowsHide: true }, done).unref();
+  }
+}
+
+/**
+ * @param {Fields} event
+ * @param {Fields} ctx
+ */
+function onModelCall(event, ctx) {
+  const key = keyOf(ctx);
+  if (!key || String(event.callId).includes(":compaction:")) return;
+  Object.assign(chatOf(key), { requestBytes: event.requestPayloadBytes, size: event.contextTokenBudget });
+}
+
+/**
+ * @param {Fields} event
+ * @param {Fields} ctx
+ */
+function onReply(event, ctx) {
+  const chat = chats.get(event.sessionKey ?? ctx.sessionKey);
+  if (!chat?.footer || !event.payload?.text || event.kind !== "final") return undefined;
+  const text = `${event.payload.text}\n\n${inert(chat.footer)}`;
+  chat.footer = undefined;
+  return { payload: { ...event.payload, text } };
+}
+
+/**
+ * Runs a tool or the chat command for whoever is behind ctx.
+ * @param {Fields} ctx
+ * @param {string} name
+ * @param {unknown} args
+ */
+function useTool(ctx, name, args) {
+  const key = keyOf(ctx);
+  if (!key) return Promise.resolve({ text: "ctxkeel does not follow this session.", failed: true });
+  const chat = chatOf(key);
+  const id = ctx.requesterSenderId ?? ctx.senderId;
+  const author = { id, name: id === chat.author?.id ? chat.author?.name : undefined, guest: ctx.senderIsOwner !== true };
+  const facts = { group: chat.group || /:(channel|group):/.test(key) };
+  return link.tool({ session: key, name, arguments: args ?? {}, author, facts });
+}
+
+export default {
+  id: "ctxkeel",
+  name: "ctxkeel",
+
+  /** @param {Fields} api */
+  register(api) {
+    /** @type {(hook: string, handler: Parameters<typeof harmless>[1]) => void} */
+    const on = (hook, handler) => api.on(hook, harmless(api, handler));
+    on("reply_dispatch", (event, ctx) => onMessage(api, event, ctx));
+    on("before_prompt_build", (event, ctx) => onAttempt(api, event, ctx));
+    on("before_tool_call", (event, ctx) => onCall(api, event, ctx));
+    on("agent_end", (event, ctx) => onAttemptEnd(api, event, ctx));
+    on("model_call_ended", onModelCall);
+    on("reply_payload_sending", onReply);
+    on("before_compaction", async (_, ctx) => void (await report(api, ctx, { event: "before_compaction", moment: "compacting" })));
+    on("after_compaction", async (_, ctx) => void (await report(api, ctx, { event: "after_compaction", moment: "compacted" })));
+    api.registerAgentToolResultMiddleware?.(
+      harmless(api, (event, ctx) => onResult(api, event, ctx)),
+      { runtimes: ["openclaw"] },
+    );
+
+    for (const spec of installed.tools) {
+      const create = (/** @type {Fields} */ ctx) => ({
+        ...spec,
+        label: spec.name,
+        async execute(/** @type {string} */ _id, /** @type {unknown} */ args) {
+          const { text, failed } = await useTool(ctx, spec.name, args);
+          if (failed) throw new Error(text);
+          return { content: [{ type: "text", text }], details: {} };
+        },
+      });
+      api.registerTool(create, { name: spec.name });
+    }
+    api.registerCommand({
+      name: "ctxkeel",
+      description: "Session health: status, pin TEXT, compress or handoff",
+      acceptsArgs: true,
+      requireAuth: false, // anybody may ask; the binary lets only the owner change what is shared
+      handler: async (/** @type {Fields} */ ctx) => ({ text: inert((await useTool(ctx, "command", { text: ctx.args ?? "" })).text) }),
+    });
+  },
+};

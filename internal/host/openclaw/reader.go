@@ -1,0 +1,130 @@
+package openclaw
+
+import (
+	"cmp"
+	"encoding/base64"
+	"path/filepath"
+	"strings"
+
+	"github.com/valyala/fastjson"
+
+	"github.com/ctxkeel/ctxkeel/internal/host"
+	"github.com/ctxkeel/ctxkeel/internal/host/pilog"
+	"github.com/ctxkeel/ctxkeel/internal/session"
+)
+
+type readState struct {
+	Log pilog.State `json:"log"`
+	// Facts is what the index and the settings said at the latest read.
+	Facts session.Facts `json:"facts"`
+	// Channel is where the latest prompt came from. It outranks the index, because
+	// the command line, the web chat and direct messages can share one session.
+	Channel string `json:"channel,omitzero"`
+	Opened  bool   `json:"opened,omitzero"`
+}
+
+// reader adds what is OpenClaw's own to the entries that pilog decodes, from either kind of store.
+type reader struct {
+	adapter *Adapter
+	ref     host.Ref
+	state   *readState
+	emit    func(*session.Event)
+	log     pilog.Decoder
+}
+
+func (a *Adapter) newReader(ref host.Ref, state *readState, emit func(*session.Event)) *reader {
+	r := &reader{adapter: a, ref: ref, state: state, emit: emit}
+	r.log = pilog.Decoder{State: &state.Log, Emit: emit, User: r.user}
+	return r
+}
+
+// describe reports the session's entry in the index, if that says something new.
+func (r *reader) describe(facts session.Facts) {
+	if facts != r.state.Facts {
+		r.state.Facts = facts
+		facts.Channel = cmp.Or(r.state.Channel, facts.Channel)
+		r.report(facts)
+	}
+}
+
+func (r *reader) report(facts session.Facts) {
+	r.emit(&session.Event{Kind: session.Described, Facts: facts})
+}
+
+func (r *reader) entry(entry *fastjson.Value) {
+	if _, _, ok := pilog.Header(entry); ok && r.state.Facts.Workspace == "" {
+		r.report(session.Facts{Workspace: host.Text(entry, "cwd")})
+	}
+	r.log.Entry(entry)
+}
+
+func (r *reader) user(message *fastjson.Value, envelope pilog.Envelope, ev *session.Event) {
+	meta := message.Get("__openclaw")
+	provenance := host.Text(message, "provenance", "kind")
+	if len(ev.Images) == 0 {
+		ev.Images = r.images(meta.GetArray("media"))
+	}
+	if meta == nil && provenance == "" {
+		if envelope.Group && !r.state.Facts.Group {
+			r.report(session.Facts{Group: true, SharedMemory: true})
+		}
+		ev.Author.Guest = ev.Author.Guest || r.state.Facts.Group
+		return
+	}
+
+	// These records hold the bare words and say who sent them. Their wording is
+	// not taken as a sign, so that a member cannot pose as the host.
+	*ev = session.Event{Kind: session.Prompt, ID: ev.ID, Branch: ev.Branch, Images: ev.Images, Text: pilog.Words(message)}
+	sender, role := host.Text(meta, "senderId"), r.state.Facts.Role
+	owner := meta.GetBool("senderIsOwner")
+	switch {
+	case meta.Exists("beforeAgentRunBlocked"), message.GetBool("excludeFromContext"):
+		ev.Kind = session.Injected
+	case role != "" && sender == "" && !r.state.Opened:
+		ev.Author = session.Author{Name: string(role) + " task", Guest: true}
+	case provenance != "" && provenance != "external_user", sender == "" && !meta.Exists("transport", "clients") && envelope.Automatic:
+		ev.Kind = session.Injected
+	default:
+		ev.Author = session.Author{ID: sender, Name: cmp.Or(host.Text(meta, "senderName"), host.Text(meta, "senderUsername"))}
+		ev.Author.Guest = !owner && (meta.Exists("senderIsOwner") || sender != "" || r.state.Facts.Group)
+		r.arrivedBy(meta.Get("transport"))
+	}
+	r.state.Opened = true
+}
+
+// arrivedBy follows a direct session from channel to channel. A group stays where its members are.
+func (r *reader) arrivedBy(transport *fastjson.Value) {
+	channel := channelName(host.Text(transport, "channel"))
+	if channel == "" {
+		channel = "cli"
+		if transport.Exists("clients") {
+			channel = "web"
+		}
+	}
+	if channel != r.state.Channel && !r.state.Facts.Group && r.state.Facts.Role == "" {
+		r.state.Channel = channel
+		r.report(session.Facts{Channel: channel})
+	}
+}
+
+// images measures the files that came with a message. One that has since been
+// deleted still counts, at its recorded size if there is one.
+func (r *reader) images(media []*fastjson.Value) []session.Image {
+	var images []session.Image
+	for _, item := range media {
+		if host.Text(item, "kind") != "image" && !strings.HasPrefix(host.Text(item, "contentType"), "image/") {
+			continue
+		}
+		path := host.Text(item, "path")
+		stateDir, _ := locate(r.ref.Path)
+		if file, ok := strings.CutPrefix(cmp.Or(path, host.Text(item, "url")), "media://inbound/"); ok && stateDir != "" {
+			path = filepath.Join(stateDir, "media", "inbound", filepath.Base(file))
+		} else if path != "" && !filepath.IsAbs(path) {
+			path = filepath.Join(host.Text(item, "workspaceDir"), path)
+		}
+		image := host.FileImage(path)
+		image.Bytes = cmp.Or(image.Bytes, base64.StdEncoding.EncodedLen(max(item.GetInt("sizeBytes"), 0)))
+		images = append(images, image)
+	}
+	return images
+}
