@@ -4,11 +4,13 @@ package hosts
 import (
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/host/claude"
+	"github.com/ctxkeel/ctxkeel/internal/host/openclaw"
 )
 
 // All returns every host's adapter. A file belongs to the first that recognises it.
 func All(env host.Env) []host.Adapter {
 	return []host.Adapter{
 		claude.New(env),
+		openclaw.New(env),
 	}
 }

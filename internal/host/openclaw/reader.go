@@ -78,7 +78,9 @@ func (r *reader) user(message *fastjson.Value, envelope pilog.Envelope, ev *sess
 	sender, role := host.Text(meta, "senderId"), r.state.Facts.Role
 	owner := meta.GetBool("senderIsOwner")
 	switch {
-	case meta.Exists("beforeAgentRunBlocked"), message.GetBool("excludeFromContext"):
+	case message.GetBool("excludeFromContext"):
+		*ev = session.Event{Kind: session.Injected, ID: ev.ID}
+	case meta.Exists("beforeAgentRunBlocked"):
 		ev.Kind = session.Injected
 	case role != "" && sender == "" && !r.state.Opened:
 		ev.Author = session.Author{Name: string(role) + " task", Guest: true}

@@ -48,5 +48,5 @@ func inOpenClawFolder(path string) bool {
 
 func indexed(path, id string) bool {
 	index, err := os.ReadFile(filepath.Join(filepath.Dir(path), "sessions.json"))
-	return err == nil && (bytes.Contains(index, []byte(id)) || bytes.Contains(index, []byte(`"agent:`)))
+	return err == nil && (bytes.Contains(index, []byte(`"`+id+`"`)) || bytes.Contains(index, []byte(`"agent:`)))
 }
