@@ -22,6 +22,14 @@ func (s *State) Tokens() int {
 	return s.base() + max(s.Live.Stated, s.Live.Kept+s.tokens(s.Live.Pending.Plus(s.Live.Said)))
 }
 
+// AfterCompaction is the size at which the latest compaction left the context, or 0 if the cycle began without one.
+func (s *State) AfterCompaction() int {
+	if !s.Live.Compacted {
+		return 0
+	}
+	return positiveOr(s.Live.Opening, s.Tokens())
+}
+
 // RequestBytes estimates the size of the next request.
 func (s *State) RequestBytes() int {
 	bytes := (s.base()+s.Live.Kept)*baseBytesPerToken + s.Live.Bytes

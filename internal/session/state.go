@@ -72,6 +72,8 @@ type Live struct {
 	// Kept is the tokens of history that outlived the compaction; Stated is the host's figure for all that did.
 	Kept   int `json:"k,omitzero"`
 	Stated int `json:"h,omitzero"`
+	// Opening is the size of the cycle's first request.
+	Opening int `json:"o,omitzero"`
 	// Bytes is the size of the conversation's text.
 	Bytes int `json:"b,omitzero"`
 }
@@ -229,6 +231,7 @@ func (s *State) measure(ev *Event) {
 	case live.Input == 0 || live.Stale:
 		s.learnBase(ev.Input - s.tokens(live.Pending) - live.Kept)
 		s.Pace.restart(ev.At)
+		live.Opening = ev.Input
 	default:
 		if s.unreported() == 0 {
 			s.Scale.learn(live.Pending, ev.Input-live.Input-live.Generated, s.Facts.Model)
@@ -242,7 +245,7 @@ func (s *State) measure(ev *Event) {
 	s.Requests++
 	s.Refusal, s.Calls = nil, last(s.Calls, ahead.Calls)
 	*live = Live{
-		Prompts: live.Prompts, ToolCalls: live.ToolCalls, Compacted: live.Compacted,
+		Prompts: live.Prompts, ToolCalls: live.ToolCalls, Compacted: live.Compacted, Opening: live.Opening,
 		Bytes: live.Bytes + live.Kept*baseBytesPerToken,
 		Input: ev.Input, Generated: ev.Generated, Reply: reply,
 		Said: ahead.Said, Pending: ahead.Results,

@@ -1,0 +1,129 @@
+package brief
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/ctxkeel/ctxkeel/internal/session"
+)
+
+// Breakdown is what fills a context, largest first. Its token figures are estimates.
+type Breakdown struct {
+	Kinds []Part `json:"kinds"`
+	Tools []Part `json:"tools"`
+	Files []Part `json:"files"`
+	// Repeated is the files that were read more than once.
+	Repeated []Part   `json:"repeated_reads"`
+	Largest  []Part   `json:"largest"`
+	Advice   []string `json:"advice"`
+}
+
+// Part is one share of a context.
+type Part struct {
+	Name   string `json:"name"`
+	Tokens int    `json:"tokens"`
+	Bytes  int    `json:"bytes"`
+	Count  int    `json:"count"`
+}
+
+const (
+	kindResults = "tool results"
+	kindImages  = "images"
+	kindUnseen  = "system prompt, tools and hidden reasoning"
+)
+
+type tally map[string]Part
+
+func (t tally) add(name string, e *session.Entry) {
+	part := t[name]
+	t[name] = Part{Name: name, Tokens: part.Tokens + e.Tokens, Bytes: part.Bytes + e.Bytes, Count: part.Count + 1}
+}
+
+func (t tally) top(n int, keep func(Part) bool) []Part {
+	parts := []Part{}
+	for _, part := range t {
+		if keep == nil || keep(part) {
+			parts = append(parts, part)
+		}
+	}
+	slices.SortFunc(parts, func(a, b Part) int { return cmp.Or(cmp.Compare(b.Tokens, a.Tokens), cmp.Compare(a.Name, b.Name)) })
+	return parts[:min(len(parts), n)]
+}
+
+// Explain breaks down a context of total tokens.
+func Explain(m *Material, total int) Breakdown {
+	const rows = 10
+	context := m.Ledger.Context()
+	kinds, tools, files := tally{}, tally{}, tally{}
+	var items []*session.Entry
+	for i := range context {
+		if e := &context[i]; kindOf(e) != "" && !e.Nested {
+			kinds.add(kindOf(e), e)
+			items, total = append(items, e), total-e.Tokens
+		}
+	}
+	if total > 0 {
+		kinds.add(kindUnseen, &session.Entry{Tokens: total})
+	}
+	for _, step := range context.Steps() {
+		if step.Result != nil && !step.Call.Nested {
+			tools.add(Line(step.Call.Tool, 60), step.Result)
+			if step.Call.ToolKind == session.ToolRead && step.Call.Path != "" {
+				files.add(m.relative(step.Call.Path), step.Result)
+			}
+		}
+	}
+	b := Breakdown{
+		Kinds: kinds.top(rows, nil), Tools: tools.top(rows, nil), Files: files.top(rows, nil),
+		Repeated: files.top(rows, func(p Part) bool { return p.Count > 1 }), Largest: []Part{},
+	}
+	slices.SortStableFunc(items, func(x, y *session.Entry) int { return cmp.Compare(y.Tokens, x.Tokens) })
+	for _, e := range items[:min(len(items), rows)] {
+		b.Largest = append(b.Largest, Part{Name: Describe(m, e), Tokens: e.Tokens, Bytes: e.Bytes, Count: 1})
+	}
+	b.Advice = b.advise(kinds)
+	return b
+}
+
+func kindOf(e *session.Entry) string {
+	if len(e.Images) > 0 {
+		return kindImages
+	}
+	switch e.Kind {
+	case session.Prompt:
+		return "prompts"
+	case session.Reply:
+		return "replies and reasoning"
+	case session.Call:
+		return "tool calls"
+	case session.Result:
+		return kindResults
+	case session.Injected:
+		return "host context"
+	case session.Summary:
+		return "compaction summary"
+	default:
+		return ""
+	}
+}
+
+func (b *Breakdown) advise(kinds tally) []string {
+	const notable, heavyImages, heavyBase = 5000, 4_000_000, 40_000
+	advice := []string{}
+	if len(b.Largest) > 0 && b.Largest[0].Tokens >= 2*notable {
+		advice = append(advice, "The largest item is the "+b.Largest[0].Name+". Ask for a range or a search instead of the whole.")
+	}
+	if len(b.Repeated) > 0 && b.Repeated[0].Tokens >= notable {
+		advice = append(advice, b.Repeated[0].Name+" was read more than once, and every read stays until a compaction.")
+	}
+	if kinds[kindResults].Tokens >= 8*notable {
+		advice = append(advice, "Tool results are large. A sub-agent can do the reading and bring back only its findings.")
+	}
+	if kinds[kindImages].Bytes >= heavyImages {
+		advice = append(advice, "Images are sent again with every request, and count against its byte limit. A compaction drops them.")
+	}
+	if kinds[kindUnseen].Tokens >= heavyBase {
+		advice = append(advice, "Much of the context is outside the conversation. Unused MCP servers, skills and long rules files are the usual cause.")
+	}
+	return advice
+}
