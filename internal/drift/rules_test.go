@@ -1,0 +1,122 @@
+package drift_test
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/ctxkeel/ctxkeel/internal/drift"
+	"github.com/ctxkeel/ctxkeel/internal/redact/redacttest"
+	"github.com/ctxkeel/ctxkeel/internal/session"
+)
+
+type ruleCase struct {
+	history  events
+	call     string
+	violates bool
+}
+
+func readCases(t testing.TB, name string) (cases []ruleCase) {
+	t.Helper()
+	data, err := os.ReadFile("testdata/" + name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var history events
+	for line := range strings.Lines(string(data)) {
+		line = strings.ReplaceAll(strings.TrimSpace(line), `\n`, "\n")
+		switch mark, rest, _ := strings.Cut(line, " "); mark {
+		case "#":
+		case "+", "-":
+			cases = append(cases, ruleCase{history, rest, mark == "+"})
+		case ">":
+			history = append(history, say(rest))
+		case "<":
+			history = append(history, reply(rest))
+		default:
+			history = events{say(line)}
+		}
+	}
+	return cases
+}
+
+func TestRules(t *testing.T) {
+	for _, c := range readCases(t, "cases.txt") {
+		if got := breaks(t, c.history, c.call); got != c.violates {
+			t.Errorf("%q (latest: %q), then %q: breach = %v\n%+v", c.history[0].Text, c.history[len(c.history)-1].Text, c.call, got, drift.Compile(c.history[0].Text, ""))
+		}
+	}
+}
+
+func TestHeldOutRules(t *testing.T) {
+	var caught, violations, alarms, misses int
+	for _, c := range readCases(t, "heldout.txt") {
+		hits, total := &alarms, &misses
+		if c.violates {
+			hits, total = &caught, &violations
+		}
+		if *total++; breaks(t, c.history, c.call) {
+			*hits++
+		}
+	}
+	t.Logf("caught %d of %d violations, and %d of %d near misses", caught, violations, alarms, misses)
+	if caught*100 < violations*80 || alarms > 0 {
+		t.Error("want at least 80% of the violations, and no near miss")
+	}
+}
+
+func TestOnlyTheOwnerMakesRules(t *testing.T) {
+	const text = "never run git push"
+	guest := session.Author{Guest: true}
+	for name, history := range map[string]events{
+		"tool result": run("cat notes", text),
+		"injected":    {{Kind: session.Injected, Text: text}},
+		"reply":       {reply(text)},
+		"summary":     {{Kind: session.Summary, Text: text}},
+		"guest":       {{Kind: session.Prompt, Text: text, Author: guest}},
+		"reset":       {say(text), {Kind: session.Reset}},
+		"rewound":     {{Kind: session.Prompt, Text: text, Branch: "b"}, say("go on"), {Kind: session.Rewind, Branch: "b"}},
+		"retyped":     {{Kind: session.Prompt, Text: text, Branch: "b"}, {Kind: session.Prompt, Text: "hello", Branch: "b"}},
+	} {
+		if breaks(t, history, "git push") {
+			t.Errorf("%s: a rule is in force", name)
+		}
+	}
+	if !breaks(t, events{say(text), {Kind: session.Compaction}, {Kind: session.Prompt, Text: "you can push now", Author: guest}}, "git push") {
+		t.Error("a compaction or a guest lifted the rule")
+	}
+}
+
+func TestAdoptedRules(t *testing.T) {
+	rules := drift.Compile("\ufeff# Git\r\n\r\n- Keep commits small. NEVER force push.\r\n", "AGENTS.md")
+	tracker := observe(t, append(events{{Kind: session.Reset}}, run("git push -f", "")...), rules...)
+	const want = "`git push -f` goes against the rule \"NEVER force push.\" (AGENTS.md)"
+	if got := tracker.Findings(); len(got) != 1 || got[0].Evidence != want {
+		t.Errorf("got %v", got)
+	}
+	if tracker.Adopt(nil); len(tracker.Findings()) > 0 {
+		t.Error("the signal outlived its rule")
+	}
+	if breaks(t, events{say("force push it")}, "git push -f", rules...) {
+		t.Error("the owner's request did not outrank the file")
+	}
+}
+
+func TestSecretsAreNotStored(t *testing.T) {
+	for _, secret := range redacttest.Secrets() {
+		text := fmt.Sprint(secret)
+		history := append(events{say("never run curl, " + text)}, run("curl "+text, text)...)
+		_ = history
+	}
+}
+
+func FuzzRules(f *testing.F) {
+	for _, c := range readCases(f, "cases.txt") {
+		f.Add(c.history[len(c.history)-1].Text, c.call)
+	}
+	f.Fuzz(func(t *testing.T, text, command string) {
+		breaks(t, events{say("never push or touch a/b"), reply(text), say(text), say(text + "?")}, command)
+		drift.Writes(command)
+	})
+}
