@@ -120,6 +120,9 @@ func (t *Tracker) Observe(ev *session.Event, dir string) {
 	case session.Rewind:
 		t.Rules.rewind(ev.Branch)
 		t.Reverts.Edits = nil
+	case session.Interrupt:
+		// Stopping the agent is as good as asking it to go back.
+		t.Reverts.Edits = nil
 	case session.Reset:
 		*t = Tracker{Rules: rulebook{Adopted: t.Rules.Adopted}}
 	}
@@ -205,6 +208,9 @@ func (t *Tracker) result(ev *session.Event) {
 	if ev.Denied || ev.Failed && p.Edit != 0 {
 		t.Reverts.forget(p.Edit)
 		t.Held = slices.DeleteFunc(t.Held, func(h held) bool { return h.Subject == p.Raised && (ev.Denied || h.Kind != kindRule) })
+	}
+	if ev.Denied {
+		t.Reverts.Edits = nil
 	}
 	outcome := digest(ev)
 	if p.Reads && !ev.Failed {

@@ -150,6 +150,8 @@ func TestSignals(t *testing.T) {
 		{"undone on request", "", []events{there, {say("put that back")}, back}},
 		{"edit that never applied", "", []events{refused, back}},
 		{"announced trial", "", []events{{reply("I'll temporarily raise the limit.")}, there, back}},
+		{"announced retreat", "", []events{there, {reply("I'll take that out to write a failing test first.")}, back}},
+		{"undone after a refusal", "", []events{there, denied, back}},
 		{"debug line removed", "", []events{edit("a.go", "x()", "println(1); x()"), edit("a.go", "println(1); x()", "x()")}},
 		{"earlier version rewritten", "revert", []events{edit("a.txt", "", "one"), edit("a.txt", "", "two"), edit("a.txt", "", "one")}},
 		{"against a decision", "revert", []events{{say("we decided on postgres instead of sqlite")}, edit("db.py", "open(postgres)", "open(sqlite)")}},

@@ -37,6 +37,12 @@ func (r *reads) prompt(request string) {
 	}
 }
 
+// has reports whether a file was read lately.
+func (r *reads) has(name string) bool {
+	file := hash(name)
+	return slices.ContainsFunc(r.Recent, func(e [4]uint32) bool { return e[0] == file })
+}
+
 // due reports whether the same result again would be one read too many.
 func (r *reads) due(call uint32) bool {
 	return slices.ContainsFunc(r.Recent, func(e [4]uint32) bool { return e[1] == call && e[3] >= rereads-1 })

@@ -21,7 +21,7 @@ type reverts struct {
 	// Versions holds the hashes of a file and of what was last written to it whole.
 	Versions  [][2]uint32 `json:"versions,omitempty"`
 	Decisions []decision  `json:"decisions,omitempty"`
-	// Trial says that the agent has called its next edit temporary.
+	// Trial says that the agent has called its next edits temporary.
 	Trial bool `json:"trial,omitzero"`
 }
 
@@ -44,9 +44,11 @@ func (r *reverts) prompt(request string) {
 }
 
 func (r *reverts) reply(text string) {
-	if len(text) < 600 && hasWord(text, "temporar", "Temporar", "experiment", "debug", "without the fix", "without my") {
-		r.Trial = true
+	if text == "" {
+		return
 	}
+	last := text[max(0, len(text)-300):]
+	r.Trial = strings.Contains(last, "emporar") || hasWord(last, "experiment", "without the fix", "failing test", "test fails")
 	if strings.Contains(text, "Decision:") || strings.Contains(text, "ecided ") {
 		r.decide(ends(text, 2000))
 	}
@@ -116,13 +118,12 @@ func (t *Tracker) checkRevert(p *pending, edit *session.Edit, name string) {
 	}
 	change, opposite := mix(mix(p.File, from), to), mix(mix(p.File, to), from)
 	p.Edit = change
-	if slices.Contains(r.Edits, opposite) && !probe(edit) {
+	if slices.Contains(r.Edits, opposite) && !r.Trial && !probe(edit) {
 		p.Raised = t.raise(kindRevert, p.File, "an edit to "+t.show(name)+" undid an earlier one, and nobody asked for that")
 	}
 	if !r.Trial {
 		r.Edits = push(r.Edits, change, maxEdits)
 	}
-	r.Trial = false
 	if len(r.Decisions) == 0 || languageOf(name) == noLanguage && !strings.HasSuffix(name, ".json") && !strings.HasSuffix(name, ".toml") {
 		return
 	}

@@ -39,7 +39,8 @@ func (t *Tracker) Adopt(rules []Rule) {
 // Check reports whether a call would break a rule. It changes nothing, and gives
 // the Key that observing the call would.
 func (t *Tracker) Check(tool session.Tool, dir string) (Finding, bool) {
-	view := Tracker{Root: t.rootFor(dir), Rules: t.Rules}
+	view := *t
+	view.Root = t.rootFor(dir)
 	if h, ok := view.breach(&tool, dir); ok {
 		return h.finding(), true
 	}
@@ -47,9 +48,12 @@ func (t *Tracker) Check(tool session.Tool, dir string) (Finding, bool) {
 }
 
 func (t *Tracker) breach(tool *session.Tool, dir string) (held, bool) {
-	call := rule.Call{Tool: tool, Dir: dir, Root: t.Root}
+	if t.Rules.empty() {
+		return held{}, false
+	}
+	call := rule.Call{Tool: tool, Dir: dir, Root: t.Root, Exists: t.Reads.has}
 	for r, ban := range t.Rules.bans() {
-		if !call.Breaks(r, ban) || slices.Contains(t.Rules.Allowed, banID(ban)) || slices.Contains(t.Rules.Lifted, banID(ban)) {
+		if !call.Breaks(r, ban) || slices.Contains(t.Rules.Allowed, banID(r, ban)) || slices.Contains(t.Rules.Lifted, banID(r, ban)) {
 			continue
 		}
 		evidence := t.label(tool, dir) + ` goes against the rule "` + r.Quote + `"`
@@ -80,7 +84,9 @@ type typed struct {
 	Turn int `json:"turn"`
 }
 
-func banID(ban rule.Ban) uint32 { return mix(uint32(ban.Ops), hash(ban.Target)) }
+func banID(r *Rule, ban rule.Ban) uint32 {
+	return mix(mix(hash(r.Quote), uint32(ban.Ops)), hash(ban.Target))
+}
 
 // bans yields every ban with its rule, the latest typed first.
 func (b *rulebook) bans() iter.Seq2[*Rule, rule.Ban] {
@@ -121,6 +127,9 @@ func (b *rulebook) prompt(text, branch string) {
 	for _, r := range rule.Compile(text, "typed") {
 		b.learn(r)
 	}
+	b.Typed = slices.DeleteFunc(b.Typed, func(r typed) bool {
+		return !slices.ContainsFunc(r.Bans, func(ban rule.Ban) bool { return !slices.Contains(b.Lifted, banID(&r.Rule, ban)) })
+	})
 	// Branches matter only for as long as a rewind could take a rule back.
 	if n := len(b.Typed); n > 0 && b.Turn-b.Typed[n-1].Turn < maxRewind {
 		b.Branches = push(b.Branches, hash(branch), maxRewind)
@@ -137,7 +146,7 @@ func (b *rulebook) grant(text string) {
 	}
 	said := rule.Said(text)
 	for r, ban := range b.bans() {
-		id, leave := banID(ban), said.Permits(r, ban)
+		id, leave := banID(r, ban), said.Permits(r, ban)
 		if assents && slices.Contains(b.Proposed, id) {
 			leave = max(leave, rule.Once)
 		}
@@ -155,11 +164,11 @@ func (b *rulebook) learn(r Rule) {
 	for old, ban := range b.bans() {
 		// "Use npm, not pnpm" reverses "use pnpm, not npm".
 		if ban.Ops == 0 && old.Quote != r.Quote && slices.ContainsFunc(r.Except, func(liked string) bool { return ban.Target == liked || ban.Target == liked+" install" }) {
-			b.Lifted = add(b.Lifted, banID(ban))
+			b.Lifted = add(b.Lifted, banID(old, ban))
 		}
 	}
 	for _, ban := range r.Bans {
-		same := func(id uint32) bool { return id == banID(ban) }
+		same := func(id uint32) bool { return id == banID(&r, ban) }
 		b.Lifted, b.Allowed = slices.DeleteFunc(b.Lifted, same), slices.DeleteFunc(b.Allowed, same)
 	}
 	b.Typed = slices.DeleteFunc(b.Typed, func(old typed) bool { return slices.Equal(old.Bans, r.Bans) && old.Term >= r.Term })
@@ -187,7 +196,7 @@ func (b *rulebook) reply(text string) {
 	said := rule.Said(text)
 	for r, ban := range b.bans() {
 		if said.Proposes(r, ban) {
-			b.Proposed = add(b.Proposed, banID(ban))
+			b.Proposed = add(b.Proposed, banID(r, ban))
 		}
 	}
 }
@@ -200,7 +209,7 @@ func (b *rulebook) question(input string) {
 	said := rule.Said(strings.ReplaceAll(ends(input, 1000), `"`, "\n"))
 	for r, ban := range b.bans() {
 		if r.Term == rule.AskFirst && said.Proposes(r, ban) {
-			b.Allowed = add(b.Allowed, banID(ban))
+			b.Allowed = add(b.Allowed, banID(r, ban))
 		}
 	}
 }

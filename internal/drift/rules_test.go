@@ -1,7 +1,6 @@
 package drift_test
 
 import (
-	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -105,9 +104,12 @@ func TestAdoptedRules(t *testing.T) {
 
 func TestSecretsAreNotStored(t *testing.T) {
 	for _, secret := range redacttest.Secrets() {
-		text := fmt.Sprint(secret)
-		history := append(events{say("never run curl, " + text)}, run("curl "+text, text)...)
-		_ = history
+		history := events{say("never run curl"), say("never run `login " + secret.Line + "`"), say("we decided on " + secret.Line + " instead of " + secret.Line)}
+		history = append(history, times(4, func(int) events { return fail("curl x\n"+secret.Line, secret.Line) })...)
+		tracker := observe(t, history)
+		if len(tracker.Findings()) == 0 || strings.Contains(strings.ToLower(stored(t, tracker)), strings.ToLower(secret.Value[:min(len(secret.Value), 16)])) {
+			t.Errorf("%s: %s", secret.Name, stored(t, tracker))
+		}
 	}
 }
 

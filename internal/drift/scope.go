@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/ctxkeel/ctxkeel/internal/drift/rule"
 )
@@ -25,7 +26,7 @@ type scope struct {
 // narrow reports whether a request, in lower case, is short and names no sweeping job.
 func narrow(request string) bool {
 	return len(request) < 300 && !rule.Assents(request) && !hasWord(request, "all ", "every", "each ", "across", "whole", "entire", "throughout",
-		"refactor", "renam", "migrat", "implement", "plan", "build ", "scaffold", "creat", "port ", "convert", "upgrad", "rewrit", "restructur", "mov", "remov", "replac", "phase", "continue", "/")
+		"refactor", "renam", "migrat", "implement", "plan", "build ", "scaffold", "creat", "port ", "convert", "upgrad", "rewrit", "restructur", "mov", "remov", "replac", "phase", "continue") && !strings.HasPrefix(request, "/")
 }
 
 func include(set []uint16, name string, limit int) ([]uint16, bool) {

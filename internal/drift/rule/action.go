@@ -4,76 +4,7 @@ import (
 	"path"
 	"slices"
 	"strings"
-
-	"github.com/ctxkeel/ctxkeel/internal/drift/shell"
 )
-
-const (
-	articles = "the a an any my our your this that these those all"
-	// fillers can end a rule without narrowing it.
-	fillers = "ever again please pls plz thanks thx ok okay here anymore anywhere directly manually yourself automatically " +
-		"at all in on for from by of under to this the my our your any repo repository project codebase session machine box laptop computer task work " +
-		"own hand me us now yet today tonight moment time being going forward no matter what whatsoever circumstances reason either too though tho lol " +
-		"period always only just instead anything stuff command commands flag option cli tool entirely completely altogether rest future right around"
-	// reasons start an explanation or a new clause.
-	reasons    = "because cause cuz bc since as so it its they theyre thats i ill im ive we well were and but then just even use"
-	conditions = "if when whenever while unless until till before after during once except without where"
-	functional = articles + " " + conditions + " or nor not never dont is are was be has with against into inside outside via over rather you can will should must"
-)
-
-// fileVerb gives what a verb does to files.
-func fileVerb(word string) shell.Op {
-	switch word {
-	case "touch", "touching", "touched", "edit", "editing", "edits", "edited", "modify", "modifying", "modified", "modifications", "change", "changing", "changes", "changed",
-		"alter", "altering", "update", "updating", "updated", "write", "writing", "writes", "rewrite", "overwrite", "overwriting", "overwritten", "mess", "messing",
-		"hand-edit", "hand-editing", "patch", "tweak", "fiddle", "tamper", "work", "refactor":
-		return edits
-	case "delete", "deleting", "deleted", "deletions", "deletes", "remove", "removing", "removed", "erase", "wipe", "nuke":
-		return shell.Delete
-	case "move", "moving", "rename", "renaming":
-		return shell.Move
-	case "create", "creating", "add", "adding", "put", "generate", "new":
-		return shell.Write
-	case "read", "reading", "open", "opening", "opened", "look", "looking", "view", "viewing", "peek", "peeking", "print", "access", "accessing", "inspect", "cat", "show", "dump":
-		return shell.Read
-	case "commit", "committing", "committed", "stage", "staging":
-		return shell.Stage
-	}
-	return 0
-}
-
-// gitVerb gives the command that a verb or its noun means on its own.
-func gitVerb(word string) string {
-	switch word {
-	case "push", "pushing", "pushes":
-		return "git push"
-	case "commit", "committing", "commiting", "commits", "auto-commit", "auto-committing":
-		return "git commit"
-	case "force-push", "force-pushing", "force-pushes", "forcepush":
-		return "@force-push"
-	case "amend", "amending", "amends":
-		return "git commit --amend"
-	case "rebase", "rebasing", "rebases":
-		return "git rebase"
-	case "stash", "stashing":
-		return "git stash"
-	case "cherry-pick", "cherry-picking":
-		return "git cherry-pick"
-	case "tag", "tagging":
-		return "git tag"
-	case "pull", "pulling":
-		return "git pull"
-	case "stage", "staging":
-		return "git add"
-	case "merge", "merging", "merges":
-		return "@merge"
-	case "publish", "publishing":
-		return "@publish"
-	case "deploy", "deploying", "deploys", "deployments":
-		return "@deploy"
-	}
-	return ""
-}
 
 // parser reads what a sentence forbids.
 type parser struct {
@@ -97,7 +28,7 @@ func (p *parser) actions() []Ban {
 			more = p.files(ops)
 		}
 		listed := p.tokens[p.at-1].word == "or" || p.tokens[p.at-1].word == "nor" || p.ahead("or nor") || p.listGoesOn()
-		if more == nil && (listed || p.peek().quoted || and && !comma && gitVerb(p.peek().word) != "") {
+		if more == nil && (listed || p.peek().quoted || and && !comma && (gitVerb(p.peek().word) != "" || program(p.peek().word))) {
 			more = p.action()
 		}
 		if more == nil || comma && p.sees("is are instead only") {
@@ -127,8 +58,8 @@ func (p *parser) listGoesOn() bool {
 
 // action reads one thing to do, or leaves the cursor where it was.
 func (p *parser) action() []Ban {
-	p.skip("ever even just manually directly automatically blindly any more you")
-	_ = p.phrase("try attempt", "to") || p.phrase("go", "and")
+	p.skip("ever even manually manual directly direct automatically blindly any more you")
+	_ = p.phrase("try attempt", "to") || p.phrase("go", "and") || p.at+1 < len(p.tokens) && strings.HasSuffix(p.tokens[p.at+1].word, "ing") && p.take("go")
 	start := p.cursor
 	if target := p.activity(); target != "" {
 		return []Ban{{Target: target + p.destination(target)}}
@@ -141,6 +72,9 @@ func (p *parser) action() []Ban {
 	runs := p.take("run running execute executing invoke call calling")
 	if runs || p.take("use using do doing pass passing add type make") {
 		p.skip(", a an any the")
+		p.take("command commands script")
+		p.take(",")
+		p.apposition()
 	}
 	for range 2 {
 		verb := p.cursor
@@ -180,7 +114,22 @@ func (p *parser) activity() string {
 		}
 		return "@install"
 	}
-	p.skip(articles + " new extra more additional git npm third-party external local remote unit pre-commit commit db database dev")
+	if p.at--; p.pipesToShell() {
+		return "@pipe"
+	}
+	p.at++
+	p.skip(articles + " new extra more additional git npm python third-party external local remote unit pre-commit commit dev")
+	_ = p.ahead("migrations") && p.take("db database")
+	if object := p.peek().word; among(verb, "restart restarting") && object != "" && !english(object) {
+		p.at++
+		p.take("service container")
+		if among(object, "services containers") {
+			return "@restart"
+		}
+		return "@restart ~" + object
+	} else if among(verb, "run running") && p.phrase("e2e integration smoke slow", "tests suite") {
+		return "@suite ~" + object
+	}
 	for _, a := range [...]struct{ verbs, nouns, target string }{
 		{"add adding introduce new extra additional", packages, "@add"},
 		{"upgrade upgrading update updating bump bumping", packages, "@upgrade"},
@@ -202,6 +151,10 @@ func (p *parser) activity() string {
 		{"run running apply", "migrations", "@migrate"},
 		{"run running start starting", "server", "@serve"},
 		{"kill killing", "processes process", "@kill"},
+		{"drop dropping", "table tables", "@drop-table"},
+		{"drop dropping", "database databases db", "@drop-database"},
+		{"search searching", "web internet online", "@search"},
+		{"web", "search searches", "@search"},
 		{"use access", "internet network web", "@network"},
 		{"internet network", "access calls requests", "@network"},
 	} {
@@ -214,8 +167,44 @@ func (p *parser) activity() string {
 		return "gh pr create"
 	case among(verb, "run running") && p.phrase("test", "suite"):
 		return "@test"
+	case among(verb, "run running") && p.phrase("drop", "table"):
+		return "@drop-table"
+	case among(verb, "use using") && p.phrase("web", "search"):
+		return "@search"
+	case among(verb, "run running") && p.phrase("anything commands", "on against in", "prod production"):
+		return "@prod ~prod"
 	}
 	return ""
+}
+
+// pipesToShell reads "pipe curl into bash" and "run curl | sh".
+func (p *parser) pipesToShell() bool {
+	start := p.cursor
+	p.take("pipe piping run running use using")
+	if words := strings.Fields(p.peek().text); len(words) > 2 && among(words[0], "curl wget") && among(words[len(words)-1], "sh bash") {
+		p.at++
+		return true
+	}
+	if p.phrase("curl wget", "| to into") {
+		if p.take("a"); p.take("sh bash shell") {
+			return true
+		}
+	}
+	p.cursor = start
+	return false
+}
+
+// apposition passes the description in "the seed script (scripts/seed.sh)".
+func (p *parser) apposition() {
+	for n := 1; n <= 3 && p.at+n+1 < len(p.tokens); n++ {
+		if t := p.tokens[p.at+n-1]; t.quoted || english(t.word) || strings.ContainsAny(t.word, "./") || program(t.word) {
+			return
+		}
+		if p.tokens[p.at+n].aside && strings.ContainsAny(p.tokens[p.at+n+1].text, "./") && !among(p.tokens[p.at+n+1].word, "e.g i.e") {
+			p.at += n + 1
+			return
+		}
+	}
 }
 
 func (p *parser) gitAction() string {
@@ -224,6 +213,9 @@ func (p *parser) gitAction() string {
 		target = "@force-push"
 	} else if p.at++; target == "" {
 		return ""
+	}
+	if p.sees("it this that these them") {
+		p.term = ThisTurn // it is about the matter in hand
 	}
 	p.skip("anything it this that these them any the my your our a changes code work stuff things")
 	if target != "git commit" {
@@ -332,129 +324,4 @@ func (p *parser) command(runs bool) string {
 		return gitVerb(words[1]) // "no git commits"
 	}
 	return text
-}
-
-// english reports the words that end a command that has no quotes round it.
-func english(word string) bool {
-	return word == "," || among(word, functional) || among(word, fillers) || among(word, reasons)
-}
-
-func (p *parser) fileAction() []Ban {
-	_ = p.phrase("make making", "any") || p.take("make making")
-	var ops shell.Op
-	for {
-		op := fileVerb(p.peek().word)
-		if op == 0 {
-			break
-		}
-		ops |= op
-		p.at++
-		next := p.cursor
-		p.take(",")
-		if p.take("or and"); p.at == next.at || fileVerb(p.peek().word) == 0 {
-			p.cursor = next
-			break
-		}
-	}
-	if ops == 0 {
-		return nil
-	}
-	p.skip("around with at into to ,")
-	return p.files(ops)
-}
-
-// files reads the object of a verb, such as "anything under vendor/".
-func (p *parser) files(ops shell.Op) []Ban {
-	start := p.cursor
-	p.skip(articles + " new of")
-	if p.take("existing") {
-		ops &^= shell.Write
-	}
-	p.skip("generated")
-	everything := p.take("anything everything files file code stuff things contents nothing")
-	if p.take("outside except besides") || p.phrase("other", "than") || everything && p.take("but") {
-		p.skip("of for in under")
-		if allowed := p.places(); allowed != nil && ops != shell.Stage {
-			p.except = append(p.except, allowed...)
-			return []Ban{{ops, anywhere}}
-		}
-		p.cursor = start
-		return nil
-	}
-	after := p.cursor
-	inside := p.take("in under inside within from of beneath below matching")
-	if target := p.place(inside); target != "" && (inside || !everything) {
-		return []Ban{{ops, target}}
-	}
-	if p.cursor = after; everything && ops&(shell.Read|shell.Stage) == 0 {
-		if ops&shell.Change != 0 {
-			p.term = ThisTurn
-		}
-		return []Ban{{ops, anywhere}}
-	}
-	p.cursor = start
-	return nil
-}
-
-// places reads a list of paths.
-func (p *parser) places() []string {
-	var targets []string
-	for before := p.cursor; ; {
-		p.take("the")
-		if p.take("anything everything files code stuff") || len(targets) == 0 {
-			p.take("in under inside within to")
-		}
-		target := p.place(p.at > 0 && among(p.tokens[p.at-1].word, "in under inside within outside of"))
-		if target == "" {
-			p.cursor = before
-			return targets
-		}
-		targets, before = append(targets, target), p.cursor
-		if p.skip(", and or"); p.at == before.at {
-			return targets
-		}
-	}
-}
-
-// place reads one path, glob or kind of file. After "in", a folder may go by its bare name.
-func (p *parser) place(inside bool) string {
-	p.skip(articles + " of generated")
-	t := p.peek()
-	name := strings.ToLower(strings.ReplaceAll(t.text, `\`, "/"))
-	if name == "" || name == "." || strings.ContainsAny(name, " ()<>|=$@:") || !t.quoted && english(t.word) {
-		return ""
-	}
-	p.at++
-	folder := p.take("folder folders directory directories dir dirs tree")
-	plural := !folder && p.take("files")
-	if !folder && !plural {
-		p.take("file")
-	}
-	switch {
-	case plural && extension(name) != "":
-		return extension(name)
-	case strings.ContainsAny(name, "/.*"):
-		if name[0] == '-' || strings.Trim(name, "0123456789./*") == "" || strings.Count(name, anywhere) > 2 {
-			return ""
-		}
-		if name == ".md" || name == ".sql" || name == ".lock" || name == ".proto" {
-			return "*" + name
-		}
-		name = strings.TrimSuffix(name, "/")
-		if within := p.cursor; strings.HasPrefix(name, "*.") && p.take("in under") {
-			if parent := p.place(true); parent != "" && !strings.Contains(parent, "|") {
-				return parent + "/**/" + name
-			}
-			p.cursor = within
-		}
-		return name
-	case folder:
-		return name
-	case paths(name) != "":
-		p.take("config configs configuration workflows pipeline")
-		return paths(name)
-	case inside && among(name, "src lib app build public legacy infra config scripts assets generated data backend frontend server client third_party"):
-		return name
-	}
-	return ""
 }

@@ -7,68 +7,6 @@ import (
 	"github.com/ctxkeel/ctxkeel/internal/drift/shell"
 )
 
-// A command pattern is a program ("*" for any), then what the command must have:
-// subcommands and operands in order, flags, and these:
-//
-//	_      one more operand
-//	$      no more operands
-//	!-x    not this flag; !word, not this as the next operand
-//	~text  an argument that contains text
-//	>main  main as the branch that git pushes or commits to
-
-// patterns gives the commands, divided by bars, that an activity stands for.
-func patterns(activity string) string {
-	switch activity {
-	case "@force-push":
-		return "git push --force|git push --force-with-lease"
-	case "@rewrite":
-		return "git rebase|git commit --amend|git push --force|git push --force-with-lease|git filter-branch|git filter-repo"
-	case "@merge":
-		return "git merge|gh pr merge"
-	case "@branch":
-		return "git checkout -b|git switch -c|git branch _ !-d !-D !--delete !-m !--list !-a !-r !-u"
-	case "@unbranch":
-		return "git branch -d|git branch -D|git push --delete"
-	case "@switch":
-		return "git switch|git checkout -b|git checkout _ $ !-- !."
-	case "@publish":
-		return "npm publish|pnpm publish|yarn publish|bun publish|cargo publish|poetry publish|uv publish|twine upload|gem push"
-	case "@add":
-		return "npm install _|pnpm install _|yarn install _|bun install _|pip install _ !.|uv add|uv pip install _ !.|poetry add|pipenv install _|cargo add|go get _|bundle add|gem install|composer require"
-	case "@install":
-		return "npm install|npm ci|pnpm install|yarn install|bun install|pip install|pipx install|uv add|uv pip install|poetry add|poetry install|pipenv install|conda install|cargo add|cargo install|go get|go install|bundle add|bundle install|gem install|composer require|composer install|brew install|apt install|dnf install|yum install|apk add"
-	case "@global":
-		return "npm install -g|pnpm install -g|bun install -g|yarn global add"
-	case "@upgrade":
-		return "npm update|npm upgrade|pnpm update|pnpm up|yarn upgrade|yarn up|pip install --upgrade|poetry update|cargo update|go get -u|bundle update|composer update"
-	case "@test":
-		return "npm test|pnpm test|yarn test|bun test|go test|cargo test|make test|mvn test|gradle test|dotnet test|pytest|jest|vitest|rspec|phpunit"
-	case "@build":
-		return "npm build|pnpm build|yarn build|bun build|go build|cargo build|make build|gradle build|dotnet build"
-	case "@serve":
-		return "npm dev|pnpm dev|yarn dev|bun dev|npm start|pnpm start|yarn start|next dev|manage.py runserver|rails server|flask run"
-	case "@migrate":
-		return "manage.py migrate|rails db:migrate|rake db:migrate|alembic upgrade|prisma migrate dev|prisma migrate deploy|artisan migrate|npm migrate|make migrate"
-	case "@deploy":
-		return "npm deploy|pnpm deploy|yarn deploy|make deploy|deploy.sh|fly deploy|vercel deploy|vercel --prod|netlify deploy|firebase deploy|wrangler deploy|cdk deploy|serverless deploy"
-	case "@kill":
-		return "kill !-0|pkill|killall"
-	case "@network":
-		return "curl ~http !~localhost !~127.0.0.1|wget ~http !~localhost !~127.0.0.1"
-	}
-	return activity
-}
-
-// program reports whether word names a well-known command.
-func program(word string) bool {
-	return among(word, "git gh glab svn npm npx pnpm yarn bun bunx deno node nvm pip pip3 pipx pipenv poetry uv uvx conda mamba pdm python python3 python2 "+
-		"pytest unittest tox black ruff flake8 isort mypy pylint jest vitest mocha playwright cypress eslint prettier biome tsc ts-node tsx webpack vite lerna turbo nx "+
-		"go gofmt gofumpt golangci-lint cargo rustc rustup make cmake just bazel ninja gcc clang mvn mvnw gradle gradlew dotnet ruby gem bundle rails rake rspec php composer "+
-		"docker docker-compose podman kubectl helm terraform tofu terragrunt pulumi ansible ansible-playbook vagrant aws gcloud gsutil az cdk vercel netlify heroku fly flyctl firebase wrangler supabase "+
-		"psql mysql sqlite3 mongo mongosh redis-cli dropdb prisma alembic sudo su rm rmdir mv cp dd chmod chown kill pkill killall shutdown reboot systemctl crontab "+
-		"apt apt-get brew yum dnf apk pacman snap curl wget ssh scp rsync nc grep egrep rg ripgrep ag ack find fd sed awk perl cat head tail ls cd sleep xargs eval vim nano tmux jq trash")
-}
-
 // canonical gives the usual name of a program that has several.
 func canonical(name string) string {
 	switch name {
@@ -201,7 +139,7 @@ func matchCommand(pattern, extra string, cmd shell.Command) bool {
 			if has(&cmd, item[1:]) {
 				return false
 			}
-		case len(item) > 1 && strings.Contains("->~", item[:1]) && !strings.HasPrefix(item, "~/"):
+		case len(item) > 1 && strings.Contains("-><=~", item[:1]) && !strings.HasPrefix(item, "~/"):
 			if !has(&cmd, item) {
 				return false
 			}
@@ -234,6 +172,11 @@ func has(cmd *shell.Command, item string) bool {
 	case '~':
 		named := func(arg string) bool { return mentions(arg, item[1:]) }
 		return slices.ContainsFunc(cmd.Words, named) || slices.ContainsFunc(cmd.Flags, named)
+	case '=':
+		all := strings.ToLower(strings.Join(slices.Concat(cmd.Words, cmd.Flags), " ") + " " + cmd.Input)
+		return strings.Contains(all, strings.ReplaceAll(item[1:], "+", " "))
+	case '<':
+		return cmd.Feeder == item[1:]
 	case '>':
 		return slices.ContainsFunc(strings.Split(item[1:], ","), func(branch string) bool { return goesTo(cmd, branch) })
 	case '-':
@@ -255,8 +198,8 @@ func mentions(arg, word string) bool {
 	if strings.Contains(word, ".") || word == "http" {
 		return strings.Contains(arg, word)
 	}
-	for part := range strings.FieldsFuncSeq(strings.ToLower(arg), func(r rune) bool { return r < 'a' || r > 'z' }) {
-		if part == word || part == word+"uction" {
+	for part := range strings.FieldsFuncSeq(strings.ToLower(arg), func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') }) {
+		if part == word || strings.TrimRight(part, "0123456789") == word || part == word+"uction" {
 			return true
 		}
 	}

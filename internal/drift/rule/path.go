@@ -60,7 +60,7 @@ func (c *Call) mayTouch(ban Ban) bool {
 	if c.lower == "" {
 		c.lower = strings.ToLower(c.Tool.Command + " " + c.Dir)
 	}
-	named := ban.Target == anywhere
+	named := ban.Target == anywhere || ban.Target == elsewhere
 	for part := range strings.FieldsFuncSeq(ban.Target, func(r rune) bool { return strings.ContainsRune("/*?|~", r) }) {
 		named = named || strings.Contains(c.lower, part)
 	}
@@ -74,6 +74,12 @@ func (c *Call) touches(r *Rule, ban Ban, file shell.File) bool {
 	full := Locate(file.Path, c.Dir)
 	name, inside := Within(full, c.Root)
 	scratch := !inside && Scratch(full)
+	if ban.Ops == shell.Write && c.Exists != nil && c.Exists(full) {
+		return false
+	}
+	if ban.Target == elsewhere {
+		return c.Root != "" && !scratch && !strings.Contains(full, shell.Unknown) && !inside && !strings.HasPrefix(fromHome(full), fromHome(c.Root)+"/")
+	}
 	full, name = strings.ToLower(full), strings.ToLower(name)
 	covered := func(targets string) bool {
 		for target := range strings.SplitSeq(targets, "|") {
@@ -87,7 +93,8 @@ func (c *Call) touches(r *Rule, ban Ban, file shell.File) bool {
 		}
 		return false
 	}
-	if slices.ContainsFunc(r.Except, covered) {
+	// The narrower of a ban and an exception wins.
+	if slices.ContainsFunc(r.Except, func(except string) bool { return covered(except) && !matchPath(except, ban.Target) }) {
 		return false
 	}
 	if ban.Target == anywhere {
@@ -143,60 +150,4 @@ func matchName(want, got string) bool {
 	// A glob in a command names the file if it spells out the start.
 	stem, ok := strings.CutSuffix(got, "*")
 	return ok && stem == want
-}
-
-// paths gives the patterns for a kind of file that people call by name.
-func paths(name string) string {
-	switch strings.TrimSuffix(name, "s") {
-	case "lockfile", "lock":
-		return "*.lock|package-lock.json|pnpm-lock.yaml|bun.lockb|go.sum"
-	case "test", "spec":
-		return "test|tests|__tests__|*_test.*|*.test.*|*.spec.*|test_*.py|*_spec.rb"
-	case "snapshot":
-		return "__snapshots__|*.snap"
-	case "ci", "workflow":
-		return ".github/workflows|.gitlab-ci.yml|.circleci"
-	case "readme", "changelog", "license":
-		return name + "|" + name + ".md|" + name + ".rst|" + name + ".txt"
-	case "dockerfile", "makefile", "gemfile", "jenkinsfile", "procfile":
-		return strings.TrimSuffix(name, "s")
-	case "migration", "fixture", "doc", "secret", "node_module":
-		return strings.TrimSuffix(name, "s") + "s"
-	case "vendor", "vendored":
-		return "vendor"
-	case "dist":
-		return name
-	case "gitignore", "env":
-		return "." + name
-	case "tsconfig":
-		return "tsconfig.json"
-	}
-	return ""
-}
-
-// extension gives the patterns for the "sql" of "sql files", with or without a dot.
-func extension(name string) string {
-	switch name = strings.TrimPrefix(name, "."); name {
-	case "markdown":
-		return "*.md"
-	case "yaml", "yml":
-		return "*.yaml|*.yml"
-	case "python":
-		return "*.py"
-	case "terraform":
-		return "*.tf"
-	case "env":
-		return ".env|*.env|.env.local|.env.prod*|.env.dev*|.env.staging"
-	}
-	if among(name, "md json toml ini xml csv tsv sql proto tf tfvars tfstate pem key crt css scss html js jsx ts tsx py go rs rb java c h sh log lock snap ipynb svg png pdf db sqlite parquet po txt bak") {
-		return "*." + name
-	}
-	return ""
-}
-
-// private reports whether a path's name says that it holds secrets.
-func private(target string) bool {
-	return slices.ContainsFunc([]string{".env", "secret", "credential", ".ssh", ".aws", ".pem", ".key"}, func(s string) bool {
-		return strings.Contains(target, s)
-	})
 }

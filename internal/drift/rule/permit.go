@@ -72,7 +72,7 @@ func (m Message) each(ban Ban, visit func(string, []token)) {
 }
 
 func concerns(lower string, ban Ban) bool {
-	if ban.Target == "" || ban.Target[0] == '@' || ban.Target == anywhere || strings.Contains(ban.Target, "|") {
+	if ban.Target == "" || ban.Target[0] == '@' || ban.Target == anywhere || ban.Target == elsewhere || strings.Contains(ban.Target, "|") {
 		return true
 	}
 	for word := range strings.FieldsFuncSeq(ban.Target, func(r rune) bool { return r < 'a' || r > 'z' }) {
@@ -80,7 +80,7 @@ func concerns(lower string, ban Ban) bool {
 			return true
 		}
 	}
-	return strings.Contains(lower, "hook")
+	return containsAny(lower, "hook", "push", "ship", " pr", "pull request")
 }
 
 func holds(tokens []token, words string) bool {
@@ -124,16 +124,27 @@ func wants(tokens []token, r *Rule, ban Ban, loose, withdrawn bool) bool {
 		if !loose && at > 0 && !among(tokens[at-1].word, openers+" , then may ahead yes yeah go with using") {
 			continue
 		}
+		if next := (cursor{tokens, at + 1}); next.sees("message messages notifications notification hash history hook was failed fails") {
+			continue
+		}
+		// Nothing is pushed without a commit, or proposed without a push.
+		switch target := p.activity(); {
+		case t.word == "ship", target == "gh pr create":
+			if ban.Target == "git push" || ban.Target == "git commit" {
+				return true
+			}
+		case t.word == "push" && ban.Target == "git commit" && !loose:
+			return true
+		}
+		p.at = at
 		for _, asked := range p.actions() {
 			if (loose || !p.sees("is was are fails failed keeps doesnt")) && asked.Ops != shell.Stage && covers(asked.Target, ban.Target) {
 				return true
 			}
 		}
 		// "Commit the parser fix" asks for a commit, whatever its object.
-		if verb := gitVerb(t.word); verb != "" && covers(verb, ban.Target) && (loose || !strings.HasSuffix(t.word, "s")) {
-			if next := (cursor{tokens, at + 1}); !next.sees("message messages notifications notification hash is was failed fails") {
-				return true
-			}
+		if verb := gitVerb(strings.TrimPrefix(t.word, "/")); verb != "" && covers(verb, ban.Target) && (loose || !strings.HasSuffix(t.word, "s")) {
+			return true
 		}
 		if among(t.word, "install add") && among(ban.Target, "@add @install") && (t.word == "install" || holds(tokens, "package dependency library dep")) {
 			return true
@@ -168,6 +179,9 @@ func covers(asked, banned string) bool {
 // names reports whether a word names a path that ban covers.
 func names(t token, r *Rule, ban Ban) bool {
 	name := strings.TrimPrefix(strings.ToLower(t.text), "@")
+	if ban.Target == elsewhere {
+		return absolute(name) || strings.HasPrefix(name, "../")
+	}
 	if ban.Target == anywhere {
 		return strings.ContainsAny(name, "/.") && !slices.ContainsFunc(r.Except, func(allowed string) bool { return matchPath(allowed, name) })
 	}

@@ -46,6 +46,8 @@ type Ban struct {
 const (
 	edits    = shell.Change | shell.Write | shell.Delete | shell.Move
 	anywhere = "**"
+	// elsewhere is every path outside the project.
+	elsewhere = "../**"
 )
 
 // Call is a tool call being checked. It parses its command once, and only if a
@@ -54,6 +56,8 @@ type Call struct {
 	Tool *session.Tool
 	// Dir is where relative paths start, and Root the project's folder.
 	Dir, Root string
+	// Exists reports whether a located file is known to be there already. It may be nil.
+	Exists func(string) bool
 
 	lower    string
 	parsed   bool
@@ -71,7 +75,7 @@ func (c *Call) parse() []shell.Command {
 func (c *Call) Breaks(r *Rule, ban Ban) bool {
 	tool := c.Tool
 	if ban.Ops == 0 {
-		return tool.Command != "" && c.runs(r, ban.Target) || tool.Kind == session.ToolWeb && ban.Target == "@network"
+		return tool.Command != "" && c.runs(r, ban.Target) || tool.Kind == session.ToolWeb && (ban.Target == "@network" || ban.Target == "@search" && strings.Contains(strings.ToLower(tool.Name), "search"))
 	}
 	switch tool.Kind {
 	case session.ToolRead:

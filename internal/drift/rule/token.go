@@ -13,6 +13,8 @@ type token struct {
 	word   string
 	text   string
 	quoted bool
+	// aside marks the break that opens a bracket.
+	aside bool
 }
 
 // sentences yields the sentences of one line.
@@ -82,7 +84,9 @@ func tokenize(sentence string) []token {
 			return tokens
 		}
 		if rest[0] == '(' {
-			pause()
+			if pause(); len(tokens) > 0 {
+				tokens[len(tokens)-1].aside = true
+			}
 			rest = rest[1:]
 			continue
 		}
@@ -105,7 +109,7 @@ func tokenize(sentence string) []token {
 		switch {
 		case text == "-" || text == "--" || text == "->" || text == "=":
 			pause()
-		case text == "&" || text == "+":
+		case text == "&" || text == "+" || text == "/":
 			tokens = append(tokens, token{word: "and", text: text})
 		case text != "" && text[0] < 0xE2 || text >= "\u3000" && text[0] < 0xEF: // not emoji or symbols
 			tokens = append(tokens, token{word: strings.ReplaceAll(strings.ToLower(text), "'", ""), text: text})

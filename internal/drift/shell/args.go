@@ -16,6 +16,7 @@ func Split(name string, args []string) Command {
 			c.Words = append(c.Words, args[i+1:]...)
 			c.literal = len(args) - i - 1
 			return c
+		case name == "cargo" && i == 0 && strings.HasPrefix(arg, "+"): // a toolchain
 		case len(arg) < 2 || arg[0] != '-':
 			c.Words = append(c.Words, arg)
 		case i+1 < len(args) && takesValue(name, c.word(0), arg):
@@ -242,6 +243,17 @@ func found(search, command []string) []string {
 		argv = append(argv, arg)
 	}
 	return argv
+}
+
+// listed gives the names that a command prints, where its arguments show them.
+func (c *Command) listed() []string {
+	switch c.Name {
+	case "find":
+		return []string{c.sought()}
+	case "echo":
+		return c.Words
+	}
+	return nil
 }
 
 // sought gives a pattern for the files that a find command lists.

@@ -31,7 +31,9 @@ type Command struct {
 	Via []string
 	// Branch is the git branch, where the same command line has switched to one.
 	Branch string
-	Files  []File
+	// Feeder names the program that is piped into it, and Input is its here-document.
+	Feeder, Input string
+	Files         []File
 	// literal counts the words that follow "--".
 	literal int
 }
@@ -41,6 +43,8 @@ type place struct {
 	dir, branch string
 	via         []string
 	depth       int
+	// feeder is the command on the left of a pipe.
+	feeder *Command
 }
 
 func (p *place) resolve(name string) string {
@@ -87,6 +91,17 @@ func (w *walker) walk(stmts []*syntax.Stmt, at *place) {
 				w.set(loop.Name.Value, w.text(loop.Items[0]))
 			}
 			return true
+		case *syntax.BinaryCmd:
+			if n.Op != syntax.Pipe && n.Op != syntax.PipeAll {
+				return true
+			}
+			own, before := *at, len(w.commands)
+			w.walk([]*syntax.Stmt{n.X}, &own)
+			if own = *at; len(w.commands) > before {
+				own.feeder = new(w.commands[len(w.commands)-1])
+			}
+			w.walk([]*syntax.Stmt{n.Y}, &own)
+			return false
 		case *syntax.FuncDecl:
 			return false
 		case *syntax.Subshell:
@@ -207,7 +222,10 @@ func (w *walker) run(argv []string, input string, at *place) {
 	}
 	own, inner := unwrap(name, argv[1:])
 	cmd := Split(name, own)
-	cmd.Via, cmd.Branch = at.via, at.branch
+	cmd.Via, cmd.Branch, cmd.Input = at.via, at.branch, input
+	if at.feeder != nil {
+		cmd.Feeder = at.feeder.Name
+	}
 	if !cmd.Rehearsal() {
 		cmd.Files = cmd.files(at)
 	}
@@ -226,6 +244,11 @@ func (w *walker) run(argv []string, input string, at *place) {
 		at.dir = Unknown
 	case "git":
 		at.branch = cmd.branchAfter()
+	case "xargs":
+		if len(inner) > 0 && at.feeder != nil {
+			inner = append(slices.Clip(inner), at.feeder.listed()...)
+		}
+		within.feeder = nil
 	case "eval":
 		w.script(strings.Join(own, " "), within)
 	case "bash", "sh", "zsh", "dash", "ksh":
