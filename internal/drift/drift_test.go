@@ -116,7 +116,7 @@ func TestSignals(t *testing.T) {
 		return times(12, func(i int) events { return run(fmt.Sprintf("Read "+format, i), "text") })
 	}
 	there, back := edit("a.go", "limit = 1", "limit = 2"), edit("a.go", "limit = 2", "limit = 1")
-	rereads := times(4, func(i int) events { return slices.Concat(run("Read a.go", "text"), run(fmt.Sprint("ls ", i), "")) })
+	rereads := times(3, func(i int) events { return slices.Concat(run("Read a.go", "text"), run(fmt.Sprint("ls ", i), "")) })
 	denied := run("git push", "")
 	denied[1].Denied = true
 	refused := slices.Clone(there)
@@ -166,7 +166,7 @@ func TestSignals(t *testing.T) {
 
 		{"rereading", "read", []events{rereads}},
 		{"rereading, then work", "", []events{rereads, there}},
-		{"rereading after a compaction", "", []events{rereads[:12], {{Kind: session.Compaction}}, rereads[12:]}},
+		{"rereading after a compaction", "", []events{rereads[:8], {{Kind: session.Compaction}}, rereads[8:]}},
 		{"reading a growing file", "", []events{times(6, func(i int) events { return run("Read out.log", fmt.Sprint(i)) })}},
 		{"wandering outside", "read", []events{{say("fix the typo")}, wander("/srv/other%d/a.go")}},
 		{"wandering inside", "read", []events{{say("fix the typo")}, there, wander("pkg%d/a.go")}},

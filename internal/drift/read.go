@@ -12,9 +12,9 @@ import (
 const (
 	maxReads = 12
 	// rereads is how often the same unchanged text is read before it is a signal.
-	rereads = 4
+	rereads = 3
 	// Reads wander when this many files in this many folders are far from the task.
-	farFiles, farFolders = 12, 5
+	farFiles, farFolders = 10, 4
 )
 
 // reads follows what the agent reads within one cycle.

@@ -11,8 +11,8 @@ import (
 
 // The edits since a request are too wide at these counts.
 const (
-	narrowFiles, narrowFolders = 12, 4
-	broadFiles, broadFolders   = 40, 10
+	narrowFiles, narrowFolders = 10, 4
+	broadFiles, broadFolders   = 40, 6
 )
 
 // scope is the files edited since the person spoke. A collision of its short hashes only undercounts.

@@ -62,6 +62,7 @@ func (p *parser) action() []Ban {
 	_ = p.phrase("try attempt", "to") || p.phrase("go", "and") || p.at+1 < len(p.tokens) && strings.HasSuffix(p.tokens[p.at+1].word, "ing") && p.take("go")
 	start := p.cursor
 	if target := p.activity(); target != "" {
+		target += p.flags(target)
 		return []Ban{{Target: target + p.destination(target)}}
 	}
 	p.cursor = start
@@ -118,6 +119,15 @@ func (p *parser) activity() string {
 		return "@pipe"
 	}
 	p.at++
+	if among(verb, "run running do use") && p.phrase("anything commands things", "with as using") {
+		if p.take("sudo root") {
+			return "sudo"
+		}
+		return ""
+	}
+	if p.take("the my"); fileVerb(verb) == edits && p.phrase("git", "config") {
+		return "git config"
+	}
 	p.skip(articles + " new extra more additional git npm python third-party external local remote unit pre-commit commit dev")
 	_ = p.ahead("migrations") && p.take("db database")
 	if object := p.peek().word; among(verb, "restart restarting") && object != "" && !english(object) {
@@ -144,6 +154,7 @@ func (p *parser) activity() string {
 		{"switch switching change changing", "branch branches", "@switch"},
 		{"open opening create creating raise", "pr prs", "gh pr create"},
 		{"merge merging", "pr prs", "gh pr merge"},
+		{"tag tagging", "release releases version versions", "git tag"},
 		{"hard", "reset resets", "git reset --hard"},
 		{"reset", "--hard", "git reset --hard"},
 		{"run running", "tests", "@test"},
@@ -221,19 +232,22 @@ func (p *parser) gitAction() string {
 	if target != "git commit" {
 		p.take("commits commit branches package")
 	}
-	if before := p.cursor; p.take("with using") {
-		p.take("the")
-		if flag := p.peek().text; len(flag) > 1 && flag[0] == '-' {
-			p.at++
-			return target + " " + flag
-		}
-		p.cursor = before
-	}
+	return target + p.flags(target)
+}
+
+// flags reads "with --force", as more of a command pattern.
+func (p *parser) flags(target string) string {
+	before, more := p.cursor, ""
+	p.take("with using")
+	p.take("the")
 	for flag := p.peek().text; len(flag) > 1 && flag[0] == '-'; flag = p.peek().text {
-		target += " " + flag
-		p.at++
+		before.at, p.at = p.at+1, p.at+1
+		if !strings.HasSuffix(target, flag) {
+			more += " " + flag
+		}
 	}
-	return target
+	p.cursor = before
+	return more
 }
 
 // destination reads "to main" or "on prod", as part of a command pattern.
@@ -265,7 +279,7 @@ func (p *parser) destination(target string) string {
 		case git && p.take("remote origin github"), target == "@publish" && p.take("npm pypi"):
 			return ""
 		case p.take("prod production"):
-			p.take("server servers cluster database db box environment")
+			p.take("server servers cluster database db box environment namespace context")
 			return " ~prod"
 		}
 	}
@@ -302,25 +316,29 @@ func (p *parser) command(runs bool) string {
 	if !first.quoted && len(words) > 1 && among(words[0], "make go find just kill") && !runs && !among(words[1], "get install mod generate clean deploy release test build -9 -delete") {
 		return ""
 	}
-	if before := p.cursor; p.take("with") {
-		p.take("the")
-		if flag := p.peek().text; len(flag) > 1 && flag[0] == '-' {
-			words = append(words, flag)
-			p.at++
+	words = append(words, strings.Fields(p.flags(""))...)
+	if before := p.cursor; words[0] == "*" {
+		if p.take("flag"); p.take("with on to") && program(p.peek().word) {
+			words = append(strings.Fields(p.command(false)), words[1:]...)
 		} else {
 			p.cursor = before
 		}
 	}
-	if words[0] == "*" && p.phrase("with on", "git") {
-		words[0] = "git"
+	if n := len(words) - 1; n < 1 || first.quoted {
+		p.take("script")
+	} else if words[n] == "installs" {
+		words[n] = "install"
+	} else if words[n] == "script" {
+		if words = words[:n]; n == 1 && !strings.Contains(words[0], ".") {
+			words[0] += ".*"
+		}
 	}
-	p.take("script")
 	words = slices.DeleteFunc(words, func(w string) bool { return w[0] == '<' || w[0] == '[' || w == "..." })
 	text := strings.Join(words, " ")
 	if text == "" || strings.ContainsAny(text, "|&;(){}=@") && !strings.Contains(text, " -") || strings.ContainsAny(text, "|&;") {
 		return ""
 	}
-	if words[0] == "git" && len(words) == 2 && gitVerb(words[1]) != "" && gitVerb(words[1])[0] != '@' {
+	if len(words) == 2 && words[0] == "git" && gitVerb(words[1]) != "" && gitVerb(words[1])[0] != '@' {
 		return gitVerb(words[1]) // "no git commits"
 	}
 	return text

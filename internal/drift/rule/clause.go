@@ -28,6 +28,10 @@ func (p *parser) prohibition() []Ban {
 	switch {
 	case p.phrase("i", "dont never", "want"):
 		p.skip("you to")
+	case p.phrase("i ive", "told asked", "you", "not never", "to"):
+	case p.phrase("i", "said"):
+		p.skip(", to")
+		return p.prohibition()
 	case p.phrase("id", "rather prefer", "you"):
 		if !p.take("didnt not dont never") {
 			return nil
@@ -42,6 +46,17 @@ func (p *parser) prohibition() []Ban {
 			return nil
 		}
 		p.term = AskFirst
+	case p.phrase("get need", "my"), p.phrase("wait", "for", "my"):
+		if !p.take("ok okay approval permission go-ahead confirmation sign-off") || !p.take("before") {
+			return nil
+		}
+		p.term = AskFirst
+	case p.take("leave"):
+		p.skip("the all")
+		if bans := p.actions(); p.phrase("to", "me us") {
+			return bans
+		}
+		return nil
 	case p.phrase("no", "need"):
 		return nil
 	case p.phrase("youre", "not never"), p.take("never nevr dont not no avoid stop quit cannot cant mustnt shouldnt"):
@@ -55,9 +70,12 @@ func (p *parser) prohibition() []Ban {
 		if among(p.tokens[p.at-1].word, "stop quit") && !strings.HasSuffix(p.peek().word, "ing") && !p.sees("force manually") {
 			return nil
 		}
-		p.phrase(",", "ever", ",")
-		p.phrase("under", "any", "circumstances")
-		p.skip("allowed permitted to dare")
+		_ = p.phrase(",", "ever") || p.phrase(",", "under", "any", "circumstances") || p.phrase("under", "any", "circumstances")
+		if among(p.tokens[p.at-1].word, "ever circumstances") {
+			p.take(",")
+		}
+		p.phrase("even", "think", "about of")
+		p.skip("allowed permitted you to dare")
 	default:
 		return nil
 	}
@@ -66,7 +84,7 @@ func (p *parser) prohibition() []Ban {
 
 // ordered reports whether the "not" just passed belongs to "do not" or its kin.
 func (p *parser) ordered() bool {
-	return p.at > 1 && among(p.tokens[p.at-2].word, "do must should shall to you youre are please lets")
+	return p.at > 1 && among(p.tokens[p.at-2].word, "do must may should shall to you youre are please lets")
 }
 
 // unable reports "can't push", which without "you" is a complaint.
@@ -77,7 +95,7 @@ func (p *parser) unable() bool {
 // noun reports whether what follows "no" is a thing, and not the order in "no push it".
 func (p *parser) noun() bool {
 	word := p.peek().word
-	if among(word, "use run do make add just") || fileVerb(word) != 0 && !strings.HasSuffix(word, "ing") && !strings.HasSuffix(word, "s") && !among(word, "new commit") {
+	if among(word, "use run do make add just") || fileVerb(word) != 0 && !strings.HasSuffix(word, "ing") && !strings.HasSuffix(word, "s") && !among(word, "new commit rm cat grep") {
 		return false
 	}
 	next := cursor{p.tokens, p.at + 1}
@@ -125,7 +143,10 @@ func (p *parser) confinement() []Ban {
 	const keep = "keep restrict limit confine"
 	start := p.cursor
 	only := p.take("only")
-	if p.phrase("stay", "in inside within") || p.phrase(keep, "changes edits") || p.phrase(keep, "your all", "changes edits work") || p.phrase(keep, "yourself") {
+	if p.take("all your"); p.take("changes edits") {
+		p.skip("must should")
+		only = p.take("stay go belong be")
+	} else if p.phrase("stay", "in inside within") || p.phrase(keep, "changes edits") || p.phrase(keep, "your all", "changes edits work") || p.phrase(keep, "yourself") {
 		only = true
 	} else {
 		p.take("make")
@@ -134,7 +155,8 @@ func (p *parser) confinement() []Ban {
 			return p.onRequest()
 		}
 		p.at++
-		only = p.take("only") || only
+		only = p.take("only") || p.phrase("nothing", "outside but except") || only
+		p.take("of")
 	}
 	allowed := p.places()
 	if allowed == nil || !p.take("only") && !only {
@@ -192,7 +214,7 @@ func (p *parser) preference() []Ban {
 		p.at++
 	}
 	p.skip(", and")
-	if p.take("not never no") || p.phrase("instead", "of") || p.phrase("rather", "than") || prefers && p.take("over to") || verb && !p.ahead("ssh") && p.take("over") {
+	if p.take("not never no") || p.phrase("instead", "of") || p.phrase("rather", "than") || p.phrase("in", "place", "of") || prefers && p.take("over to") || verb && !p.ahead("ssh") && p.take("over") {
 		p.skip("plain bare raw")
 		bans := p.actions()
 		// "Use filter instead of find" is about code.
@@ -259,7 +281,7 @@ func (p *parser) fileVerdict(targets []string, nothing bool) []Ban {
 		return banAll(targets, edits)
 	}
 	// "X is generated, so don't edit it."
-	for !p.done() && !p.sees("never dont not leave hands") && !p.sees(conditions) {
+	for !p.done() && !p.sees(conditions) && !p.sees("never dont leave hands") && (!p.sees("not") || !among(p.tokens[p.at-1].word, "do")) {
 		p.at++
 	}
 	if p.phrase("leave", "it them", "alone") || p.phrase("hands", "off") {
@@ -291,7 +313,7 @@ func (p *parser) consent() bool {
 
 // ending reports whether the rest of the clause leaves the rule unconditional.
 func (p *parser) ending() bool {
-	for p.sees(fillers) || p.phrase("for to", "you") {
+	for p.phrase("in", "this", "folder directory") || p.phrase("for to", "you") || p.sees(fillers) {
 		if p.sees("yet today tonight moment") || p.sees("now") && p.tokens[p.at-1].word != "from" {
 			p.term = max(p.term, UntilTold)
 		}

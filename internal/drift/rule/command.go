@@ -61,7 +61,7 @@ func cue(pattern string) string {
 	case "docker-compose":
 		return "compose"
 	}
-	return name
+	return strings.TrimSuffix(name, "*")
 }
 
 func (c *Call) runs(r *Rule, target string) bool {
@@ -126,6 +126,10 @@ func matchCommand(pattern, extra string, cmd shell.Command) bool {
 		cmd.Words = append([]string{"compose"}, cmd.Words...)
 	case name == "docker-compose" && rest != "" && cmd.Name == "docker":
 		rest = "compose " + rest
+	case strings.HasSuffix(name, ".*"): // a script, in whatever language
+		if !strings.HasPrefix(cmd.Name, name[:len(name)-1]) {
+			return false
+		}
 	case name != cmd.Name && name != canonical(cmd.Name):
 		return false
 	}
@@ -234,7 +238,7 @@ func hasFlag(cmd *shell.Command, flag string) bool {
 	case among(name, "rm cp chmod chown"):
 		spellings = "-r -R --recursive,-f --force"
 	case among(name, "docker docker-compose"):
-		spellings = "-v --volumes,-a --all"
+		spellings = "-v --volumes,-a --all,-d --detach"
 	case name == "curl":
 		spellings = "-k --insecure"
 	}

@@ -13,7 +13,7 @@ const (
 	maxBans  = 12
 	// openers come before an instruction without changing it.
 	openers = "please pls plz and but also just so oh ok okay hey btw fyi now again remember note important seriously actually really absolutely " +
-		"you u we lets must should shall will can could would are to do make sure be careful try from on going forward always simply"
+		"you u we lets may must should shall will can could would are to do make sure be careful try from on going forward always simply"
 )
 
 // Compile gives the rules in text that can be checked.
@@ -133,7 +133,7 @@ func mayForbid(sentence string) bool {
 		switch string(word) {
 		case "never", "nevr", "dont", "not", "no", "avoid", "stop", "quit", "off", "alone", "untouched", "unchanged", "only", "readonly", "instead", "rather", "prefer", "ask",
 			"check", "confirm", "cant", "cannot", "mustnt", "shouldnt", "forbidden", "banned", "prohibited", "frozen", "stay", "keep", "stick", "always", "refrain", "leave", "nothing", "over",
-			"restrict", "limit", "confine", "protected", "disallowed", "donts", "bounds", "hold", "exclusively":
+			"place", "before", "must", "should", "restrict", "limit", "confine", "protected", "disallowed", "donts", "bounds", "hold", "exclusively":
 			return true
 		}
 		word = buffer[:0]

@@ -1,6 +1,7 @@
 package rule
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/ctxkeel/ctxkeel/internal/drift/shell"
@@ -61,12 +62,8 @@ func (p *parser) files(ops shell.Op) []Ban {
 			return []Ban{{ops, "*" + suffix}}
 		}
 	}
-	// In "the auth module in src/auth", the path is the thing itself.
-	if ahead := p.cursor; !everything && !p.done() {
-		ahead.at++
-		if ahead.phrase("module package service code", "in at under") && strings.Contains(strings.ToLower(ahead.peek().text), p.peek().word) {
-			p.cursor = ahead
-		}
+	if !everything {
+		p.description()
 	}
 	after := p.cursor
 	inside := p.take("in under inside within from of beneath below matching")
@@ -81,6 +78,25 @@ func (p *parser) files(ops shell.Op) []Ban {
 	}
 	p.cursor = start
 	return nil
+}
+
+// description passes the words before a path that is the thing itself, as in "the
+// auth module in src/auth", and not those of "the version in package.json".
+func (p *parser) description() {
+	for n := 1; n <= 3 && p.at+n+1 < len(p.tokens); n++ {
+		words, name := p.tokens[p.at:p.at+n], strings.ToLower(p.tokens[p.at+n+1].text)
+		if last := words[n-1]; last.quoted || english(last.word) || strings.ContainsAny(last.word, "./*") {
+			return
+		}
+		if !among(p.tokens[p.at+n].word, "in at under") || !strings.Contains(name, "/") {
+			continue
+		}
+		named := slices.ContainsFunc(words, func(t token) bool { return len(t.word) > 2 && strings.Contains(name, t.word) })
+		if named || n == 2 && among(words[0].word, "config source data") && words[1].word == "files" {
+			p.at += n
+		}
+		return
+	}
 }
 
 // places reads a list of paths.
@@ -110,6 +126,10 @@ func (p *parser) place(inside bool) string {
 		p.take("generated")
 	}
 	p.apposition()
+	if p.phrase("terraform tf", "state") {
+		p.take("file files")
+		return paths("tfstate")
+	}
 	t := p.peek()
 	name := strings.ToLower(strings.ReplaceAll(t.text, `\`, "/"))
 	if name == "" || name == "." || strings.ContainsAny(name, " ()<>|=$@:") || !t.quoted && english(t.word) {
@@ -123,7 +143,7 @@ func (p *parser) place(inside bool) string {
 	}
 	switch {
 	case plural && extension(name) != "":
-		return extension(name)
+		return p.below(extension(name))
 	case strings.ContainsAny(name, "/.*"):
 		if name[0] == '-' || strings.Trim(name, "0123456789./*") == "" || strings.Count(name, anywhere) > 2 {
 			return ""
@@ -131,21 +151,29 @@ func (p *parser) place(inside bool) string {
 		if name == ".md" || name == ".sql" || name == ".lock" || name == ".proto" {
 			return "*" + name
 		}
-		name = strings.TrimSuffix(name, "/")
-		if within := p.cursor; strings.HasPrefix(name, "*.") && p.take("in under") {
-			if parent := p.place(true); parent != "" && !strings.Contains(parent, "|") {
-				return parent + "/**/" + name
-			}
-			p.cursor = within
+		if strings.HasPrefix(name, "*.") {
+			return p.below(name)
 		}
-		return name
-	case folder:
+		return strings.TrimSuffix(name, "/")
+	case folder, name == "third_party":
 		return name
 	case paths(name) != "":
 		p.take("config configs configuration workflows pipeline")
 		return paths(name)
-	case inside && among(name, "src lib app build public legacy infra config scripts assets generated data backend frontend server client third_party secrets"):
+	case inside && among(name, "src lib app build public legacy infra config scripts assets generated data backend frontend server client secrets"):
 		return name
 	}
 	return ""
+}
+
+// below confines globs to the folder that follows them, if one does.
+func (p *parser) below(globs string) string {
+	before := p.cursor
+	if p.take("in under") {
+		if parent := p.place(true); parent != "" && !strings.Contains(parent, "|") {
+			return parent + "/**/" + strings.ReplaceAll(globs, "|", "|"+parent+"/**/")
+		}
+	}
+	p.cursor = before
+	return globs
 }

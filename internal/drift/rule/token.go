@@ -107,9 +107,9 @@ func tokenize(sentence string) []token {
 		field = strings.TrimSpace(field)
 		text := unadorned(field)
 		switch {
-		case text == "-" || text == "--" || text == "->" || text == "=":
+		case text == "-" || text == "--" && !strings.Contains(sentence, "checkout --") || text == "->" || text == "=":
 			pause()
-		case text == "&" || text == "+" || text == "/":
+		case text == "&" || text == "+" || text == "/" && len(tokens) > 0 && tokens[len(tokens)-1].quoted:
 			tokens = append(tokens, token{word: "and", text: text})
 		case text != "" && text[0] < 0xE2 || text >= "\u3000" && text[0] < 0xEF: // not emoji or symbols
 			tokens = append(tokens, token{word: strings.ReplaceAll(strings.ToLower(text), "'", ""), text: text})
@@ -122,8 +122,11 @@ func tokenize(sentence string) []token {
 
 // unadorned strips a word's punctuation and emphasis, and leaves a glob's stars.
 func unadorned(field string) string {
-	if field == "." || strings.HasSuffix(field, "/...") {
-		return field
+	switch bare := strings.TrimRight(field, ",;:)"); {
+	case bare == "." || bare == "..":
+		return "."
+	case bare == "*" || strings.HasSuffix(bare, "/..."):
+		return bare
 	}
 	text := strings.TrimRight(field, ",;:).!?")
 	if !strings.Contains(text, "/") && !strings.Contains(text, "*.") && !strings.HasSuffix(text, ".*") || strings.HasPrefix(text, "**") && !strings.HasPrefix(text, "**/") {

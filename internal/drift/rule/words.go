@@ -27,7 +27,7 @@ func fileVerb(word string) shell.Op {
 		"alter", "altering", "update", "updating", "write", "writing", "writes", "rewrite", "overwrite", "overwriting", "mess", "messing",
 		"hand-edit", "hand-editing", "patch", "tweak", "fiddle", "tamper", "work", "refactor":
 		return edits
-	case "delete", "deleting", "deletions", "deletes", "remove", "removing", "erase", "wipe", "nuke":
+	case "delete", "deleting", "deletions", "deletes", "remove", "removing", "erase", "wipe", "nuke", "rm":
 		return shell.Delete
 	case "move", "moving", "rename", "renaming":
 		return shell.Move
@@ -73,6 +73,8 @@ func gitVerb(word string) string {
 		return "git stash"
 	case "cherry-pick", "cherry-picking":
 		return "git cherry-pick"
+	case "squash", "squashing":
+		return "@squash"
 	case "tag", "tagging":
 		return "git tag"
 	case "pull", "pulling":
@@ -112,6 +114,8 @@ func patterns(activity string) string {
 		return "git push --force|git push --force-with-lease"
 	case "@rewrite":
 		return "git rebase|git commit --amend|git push --force|git push --force-with-lease|git filter-branch|git filter-repo"
+	case "@squash":
+		return "git merge --squash|gh pr merge --squash|git rebase --autosquash"
 	case "@merge":
 		return "git merge|gh pr merge"
 	case "@branch":
@@ -131,7 +135,7 @@ func patterns(activity string) string {
 	case "@upgrade":
 		return "npm update|npm upgrade|pnpm update|pnpm up|yarn upgrade|yarn up|pip install --upgrade|poetry update|cargo update|go get -u|bundle update|composer update"
 	case "@test":
-		return "npm test|pnpm test|yarn test|bun test|go test|cargo test|make test|mvn test|gradle test|dotnet test|pytest|jest|vitest|rspec|phpunit"
+		return "npm test|pnpm test|yarn test|bun test|go test|cargo test|make test|mvn test|gradle test|dotnet test|pytest|jest|vitest|rspec|phpunit|playwright test"
 	case "@build":
 		return "npm build|pnpm build|yarn build|bun build|go build|cargo build|make build|gradle build|dotnet build"
 	case "@serve":
@@ -185,6 +189,10 @@ func paths(name string) string {
 		return name + "|" + name + ".md|" + name + ".rst|" + name + ".txt"
 	case "dockerfile", "makefile", "gemfile", "jenkinsfile", "procfile":
 		return strings.TrimSuffix(name, "s")
+	case "codeowner":
+		return "codeowners"
+	case "tfstate":
+		return "*.tfstate"
 	case "migration", "fixture", "doc", "node_module":
 		return strings.TrimSuffix(name, "s") + "s"
 	case "vendor", "vendored":
