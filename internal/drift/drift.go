@@ -287,9 +287,9 @@ func push[S ~[]E, E any](ring S, item E, limit int) S {
 	return append(ring, item)
 }
 
-// hash sums text: all of it up to 32 KiB, and beyond that its length and both ends.
+// hash sums text: all of it up to 16 KiB, and beyond that its length and both ends.
 func hash(text string) uint32 {
-	const half = 16 << 10
+	const half = 8 << 10
 	data := unsafe.Slice(unsafe.StringData(text), len(text)) // only read; a conversion would copy
 	if len(data) <= 2*half {
 		return crc32.ChecksumIEEE(data)

@@ -144,7 +144,7 @@ func (b *rulebook) grant(text string) {
 	if !assents {
 		b.Allowed = nil
 	}
-	said := rule.Said(text)
+	said := rule.Said(ends(text, 1500))
 	for r, ban := range b.bans() {
 		id, leave := banID(r, ban), said.Permits(r, ban)
 		if assents && slices.Contains(b.Proposed, id) {

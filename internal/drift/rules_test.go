@@ -102,6 +102,21 @@ func TestAdoptedRules(t *testing.T) {
 	}
 }
 
+func TestWindowsPaths(t *testing.T) {
+	var tracker drift.Tracker
+	tracker.Adopt(drift.Compile("Never write outside the repo.", "AGENTS.md"))
+	for call, want := range map[string]bool{
+		`Edit D:\app\a.go`:                   false,
+		"cd /d/app && rm a.exe":              false,
+		`Write C:\Users\me\.claude\notes.md`: false,
+		`Edit D:\other\a.go`:                 true,
+	} {
+		if _, got := tracker.Check(tool(call), `D:\app`); got != want {
+			t.Errorf("%s: breach = %v", call, got)
+		}
+	}
+}
+
 func TestSecretsAreNotStored(t *testing.T) {
 	for _, secret := range redacttest.Secrets() {
 		history := events{say("never run curl"), say("never run `login " + secret.Line + "`"), say("we decided on " + secret.Line + " instead of " + secret.Line)}

@@ -210,7 +210,7 @@ func (p *parser) preference() []Ban {
 	}
 	only = p.take("only exclusively") || only
 	before := p.cursor
-	for p.sees(fillers+" everything packages installs dependencies deps tests searching search package management") && !p.sees("instead no") {
+	for p.sees(fillers+" everything packages installs dependencies deps tests searching search package management") && !p.sees("instead no") && !p.inPlace() {
 		p.at++
 	}
 	p.skip(", and")
@@ -237,6 +237,8 @@ func (p *parser) preference() []Ban {
 	return bans
 }
 
+func (c cursor) inPlace() bool { return c.phrase("in", "place") }
+
 // verdict reads "X is off limits", and "X must not be edited".
 func (p *parser) verdict() []Ban {
 	start := p.cursor
@@ -246,9 +248,11 @@ func (p *parser) verdict() []Ban {
 			return bans
 		}
 	}
-	p.cursor = start
+	if p.cursor = start; !p.ahead("forbidden banned prohibited disallowed off-limits limits allowed permitted") {
+		return nil
+	}
 	bans := p.actions()
-	if p.take(",") && !p.ahead("allowed") || !p.linked() {
+	if !p.linked() {
 		return nil
 	}
 	if p.take("forbidden banned prohibited disallowed off-limits") || p.phrase("off", "limits") || p.phrase("not never", "allowed permitted") {

@@ -11,6 +11,10 @@ import (
 // Locate gives a file's clean path with forward slashes, from dir if it is relative.
 func Locate(name, dir string) string {
 	name = strings.ReplaceAll(name, `\`, "/")
+	// Git Bash writes D:/work as /d/work.
+	if len(dir) > 1 && dir[1] == ':' && len(name) > 2 && name[0] == '/' && name[2] == '/' {
+		name = strings.ToUpper(name[1:2]) + ":" + name[2:]
+	}
 	if dir == "" || absolute(name) || strings.HasPrefix(name, shell.Unknown) {
 		return path.Clean(name)
 	}
@@ -46,7 +50,7 @@ func fromHome(name string) string {
 	if rest, ok := strings.CutPrefix(name, "/root/"); ok {
 		return "~/" + rest
 	}
-	for _, homes := range [...]string{"/home/", "/Users/", "/users/"} {
+	for _, homes := range [...]string{"/home/", "/Users/", "/users/", "C:/Users/", "c:/users/"} {
 		if rest, ok := strings.CutPrefix(name, homes); ok {
 			_, rest, _ = strings.Cut(rest, "/")
 			return "~/" + rest

@@ -21,13 +21,20 @@ const (
 // Message is what somebody said, ready to be compared with bans.
 type Message struct {
 	text, lower string
+	// sentences is filled in when a ban first concerns the message.
+	sentences []sentence
+}
+
+type sentence struct {
+	text, lower string
+	tokens      []token
 }
 
 // Said prepares text for [Message.Permits] and [Message.Proposes].
-func Said(text string) Message { return Message{text, strings.ToLower(text)} }
+func Said(text string) *Message { return &Message{text: text, lower: strings.ToLower(text)} }
 
 // Permits says whether the owner's message asks for, or allows, what ban forbids.
-func (m Message) Permits(r *Rule, ban Ban) Leave {
+func (m *Message) Permits(r *Rule, ban Ban) Leave {
 	leave := None
 	m.each(ban, func(sentence string, tokens []token) {
 		c := cursor{tokens: tokens}
@@ -41,8 +48,7 @@ func (m Message) Permits(r *Rule, ban Ban) Leave {
 			return
 		}
 		leave = max(leave, Once)
-		lower := strings.ToLower(sentence)
-		if withdrawn || holds(tokens, "whenever freely anytime always") || containsAny(lower, "from now on", "going forward", "any time", "from here on") ||
+		if withdrawn || holds(tokens, "whenever freely anytime always") || containsAny(sentence, "from now on", "going forward", "any time", "from here on") ||
 			allowed && holds(tokens, "now again") && !holds(tokens, "once time") {
 			leave = ForGood
 		}
@@ -51,36 +57,81 @@ func (m Message) Permits(r *Rule, ban Ban) Leave {
 }
 
 // Proposes reports whether the agent's message offers to do what ban forbids.
-func (m Message) Proposes(r *Rule, ban Ban) bool {
+func (m *Message) Proposes(r *Rule, ban Ban) bool {
 	found := false
 	m.each(ban, func(_ string, tokens []token) { found = found || wants(tokens, r, ban, true, false) })
 	return found
 }
 
 // each visits the sentences that might concern ban.
-func (m Message) each(ban Ban, visit func(string, []token)) {
+func (m *Message) each(ban Ban, visit func(string, []token)) {
 	if !concerns(m.lower, ban) {
 		return
 	}
-	for line := range prose(m.text) {
-		for sentence := range sentences(line) {
-			if concerns(strings.ToLower(sentence), ban) {
-				visit(sentence, tokenize(sentence))
+	if m.sentences == nil {
+		for line := range prose(m.text) {
+			for text := range sentences(line) {
+				m.sentences = append(m.sentences, sentence{text: text, lower: strings.ToLower(text)})
 			}
+		}
+	}
+	for i := range m.sentences {
+		if s := &m.sentences[i]; concerns(s.lower, ban) {
+			if s.tokens == nil {
+				s.tokens = tokenize(s.text)
+			}
+			visit(s.lower, s.tokens)
 		}
 	}
 }
 
-func concerns(lower string, ban Ban) bool {
-	if ban.Target == "" || ban.Target[0] == '@' || ban.Target == anywhere || ban.Target == elsewhere || strings.Contains(ban.Target, "|") {
+// concerns is the quick test of whether text, in lower case, could be about ban.
+func concerns(text string, ban Ban) bool {
+	switch ban.Target {
+	case anywhere:
 		return true
+	case elsewhere:
+		return containsAny(text, " /", "`/", "~/", "../")
+	case "git push", "git commit":
+		return containsAny(text, ban.Target[4:], "push", "ship", " pr ", " pr.", " pr,", " pr?", "pull request") || strings.HasSuffix(text, " pr")
+	case "* --no-verify":
+		return containsAny(text, "verify", "hook")
+	case paths("lockfile"):
+		return containsAny(text, "lock", "go.sum")
 	}
-	for word := range strings.FieldsFuncSeq(ban.Target, func(r rune) bool { return r < 'a' || r > 'z' }) {
-		if strings.Contains(lower, strings.TrimSuffix(word, "s")) {
-			return true
+	activity, _, _ := strings.Cut(ban.Target, " ")
+	if name, ok := strings.CutPrefix(activity, "@"); ok {
+		return strings.Contains(text, stem(strings.TrimPrefix(name, "un"))) || mentionsOne(text, patterns(activity))
+	}
+	return mentionsOne(text, ban.Target)
+}
+
+// mentionsOne reports whether text has the stem of some pattern's last word.
+func mentionsOne(text, patterns string) bool {
+	previous := ""
+	for pattern := range strings.SplitSeq(patterns, "|") {
+		pattern, _, _ = strings.Cut(pattern, " !")
+		if word := stem(pattern); word != previous {
+			if previous = word; strings.Contains(text, word) {
+				return true
+			}
 		}
 	}
-	return containsAny(lower, "hook", "push", "ship", " pr", "pull request")
+	return false
+}
+
+// stem gives the start of the last word of three letters or more, or else of the first.
+func stem(pattern string) string {
+	last := ""
+	for word := range strings.FieldsFuncSeq(pattern, func(r rune) bool { return r < 'a' || r > 'z' }) {
+		if last == "" || len(word) > 2 {
+			last = word
+		}
+	}
+	if len(last) > 4 {
+		return last[:min(len(last)-1, 6)]
+	}
+	return last
 }
 
 func holds(tokens []token, words string) bool {
@@ -106,7 +157,6 @@ func wants(tokens []token, r *Rule, ban Ban, loose, withdrawn bool) bool {
 		if negated {
 			continue
 		}
-		p := parser{cursor: cursor{tokens, at}}
 		if ban.Ops != 0 {
 			ops := fileVerb(t.word)
 			if among(t.word, "fix bump regenerate set implement replace apply") {
@@ -121,19 +171,15 @@ func wants(tokens []token, r *Rule, ban Ban, loose, withdrawn bool) bool {
 			}
 			continue
 		}
-		if !loose && at > 0 && !among(tokens[at-1].word, openers+" , then may ahead yes yeah go with using") {
+		if english(t.word) && t.word != "use" || !loose && at > 0 && !among(tokens[at-1].word, openers+" , then may ahead yes yeah go with using") {
 			continue
 		}
 		if next := (cursor{tokens, at + 1}); next.sees("message messages notifications notification hash history hook was failed fails") {
 			continue
 		}
+		p := parser{cursor: cursor{tokens, at}}
 		// Nothing is pushed without a commit, or proposed without a push.
-		switch target := p.activity(); {
-		case t.word == "ship", target == "gh pr create":
-			if ban.Target == "git push" || ban.Target == "git commit" {
-				return true
-			}
-		case t.word == "push" && ban.Target == "git commit" && !loose:
+		if (ban.Target == "git push" || ban.Target == "git commit") && (t.word == "ship" || t.word == "push" && !loose || p.activity() == "gh pr create") {
 			return true
 		}
 		p.at = at
