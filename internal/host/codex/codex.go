@@ -1,0 +1,62 @@
+// Package codex translates the Codex CLI: its rollout files, hooks and settings.
+package codex
+
+import (
+	"path/filepath"
+
+	"github.com/ctxkeel/ctxkeel/internal/host"
+	"github.com/ctxkeel/ctxkeel/internal/rulefile"
+	"github.com/ctxkeel/ctxkeel/internal/session"
+)
+
+const name = "codex"
+
+// Codex works within one share of a model's context, and compacts at another.
+const (
+	workingPercent  = 95
+	compactsPercent = 90
+	usualContext    = 272_000
+)
+
+// Adapter is the Codex CLI of one user.
+type Adapter struct{ env host.Env }
+
+// New returns the adapter for the user of env.
+func New(env host.Env) *Adapter { return &Adapter{env: env} }
+
+// Info implements [host.Adapter].
+func (*Adapter) Info() host.Info {
+	return host.Info{
+		Name: name, Title: "Codex", Program: "codex", SessionVar: "CODEX_THREAD_ID",
+		Traits: session.Traits{
+			Window:          func(_ string, size int) int { return min(size, usualContext) * workingPercent / 100 },
+			CompactsAt:      func(_ string, window int) int { return compactsAt(window) },
+			CompactsMidTurn: true,
+			Recovers:        true,
+			UsageTrails:     true,
+			SpawnTool:       "spawn_agent",
+			CompactCommand:  "/compact",
+			ResetCommand:    "/new",
+		},
+	}
+}
+
+func compactsAt(window int) int { return window * compactsPercent / workingPercent }
+
+// Rules implements [host.Source].
+func (a *Adapter) Rules() rulefile.Layout {
+	const override, usual = "AGENTS.override.md", "AGENTS.md"
+	return rulefile.Layout{
+		Global:    []string{a.path(override), a.path(usual)},
+		Names:     []string{override, usual},
+		FirstOnly: true,
+		Parents:   true,
+	}
+}
+
+// Launch implements [host.Launcher].
+func (*Adapter) Launch(file string) string { return `codex -- "$(cat ` + host.Quote(file) + `)"` }
+
+func (a *Adapter) path(elem ...string) string {
+	return filepath.Join(a.env.Dir("CODEX_HOME", ".codex"), filepath.Join(elem...))
+}

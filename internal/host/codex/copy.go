@@ -1,0 +1,157 @@
+package codex
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/valyala/fastjson"
+
+	"github.com/ctxkeel/ctxkeel/internal/host"
+	"github.com/ctxkeel/ctxkeel/internal/session"
+)
+
+// Copy implements [host.Copier]. The copy holds the history that the original inherits, so it stands alone.
+func (a *Adapter) Copy(ctx context.Context, ref host.Ref, repair host.Repair) (host.Ref, string, error) {
+	links, _, err := a.ancestry(ctx, ref.Path)
+	if err != nil {
+		return host.Ref{}, "", err
+	}
+	now := time.Now()
+	id := host.NewID(now)
+	path := a.path(liveFolder, now.Format("2006/01/02"), "rollout-"+now.Format(nameTime)+"-"+id+".jsonl")
+	err = host.WriteCopy(path, func(out io.Writer) error {
+		c := copier{Repair: repair, out: out, id: id}
+		if err := c.each(ctx, link{ref.Path, math.MaxInt}, c.header); err != nil {
+			return err
+		}
+		for _, from := range append(links, link{ref.Path, math.MaxInt}) {
+			if err := c.each(ctx, from, c.record); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return host.Ref{}, "", err
+	}
+	copied, err := host.FileRef(name, id, path)
+	return copied, "codex resume " + id, err
+}
+
+type copier struct {
+	host.Repair
+	out     io.Writer
+	id      string
+	written int
+	reader  reader
+}
+
+// each passes every record twice over: parsed for reading, and decoded for editing. visit returns io.EOF to stop.
+func (c *copier) each(ctx context.Context, from link, visit func(*fastjson.Value, host.Object) error) error {
+	var parser fastjson.Parser
+	err := host.Lines(ctx, from.path, func(line []byte) error {
+		parsed, _ := parser.ParseBytes(line)
+		if record, ok := host.DecodeRecord(line); ok && parsed.GetObject("payload") != nil && parsed.GetInt("ordinal") < from.end {
+			return visit(parsed, record)
+		}
+		return nil
+	})
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
+}
+
+func (c *copier) header(_ *fastjson.Value, record host.Object) error {
+	meta, _ := record["payload"].(host.Object)
+	for key := range meta {
+		if key == "history_base" || strings.HasPrefix(key, "forked_from") {
+			delete(meta, key)
+		}
+	}
+	meta["id"] = c.id
+	return cmp.Or(c.write(record), io.EOF)
+}
+
+func (c *copier) record(parsed *fastjson.Value, record host.Object) error {
+	item := parsed.Get("payload")
+	payload, _ := record["payload"].(host.Object)
+	var err error
+	switch record["type"] {
+	case "session_meta":
+		return nil
+	case "response_item":
+		if c.Orphans[host.Text(item, "call_id")] {
+			return nil
+		}
+		err = c.swap(item, payload)
+	case "compacted":
+		kept, _ := payload["replacement_history"].([]any)
+		for i, item := range item.GetArray("replacement_history") {
+			if i < len(kept) && err == nil {
+				editable, _ := kept[i].(host.Object)
+				err = c.swap(item, editable)
+			}
+		}
+	case "event_msg":
+		// The refusals belong to the original.
+		if payload["type"] == "error" {
+			return nil
+		}
+		if payload["type"] == "task_complete" {
+			delete(payload, "error")
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return c.write(record)
+}
+
+func (c *copier) swap(item *fastjson.Value, editable host.Object) error {
+	var ev session.Event
+	content := item.Get("content")
+	switch role := host.Text(item, "role"); {
+	case c.Swap == nil || editable == nil:
+		return nil
+	case item.Exists("output"):
+		ev, content = c.reader.result(item), item.Get("output")
+	case role == "user" || role == "developer":
+		ev = session.Event{Kind: session.Injected, ID: host.Text(item, "id"), Text: string(c.reader.text(content)), Images: images(content)}
+		if mayBeTyped(item) {
+			ev.Kind = session.Prompt
+		}
+	default:
+		return nil
+	}
+	text, ok, err := c.Swap(&ev, func() []host.Attachment { return attachments(content) })
+	switch {
+	case err != nil || !ok:
+	case ev.Kind == session.Result:
+		editable["output"] = text
+	default:
+		editable["content"] = []host.Object{{"type": "input_text", "text": text}}
+		// Its labels go part by part, and the parts are gone.
+		delete(editable, "internal_chat_message_metadata_passthrough")
+	}
+	return err
+}
+
+func (c *copier) write(record host.Object) error {
+	if _, numbered := record["ordinal"]; numbered {
+		record["ordinal"] = c.written
+	}
+	payload, _ := record["payload"].(host.Object)
+	for _, key := range []string{"thread_id", "session_id"} {
+		if _, named := payload[key].(string); named {
+			payload[key] = c.id
+		}
+	}
+	c.written++
+	return host.EncodeRecord(c.out, record)
+}

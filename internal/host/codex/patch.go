@@ -1,0 +1,99 @@
+package codex
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/valyala/fastjson"
+
+	"github.com/ctxkeel/ctxkeel/internal/host"
+	"github.com/ctxkeel/ctxkeel/internal/session"
+)
+
+func patchTool(input string, edits []session.Edit) session.Tool {
+	tool := session.Tool{Name: "apply_patch", Kind: session.ToolEdit, Input: input, Edits: edits}
+	if len(edits) > 0 {
+		tool.Path = edits[0].Path
+	}
+	return tool
+}
+
+// hunks gathers the lines of a diff into one edit a hunk.
+type hunks struct {
+	edits         []session.Edit
+	path          string
+	whole, listed bool
+	before, after strings.Builder
+}
+
+// file ends the previous file, which is listed even if none of its lines change, and starts another.
+func (h *hunks) file(path string, whole bool) {
+	if h.flush(); h.path != "" && !h.listed {
+		h.edits = append(h.edits, session.Edit{Path: h.path, Whole: h.whole})
+	}
+	h.path, h.whole, h.listed = path, whole, false
+}
+
+func (h *hunks) flush() {
+	if h.path != "" && h.before.Len()+h.after.Len() > 0 {
+		h.edits = append(h.edits, session.Edit{Path: h.path, Old: h.before.String(), New: h.after.String(), Whole: h.whole})
+		h.listed = true
+	}
+	h.before.Reset()
+	h.after.Reset()
+}
+
+func (h *hunks) line(line string) {
+	switch line[0] {
+	case '@':
+		h.flush()
+	case '-':
+		h.before.WriteString(line[1:])
+	case '+':
+		h.after.WriteString(line[1:])
+	case ' ', '\n':
+		line = strings.TrimPrefix(line, " ")
+		h.before.WriteString(line)
+		h.after.WriteString(line)
+	}
+}
+
+// parsePatch reads Codex's patch format. A deleted file is one whose whole content becomes nothing.
+func parsePatch(patch string) []session.Edit {
+	var h hunks
+	for line := range strings.Lines(patch) {
+		directive, ok := strings.CutPrefix(line, "*** ")
+		if !ok {
+			h.line(line)
+			continue
+		}
+		switch verb, path, _ := strings.Cut(strings.TrimSpace(directive), ": "); verb {
+		case "Add File", "Delete File":
+			h.file(path, true)
+		case "Update File", "Move to":
+			h.file(path, false)
+		case "End Patch":
+			h.file("", false)
+		}
+	}
+	h.file("", false)
+	return h.edits
+}
+
+// changedFiles reads the record of a patch that was applied.
+func changedFiles(changes *fastjson.Object) []session.Edit {
+	var h hunks
+	changes.Visit(func(path []byte, change *fastjson.Value) {
+		kind := host.Text(change, "type")
+		h.file(cmp.Or(host.Text(change, "move_path"), string(path)), kind != "update")
+		if kind == "add" {
+			h.after.Write(change.GetStringBytes("content"))
+		}
+		diff := host.Text(change, "unified_diff")
+		for line := range strings.Lines(diff[max(0, strings.Index(diff, "@@")):]) {
+			h.line(line)
+		}
+	})
+	h.file("", false)
+	return h.edits
+}

@@ -1,0 +1,293 @@
+package codex
+
+import (
+	"cmp"
+	"context"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/valyala/fastjson"
+
+	"github.com/ctxkeel/ctxkeel/internal/host"
+	"github.com/ctxkeel/ctxkeel/internal/session"
+)
+
+// state is what a reader carries from one record to the next.
+type state struct {
+	// Links counts the inherited files that are done, and Link is the place in the next.
+	Links int         `json:"links,omitzero"`
+	Link  host.Cursor `json:"link,omitzero"`
+	// Start is the first ordinal that is a sub-agent's own.
+	Start int `json:"start,omitzero"`
+
+	// Counted is the running total in the latest token_count, which is often repeated.
+	Counted int `json:"counted,omitzero"`
+	// Recorded says that the next token_count repeats a token_usage_record.
+	Recorded bool `json:"recorded,omitzero"`
+	Window   int  `json:"window,omitzero"`
+	// Failed says that this turn's error has been emitted.
+	Failed bool `json:"failed,omitzero"`
+	// Manual says that nothing but a request to compact can have started this turn.
+	Manual bool `json:"manual,omitzero"`
+	// Depth counts the prompts that have not been rolled back.
+	Depth int `json:"depth,omitzero"`
+	// Held is the latest record, if it is a user message. The next one tells whether a person sent it.
+	Held *held `json:"held,omitzero"`
+}
+
+type held struct {
+	ID     string          `json:"id,omitzero"`
+	Bytes  int             `json:"bytes,omitzero"`
+	Images []session.Image `json:"images,omitzero"`
+}
+
+type reader struct {
+	*state
+	emit func(*session.Event)
+	// settings is the file that can move the compaction point, if the session is this user's.
+	settings string
+
+	event     session.Event
+	at        time.Time
+	output    []byte
+	arguments fastjson.Parser
+}
+
+// Read implements [host.Source]. A fork or revert starts with the history that it inherits.
+func (a *Adapter) Read(ctx context.Context, ref host.Ref, cur *host.Cursor, emit func(*session.Event)) error {
+	return host.WithState(cur, func(s *state) error {
+		r := &reader{state: s, emit: emit}
+		if strings.HasPrefix(ref.Path, a.path()) {
+			r.settings = a.path(settingsFile)
+		}
+		whole := true
+		if cur.Offset == 0 {
+			var (
+				links []link
+				err   error
+			)
+			if links, whole, err = a.ancestry(ctx, ref.Path); err != nil {
+				return err
+			}
+			if err := r.inherit(ctx, links); err != nil {
+				return err
+			}
+		}
+		return host.ReadJSONL(ctx, ref.Path, cur, func(record *fastjson.Value) {
+			r.record(record, cur.Offset == 0)
+			if !whole {
+				r.send(session.Event{Kind: session.Described, Facts: session.Facts{Partial: true}})
+				whole = true
+			}
+		})
+	})
+}
+
+func (r *reader) inherit(ctx context.Context, links []link) error {
+	for ; r.Links < len(links); r.Links, r.Link = r.Links+1, (host.Cursor{}) {
+		from := links[r.Links]
+		err := host.ReadJSONL(ctx, from.path, &r.Link, func(record *fastjson.Value) {
+			if record.GetInt("ordinal") < from.end {
+				r.record(record, false)
+			}
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *reader) send(ev session.Event) {
+	r.event = ev
+	r.event.At = r.at
+	r.emit(&r.event)
+}
+
+func (r *reader) unknown(kind string, subtype []byte) {
+	r.send(session.Event{Kind: session.Unknown, Text: kind + string(subtype)})
+}
+
+func (r *reader) record(record *fastjson.Value, first bool) {
+	if r.Start > 0 && record.Exists("ordinal") && record.GetInt("ordinal") < r.Start {
+		return
+	}
+	r.at = host.Time(record, "timestamp")
+	kind, payload := record.GetStringBytes("type"), record.Get("payload")
+	if r.Held != nil && !isPrompt(payload) {
+		r.send(session.Event{Kind: session.Injected, ID: r.Held.ID, Bytes: r.Held.Bytes, Images: r.Held.Images})
+		r.Held = nil
+	}
+	switch string(kind) {
+	case "response_item":
+		r.responseItem(payload)
+	case "event_msg":
+		r.eventMessage(payload)
+	case "token_usage_record":
+		r.Recorded = r.usage(host.Text(payload, "response_id"), payload.Get("usage"))
+	case "turn_context":
+		r.send(session.Event{Kind: session.Described, Facts: session.Facts{Model: host.Text(payload, "model"), Dir: host.Text(payload, "cwd")}})
+	case "compacted":
+		r.compacted(payload)
+	case "session_meta":
+		if first { // any other is a parent's
+			r.meta(payload)
+		}
+	case "world_state", "inter_agent_communication", "inter_agent_communication_metadata":
+	default:
+		r.unknown("", kind)
+	}
+}
+
+func (r *reader) meta(meta *fastjson.Value) {
+	facts := session.Facts{Dir: host.Text(meta, "cwd"), Provider: host.Text(meta, "model_provider"), Channel: "cli"}
+	switch source := meta.Get("source"); {
+	case source.Exists("subagent"):
+		facts.Role = session.RoleSubagent
+		facts.Parent = cmp.Or(host.Text(meta, "parent_thread_id"), host.Text(source, "subagent", "thread_spawn", "parent_thread_id"))
+	case source.Exists("internal"):
+		facts.Role = session.RoleInternal
+	}
+	r.Start = meta.GetInt("subagent_history_start_ordinal")
+	r.send(session.Event{Kind: session.Described, Facts: facts})
+}
+
+func (r *reader) eventMessage(msg *fastjson.Value) {
+	switch kind := msg.GetStringBytes("type"); string(kind) {
+	case "token_count":
+		r.tokenCount(msg.Get("info"))
+	case "item_completed":
+		r.item(msg.Get("item"))
+	case "user_message":
+		r.prompt(host.Text(msg, "message"))
+	case "agent_message":
+		r.send(session.Event{Kind: session.Reply, Text: host.Text(msg, "message")})
+	case "task_started", "turn_started":
+		trigger := msg.Get("turn_attribution", "turn_trigger")
+		r.Failed, r.Manual = false, trigger != nil && trigger.Type() == fastjson.TypeNull
+		r.window(msg.GetInt("model_context_window"))
+	case "task_complete", "turn_complete":
+		r.failure(msg.Get("error"))
+	case "error":
+		r.failure(msg)
+	case "turn_aborted":
+		if host.Text(msg, "reason") == "interrupted" {
+			r.send(session.Event{Kind: session.Interrupt})
+		}
+	case "thread_rolled_back":
+		r.Depth = max(0, r.Depth-msg.GetInt("num_turns"))
+		r.send(session.Event{Kind: session.Rewind, Branch: strconv.Itoa(r.Depth)})
+	case "exec_command_end", "patch_apply_end", "mcp_tool_call_end":
+		r.nested(msg.GetStringBytes("call_id"), msg)
+	case "agent_reasoning", "agent_reasoning_raw_content", "context_compacted", "thread_settings_applied",
+		"thread_name_updated", "thread_goal_updated", "entered_review_mode", "exited_review_mode", "undo_completed",
+		"web_search_end", "image_generation_end", "view_image_tool_call", "sub_agent_activity", "guardian_assessment",
+		"dynamic_tool_call_request", "dynamic_tool_call_response", "collab_agent_spawn_end",
+		"collab_agent_interaction_end", "collab_waiting_end", "collab_close_end", "collab_resume_end":
+	default:
+		r.unknown("event_msg/", kind)
+	}
+}
+
+func (r *reader) item(item *fastjson.Value) {
+	switch kind := item.GetStringBytes("type"); string(kind) {
+	case "UserMessage":
+		r.prompt(string(r.text(item.Get("content"))))
+	case "AgentMessage":
+		r.send(session.Event{Kind: session.Reply, Text: string(r.text(item.Get("content")))})
+	case "CommandExecution", "FileChange", "McpToolCall", "ImageView":
+		r.nested(item.GetStringBytes("id"), item)
+	case "Reasoning", "HookPrompt", "ContextCompaction", "SubAgentActivity", "CollabAgentToolCall", "Plan", "WebSearch",
+		"ImageGeneration", "DynamicToolCall", "Extension", "EnteredReviewMode", "ExitedReviewMode":
+	default:
+		r.unknown("item/", kind)
+	}
+}
+
+func isPrompt(payload *fastjson.Value) bool {
+	return string(payload.GetStringBytes("type")) == "user_message" || string(payload.GetStringBytes("item", "type")) == "UserMessage"
+}
+
+func (r *reader) prompt(text string) {
+	ev := session.Event{Kind: session.Prompt, Text: ownWords(text), Branch: strconv.Itoa(r.Depth)}
+	if r.Held != nil {
+		ev.ID, ev.Images, ev.Bytes = r.Held.ID, r.Held.Images, max(0, r.Held.Bytes-len(ev.Text))
+	}
+	r.Depth, r.Held, r.Manual = r.Depth+1, nil, false
+	r.send(ev)
+}
+
+// ownWords drops what the editor extension and the app put before a prompt.
+func ownWords(prompt string) string {
+	if _, words, ok := strings.Cut(prompt, "\n## My request for Codex:"); ok && strings.HasPrefix(strings.TrimSpace(prompt), "# ") {
+		return strings.TrimSpace(words)
+	}
+	return prompt
+}
+
+func (r *reader) tokenCount(info *fastjson.Value) {
+	if window := info.GetInt("model_context_window"); window != r.Window {
+		r.window(window)
+	}
+	last, total := info.Get("last_token_usage"), info.GetInt("total_token_usage", "total_tokens")
+	if last.GetInt("input_tokens") == 0 || total == r.Counted {
+		return
+	}
+	if !r.Recorded {
+		r.usage(strconv.Itoa(total), last)
+	}
+	r.Counted, r.Recorded = total, false
+}
+
+// usage reports whether there was a measurement. Figures with no input are Codex's estimates and filler.
+func (r *reader) usage(id string, usage *fastjson.Value) bool {
+	input := usage.GetInt("input_tokens")
+	if input > 0 {
+		r.send(session.Event{Kind: session.Usage, ID: id, Input: input, Generated: usage.GetInt("output_tokens")})
+	}
+	return input > 0
+}
+
+func (r *reader) window(window int) {
+	if window <= 0 {
+		return
+	}
+	r.Window = window
+	facts := session.Facts{Window: window, CompactsAt: compactsAt(window)}
+	if limit := compactLimit(r.settings); limit > 0 {
+		facts.CompactsAt = min(facts.CompactsAt, limit)
+	}
+	r.send(session.Event{Kind: session.Described, Facts: facts})
+}
+
+func (r *reader) failure(fault *fastjson.Value) {
+	ev := session.Event{Kind: session.Failure, Text: host.Text(fault, "message")}
+	if ev.Text == "" || r.Failed {
+		return
+	}
+	if info := fault.GetObject("codex_error_info"); info != nil {
+		info.Visit(func(_ []byte, detail *fastjson.Value) { ev.Status = detail.GetInt("http_status_code") })
+	}
+	r.Failed = true
+	r.send(ev)
+}
+
+func (r *reader) compacted(payload *fastjson.Value) {
+	r.send(session.Event{Kind: session.Compaction, ID: host.Text(payload, "window_id"), Manual: r.Manual})
+	summary := host.Text(payload, "message")
+	kept := session.Event{Kind: session.Injected}
+	for _, item := range payload.GetArray("replacement_history") {
+		cipher := item.GetStringBytes("encrypted_content")
+		kept.Bytes += len(r.text(item.Get("content"))) + len(cipher)*3/4 + len(host.JSON(item.Get("tools")))
+		kept.Images = append(kept.Images, images(item.Get("content"))...)
+	}
+	if summary != "" { // a summary made by the server is encrypted
+		if strings.HasPrefix(summary, "Another language model started") {
+			_, summary, _ = strings.Cut(summary, "\n")
+		}
+		r.send(session.Event{Kind: session.Summary, Text: summary})
+	}
+	kept.Bytes = max(0, kept.Bytes-len(summary))
+	r.send(kept)
+}

@@ -1,0 +1,64 @@
+package host
+
+import (
+	"bufio"
+	"bytes"
+	"crypto/rand"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+)
+
+// WriteCopy makes a private file at path from what fill writes. The file appears whole or not at all.
+func WriteCopy(path string, fill func(io.Writer) error) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	file, err := os.CreateTemp(filepath.Dir(path), ".ctxkeel-*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	out := bufio.NewWriterSize(file, readBuffer)
+	if err := errors.Join(fill(out), out.Flush(), file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), path)
+}
+
+// Object is a JSON object that is being edited.
+type Object = map[string]any
+
+// DecodeRecord reads one line for editing. Numbers keep their digits.
+func DecodeRecord(line []byte) (record Object, ok bool) {
+	decoder := json.NewDecoder(bytes.NewReader(line))
+	decoder.UseNumber()
+	err := decoder.Decode(&record)
+	return record, err == nil && record != nil
+}
+
+// EncodeRecord writes v as one line, leaving <, > and & as they are.
+func EncodeRecord(w io.Writer, v any) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(v)
+}
+
+// NewID gives a UUID of version 7 for a session made at the given time, or a
+// wholly random one of version 4 for the zero time.
+func NewID(at time.Time) string {
+	var id [16]byte
+	rand.Read(id[:])
+	version := byte(0x40)
+	if !at.IsZero() {
+		binary.BigEndian.PutUint64(id[:], uint64(at.UnixMilli())<<16|uint64(binary.BigEndian.Uint16(id[6:])))
+		version = 0x70
+	}
+	id[6], id[8] = id[6]&0x0f|version, id[8]&0x3f|0x80
+	return fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:])
+}

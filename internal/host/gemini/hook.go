@@ -1,0 +1,104 @@
+package gemini
+
+import (
+	"bytes"
+	"fmt"
+	"strings"
+
+	"github.com/valyala/fastjson"
+
+	"github.com/ctxkeel/ctxkeel/internal/host"
+	"github.com/ctxkeel/ctxkeel/internal/session"
+)
+
+// The hook events that we use.
+const (
+	onStart    = "SessionStart"
+	onPrompt   = "BeforeAgent"
+	onCall     = "BeforeTool"
+	onResult   = "AfterTool"
+	onCompress = "PreCompress"
+	onStop     = "AfterAgent"
+)
+
+// Hook implements [host.Hooks].
+func (*Adapter) Hook(payload []byte) (host.Call, error) {
+	in, err := fastjson.ParseBytes(payload)
+	if err != nil {
+		return host.Call{}, fmt.Errorf("parse hook payload: %w", err)
+	}
+	event := host.Text(in, "hook_event_name")
+	call := host.Call{
+		Event:  event,
+		Ref:    host.Ref{Host: name, ID: host.Text(in, "session_id"), Path: host.Text(in, "transcript_path")},
+		Encode: func(answer session.Answer) []byte { return encode(event, answer) },
+	}
+	if call.Ref.ID == "" || call.Ref.Path == "" {
+		return call, nil
+	}
+
+	signal := &call.Signal
+	signal.Facts.Dir = host.Text(in, "cwd")
+	switch event {
+	case onStart:
+		// Context given here can erase the first prompt, and a resume names a file that does not last.
+		if host.Text(in, "source") != "resume" {
+			signal.Moment, signal.Can, signal.Fresh = session.Started, session.CanNotify, true
+		}
+	case onPrompt:
+		prompt := host.Text(in, "prompt")
+		words := ownWords(prompt)
+		signal.Moment, signal.Can = session.Prompted, session.CanInject|session.CanNotify|session.CanRefuse
+		signal.Event = session.Event{Kind: session.Prompt, Text: words, Bytes: len(prompt) - len(words)}
+	case onCall:
+		signal.Moment, signal.Can = session.Calling, session.CanNotify|session.CanRefuse
+		signal.Event = session.Event{Kind: session.Call, Tool: describe(host.Text(in, "tool_name"), in.Get("tool_input"))}
+	case onResult:
+		signal.Moment, signal.Can = session.Returned, session.CanInject|session.CanNotify|session.CanReplace
+		content := in.Get("tool_response", "llmContent")
+		signal.Event = session.Event{
+			Kind: session.Result, Tool: describe(host.Text(in, "tool_name"), in.Get("tool_input")),
+			Output: []byte(textOf(content)), Images: images(parts(content)),
+		}
+		signal.Event.Failed = in.GetObject("tool_response", "error") != nil || signal.Event.Tool.Name == shellTool && commandFailed(signal.Event.Output)
+		call.Original = func() []host.Attachment { return attachments(parts(content)) }
+	case onCompress:
+		// The automatic trigger fires before every request, whether or not anything is compressed.
+		if host.Text(in, "trigger") == "manual" {
+			signal.Moment, signal.Event = session.Compacting, session.Event{Kind: session.Compaction, Manual: true}
+		}
+	case onStop:
+		signal.Moment, signal.Can = session.Stopped, session.CanNotify
+	}
+	return call, nil
+}
+
+type reply struct {
+	Decision string   `json:"decision,omitzero"`
+	Reason   string   `json:"reason,omitzero"`
+	Message  string   `json:"systemMessage,omitzero"`
+	Specific specific `json:"hookSpecificOutput,omitzero"`
+}
+
+type specific struct {
+	Event   string `json:"hookEventName"`
+	Context string `json:"additionalContext"`
+}
+
+func encode(event string, answer session.Answer) []byte {
+	out := reply{Message: answer.Notify}
+	switch {
+	case (event == onPrompt || event == onCall) && answer.Refuse != "":
+		out.Decision, out.Reason = "deny", answer.Refuse
+	case event == onResult && answer.Replace != "":
+		// Denying a result replaces it, and drops any context given beside it.
+		out.Decision, out.Reason = "deny", strings.TrimSuffix(answer.Replace+"\n\n"+answer.Inject, "\n\n")
+	case (event == onPrompt || event == onResult) && answer.Inject != "":
+		out.Specific = specific{Event: event, Context: answer.Inject}
+	}
+	var line bytes.Buffer
+	if out == (reply{}) || host.EncodeRecord(&line, out) != nil {
+		return nil
+	}
+	return line.Bytes()
+}

@@ -1,0 +1,122 @@
+package gemini
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/ctxkeel/ctxkeel/internal/host"
+	"github.com/ctxkeel/ctxkeel/internal/setup"
+)
+
+const (
+	// ownName is what the CLI's settings and commands call our hooks and server.
+	ownName       = "ctxkeel"
+	timeoutMillis = 10_000
+)
+
+type handler struct {
+	Name    string `json:"name"`
+	Type    string `json:"type"`
+	Command string `json:"command"`
+	Timeout int    `json:"timeout"`
+}
+
+type server struct {
+	Command string   `json:"command"`
+	Args    []string `json:"args"`
+}
+
+// Present implements [host.Installer].
+func (a *Adapter) Present() bool {
+	return slices.ContainsFunc([]string{settingsFile, "tmp"}, func(file string) bool {
+		_, err := os.Stat(a.path(file))
+		return err == nil
+	})
+}
+
+// Setup implements [host.Installer].
+func (a *Adapter) Setup(kit host.Kit) (host.Setup, error) {
+	h := handler{Name: ownName, Type: "command", Command: host.Command(kit.Exe, "hook", name), Timeout: timeoutMillis}
+	groups := []setup.HookGroup{
+		{Event: onStart, Handler: h},
+		{Event: onPrompt, Handler: h},
+		{Event: onCall, Handler: h},
+		{Event: onResult, Handler: h},
+		{Event: onCompress, Matcher: "manual", Handler: h},
+		{Event: onStop, Handler: h},
+	}
+	path := a.path(settingsFile)
+	return host.Setup{
+		Edits: []setup.Edit{
+			setup.Hooks(path, groups, func(command string) bool { return host.IsCommand(command, "hook", name) }),
+			setup.Member(path, "MCP server", server{Command: kit.Exe, Args: []string{"mcp"}}, "mcpServers", ownName),
+			setup.File(a.path("skills", ownName, "SKILL.md"), "skill", []byte(kit.Skill)),
+		},
+		Hooks: []string{onPrompt, onStop},
+		Next:  []string{"Gemini CLI runs hooks only in folders that you trust: answer its question, or use /permissions."},
+	}, nil
+}
+
+// Check implements [host.Installer]. It speaks for sessions in the working folder.
+func (a *Adapter) Check(context.Context, host.Kit) []host.Problem {
+	dir, _ := os.Getwd()
+	s, err := a.settings(dir)
+	if err != nil {
+		return []host.Problem{{What: "the settings cannot be read: " + err.Error(), Fix: "correct the file"}}
+	}
+	var problems []host.Problem
+	if off(s.HooksConfig.Enabled) {
+		problems = append(problems, host.Problem{What: "hooks are turned off", Fix: "remove hooksConfig.enabled from Gemini CLI's settings"})
+	}
+	if slices.Contains(s.HooksConfig.Disabled, ownName) {
+		problems = append(problems, host.Problem{What: "ctxkeel's hooks are disabled", Fix: "run /hooks enable ctxkeel in gemini"})
+	}
+	if !a.trusts(&s, dir) {
+		problems = append(problems, host.Problem{
+			What: "Gemini CLI does not trust " + dir + ", so no hook runs there", Fix: "start gemini there and trust the folder, or use /permissions",
+			Warning: true,
+		})
+	}
+	var servers map[string]struct{ Enabled *bool }
+	_ = readJSON(a.path("mcp-server-enablement.json"), &servers) // the CLI ignores a damaged one too
+	if off(servers[ownName].Enabled) || slices.Contains(s.MCP.Excluded, ownName) || len(s.MCP.Allowed) > 0 && !slices.Contains(s.MCP.Allowed, ownName) {
+		problems = append(problems, host.Problem{
+			What: "ctxkeel's MCP server is disabled", Fix: "run gemini mcp enable ctxkeel, and check mcp.allowed and mcp.excluded in the settings",
+			Warning: true,
+		})
+	}
+	return problems
+}
+
+// trusts follows the CLI: of the rules that cover dir, the longest decides.
+func (a *Adapter) trusts(s *settings, dir string) bool {
+	switch told := a.env.Getenv("GEMINI_CLI_TRUST_WORKSPACE"); {
+	case told == "false" || a.env.Getenv("GEMINI_RESTRICTED_MODE") == "true":
+		return false
+	case told == "true" || off(s.Security.FolderTrust.Enabled):
+		return true
+	}
+	var rules map[string]string
+	if readJSON(cmp.Or(a.env.Getenv("GEMINI_CLI_TRUSTED_FOLDERS_PATH"), a.path("trustedFolders.json")), &rules) != nil {
+		return false
+	}
+	longest, trusted := -1, false
+	for rule, level := range rules {
+		covered := rule
+		if level == "TRUST_PARENT" {
+			covered = filepath.Dir(rule)
+		}
+		if below, err := filepath.Rel(resolved(covered), resolved(dir)); err == nil && filepath.IsLocal(below) && len(rule) > longest {
+			longest, trusted = len(rule), level != "DO_NOT_TRUST"
+		}
+	}
+	return trusted
+}
+
+func resolved(path string) string {
+	target, _ := filepath.EvalSymlinks(path)
+	return cmp.Or(target, path)
+}

@@ -1,0 +1,98 @@
+package gemini
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+
+	"github.com/ctxkeel/ctxkeel/internal/setup"
+)
+
+const (
+	settingsFile   = "settings.json"
+	usualThreshold = 0.5
+)
+
+// settings is the part of settings.json that bears on us.
+type settings struct {
+	Model       struct{ CompressionThreshold float64 }
+	Context     struct{ FileName any }
+	HooksConfig struct {
+		Enabled  *bool
+		Disabled []string
+	}
+	Security struct{ FolderTrust struct{ Enabled *bool } }
+	MCP      struct{ Allowed, Excluded []string }
+}
+
+// settings lays the project's file over the user's, and the system's over both. project may be empty.
+func (a *Adapter) settings(project string) (settings, error) {
+	var s settings
+	err := readJSON(a.path(settingsFile), &s)
+	disabled := s.HooksConfig.Disabled // these lists add up
+	for _, layer := range []string{projectSettings(project), a.systemSettings()} {
+		s.HooksConfig.Disabled = nil
+		err = errors.Join(err, readJSON(layer, &s))
+		disabled = append(disabled, s.HooksConfig.Disabled...)
+	}
+	s.HooksConfig.Disabled = disabled
+	return s, err
+}
+
+func projectSettings(project string) string {
+	if project == "" {
+		return ""
+	}
+	return filepath.Join(project, ".gemini", settingsFile)
+}
+
+func (a *Adapter) systemSettings() string {
+	usual := "/etc/gemini-cli/settings.json"
+	switch runtime.GOOS {
+	case "darwin":
+		usual = "/Library/Application Support/GeminiCli/settings.json"
+	case "windows":
+		usual = `C:\ProgramData\gemini-cli\settings.json`
+	}
+	return cmp.Or(a.env.Getenv("GEMINI_CLI_SYSTEM_SETTINGS_PATH"), usual)
+}
+
+// readJSON leaves into alone if there is no such file.
+func readJSON(path string, into any) error {
+	// A project's file arrives with a clone, and could be a link to a device.
+	info, err := os.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) || err == nil && !info.Mode().IsRegular() {
+		return nil
+	}
+	doc, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	if err := setup.Decode(doc, into); err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return nil
+}
+
+func (s *settings) ruleFiles() []string {
+	listed, ok := s.Context.FileName.([]any)
+	if !ok {
+		listed = []any{s.Context.FileName}
+	}
+	var names []string
+	for _, item := range listed {
+		if file, _ := item.(string); file != "" {
+			names = append(names, file)
+		}
+	}
+	if len(names) == 0 {
+		return []string{"GEMINI.md"}
+	}
+	return names
+}
+
+func off(setting *bool) bool { return setting != nil && !*setting }

@@ -1,0 +1,66 @@
+package gemini
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/valyala/fastjson"
+
+	"github.com/ctxkeel/ctxkeel/internal/host"
+	"github.com/ctxkeel/ctxkeel/internal/session"
+)
+
+const shellTool = "run_shell_command"
+
+func describe(toolName string, args *fastjson.Value) session.Tool {
+	tool := session.Tool{Name: toolName, Input: host.JSON(args)}
+	file := cmp.Or(host.Text(args, "file_path"), host.Text(args, "absolute_path"))
+	switch toolName {
+	case shellTool:
+		tool.Kind, tool.Command = session.ToolShell, host.Text(args, "command")
+	case "read_file", "read_many_files":
+		tool.Kind, tool.Path = session.ToolRead, file
+	case "write_file":
+		tool.Kind, tool.Path = session.ToolEdit, file
+		tool.Edits = []session.Edit{{Path: file, New: host.Text(args, "content"), Whole: true}}
+	case "replace":
+		tool.Kind, tool.Path = session.ToolEdit, file
+		tool.Edits = []session.Edit{{Path: file, Old: host.Text(args, "old_string"), New: host.Text(args, "new_string")}}
+	case "glob", "grep_search", "search_file_content", "list_directory":
+		tool.Kind, tool.Path = session.ToolSearch, host.Text(args, "dir_path")
+	case "google_web_search", "web_fetch":
+		tool.Kind = session.ToolWeb
+	case "invoke_agent":
+		tool.Kind = session.ToolSpawn
+	case "write_todos", "enter_plan_mode", "exit_plan_mode":
+		tool.Kind = session.ToolPlan
+	case "ask_user", "update_topic", "complete_task":
+		tool.Kind = session.ToolTalk
+	case "activate_skill":
+		tool.Kind = session.ToolLoader
+	default:
+		if host.IsOwnTool(toolName) {
+			tool.Kind = session.ToolOwn
+		} else if strings.HasPrefix(toolName, "tracker_") {
+			tool.Kind = session.ToolPlan
+		}
+	}
+	return tool
+}
+
+func todos(args *fastjson.Value) []session.Task {
+	var tasks []session.Task
+	for _, todo := range args.GetArray("todos") {
+		task := session.Task{Text: host.Text(todo, "description"), Status: session.TaskOpen}
+		switch host.Text(todo, "status") {
+		case "in_progress":
+			task.Status = session.TaskActive
+		case "completed":
+			task.Status = session.TaskDone
+		case "cancelled":
+			task.Status = session.TaskDropped
+		}
+		tasks = append(tasks, task)
+	}
+	return tasks
+}
