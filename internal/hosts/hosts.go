@@ -4,6 +4,8 @@ package hosts
 import (
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/host/claude"
+	"github.com/ctxkeel/ctxkeel/internal/host/codex"
+	"github.com/ctxkeel/ctxkeel/internal/host/gemini"
 	"github.com/ctxkeel/ctxkeel/internal/host/openclaw"
 )
 
@@ -12,5 +14,7 @@ func All(env host.Env) []host.Adapter {
 	return []host.Adapter{
 		claude.New(env),
 		openclaw.New(env),
+		codex.New(env),
+		gemini.New(env),
 	}
 }

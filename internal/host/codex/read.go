@@ -28,8 +28,6 @@ type state struct {
 	Window   int  `json:"window,omitzero"`
 	// Failed says that this turn's error has been emitted.
 	Failed bool `json:"failed,omitzero"`
-	// Manual says that nothing but a request to compact can have started this turn.
-	Manual bool `json:"manual,omitzero"`
 	// Depth counts the prompts that have not been rolled back.
 	Depth int `json:"depth,omitzero"`
 	// Held is the latest record, if it is a user message. The next one tells whether a person sent it.
@@ -164,8 +162,7 @@ func (r *reader) eventMessage(msg *fastjson.Value) {
 	case "agent_message":
 		r.send(session.Event{Kind: session.Reply, Text: host.Text(msg, "message")})
 	case "task_started", "turn_started":
-		trigger := msg.Get("turn_attribution", "turn_trigger")
-		r.Failed, r.Manual = false, trigger != nil && trigger.Type() == fastjson.TypeNull
+		r.Failed = false
 		r.window(msg.GetInt("model_context_window"))
 	case "task_complete", "turn_complete":
 		r.failure(msg.Get("error"))
@@ -214,7 +211,7 @@ func (r *reader) prompt(text string) {
 	if r.Held != nil {
 		ev.ID, ev.Images, ev.Bytes = r.Held.ID, r.Held.Images, max(0, r.Held.Bytes-len(ev.Text))
 	}
-	r.Depth, r.Held, r.Manual = r.Depth+1, nil, false
+	r.Depth, r.Held = r.Depth+1, nil
 	r.send(ev)
 }
 
@@ -274,7 +271,7 @@ func (r *reader) failure(fault *fastjson.Value) {
 }
 
 func (r *reader) compacted(payload *fastjson.Value) {
-	r.send(session.Event{Kind: session.Compaction, ID: host.Text(payload, "window_id"), Manual: r.Manual})
+	r.send(session.Event{Kind: session.Compaction, ID: host.Text(payload, "window_id")})
 	summary := host.Text(payload, "message")
 	kept := session.Event{Kind: session.Injected}
 	for _, item := range payload.GetArray("replacement_history") {

@@ -29,8 +29,7 @@ func (*Adapter) Info() host.Info {
 		Traits: session.Traits{
 			Size:       contextSize,
 			CompactsAt: func(_ string, window int) int { return int(float64(window) * usualThreshold) },
-			// It compresses inside a tool loop too, but goes by the previous request and keeps the latest exchange.
-			CompactsMidTurn:  true,
+			// It may compress inside a tool loop, but goes by the previous request, so it never makes room for a result.
 			KeepsTail:        true,
 			SpawnTool:        "invoke_agent",
 			BlindToSubagents: true,

@@ -108,7 +108,10 @@ func (r *reader) record(record *fastjson.Value, offset int64) {
 		}
 		r.user(held)
 	}
-	reopened := r.Reopened
+	var reopener string // taken before any string within it is read
+	if r.Reopened && string(record.GetStringBytes("type")) == "user" {
+		reopener = host.JSON(record)
+	}
 	r.Reopened = false
 	switch set := record.Get("$set"); {
 	case set != nil:
@@ -126,11 +129,11 @@ func (r *reader) record(record *fastjson.Value, offset int64) {
 		for _, message := range record.GetArray("messages") {
 			r.message(message)
 		}
-	case reopened && string(record.GetStringBytes("type")) == "user" && !isPreamble(record):
-		r.held, _ = fastjson.Parse(host.JSON(record))
+	case reopener != "" && !isPreamble(record):
+		r.held, _ = fastjson.Parse(reopener)
 		r.Held = offset
 	default:
-		r.Reopened = reopened && isPreamble(record)
+		r.Reopened = reopener != ""
 		r.message(record)
 	}
 }

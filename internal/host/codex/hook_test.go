@@ -1,0 +1,95 @@
+package codex
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/ctxkeel/ctxkeel/internal/host"
+	"github.com/ctxkeel/ctxkeel/internal/host/hosttest"
+	"github.com/ctxkeel/ctxkeel/internal/session"
+	"github.com/ctxkeel/ctxkeel/internal/setup"
+)
+
+func hook(t *testing.T, fields string) host.Call {
+	t.Helper()
+	call, err := New(hosttest.Env(t)).Hook([]byte(`{"session_id":"root","transcript_path":"/t.jsonl",` + fields + `}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return call
+}
+
+func TestHooks(t *testing.T) {
+	all := session.Answer{Inject: "i", Refuse: "r", Replace: "p"}
+	for _, tt := range []struct{ event, fields, signal, reply string }{
+		{onStart, `"source":"startup"`, "started true ", `{"hookSpecificOutput":{"hookEventName":"SessionStart","additionalContext":"i"}}`},
+		{onStart, `"source":"compact"`, "compacted false ", `{"hookSpecificOutput":{"hookEventName":"SessionStart","additionalContext":"i"}}`},
+		{onPrompt, `"prompt":"hi"`, "prompted false prompt hi",
+			`{"decision":"block","reason":"r","hookSpecificOutput":{"hookEventName":"UserPromptSubmit","additionalContext":"i"}}`},
+		{onCall, `"tool_name":"collaborationspawn_agent"`, "calling false call spawn collaborationspawn_agent",
+			`{"hookSpecificOutput":{"hookEventName":"PreToolUse","additionalContext":"i","permissionDecision":"deny","permissionDecisionReason":"r"}}`},
+		{onResult, `"tool_name":"view_image","tool_input":{"path":"a.png"},"tool_response":[{"image_url":"` + dot + `"}]`, "returned false result read view_image a.png 1x1",
+			`{"decision":"block","reason":"p","hookSpecificOutput":{"hookEventName":"PostToolUse","additionalContext":"i"}}`},
+		{onCompact, `"trigger":"manual"`, "compacting false compaction (manual)", ""},
+		{onStop, `"stop_hook_active":false`, "stopped false ", ""},
+	} {
+		call := hook(t, `"hook_event_name":"`+tt.event+`",`+tt.fields)
+		same(t, tt.event, tt.signal, fmt.Sprintf("%s %v %s", call.Signal.Moment, call.Signal.Fresh, hosttest.Tell(&call.Signal.Event)))
+		same(t, tt.event+" reply", tt.reply, strings.TrimSpace(string(call.Encode(all))))
+	}
+}
+
+func TestSubagentHookNamesTheChild(t *testing.T) {
+	call := hook(t, `"hook_event_name":"PreToolUse","agent_id":"child","tool_name":"Bash"`)
+	same(t, "ref", host.Ref{Host: name, ID: "child", Path: "/t.jsonl"}, call.Ref)
+	same(t, "facts", session.Facts{Role: session.RoleSubagent, Parent: "root"}, call.Signal.Facts)
+}
+
+func FuzzHook(f *testing.F) {
+	for _, payload := range hosttest.Payloads(f, "testdata/hooks.jsonl") {
+		f.Add(payload)
+	}
+	a := New(hosttest.Env(f))
+	f.Fuzz(func(t *testing.T, payload []byte) {
+		if call, err := a.Hook(payload); err == nil && call.Signal.Moment != "" && call.Ref.ID == "" {
+			t.Error("a signal for no session")
+		}
+	})
+}
+
+func TestDigestIsCodexs(t *testing.T) {
+	same(t, "digest", "sha256:ebd9a8633e5eee5430f1e20ee655f48793113382067ed71f71562355c8943b68",
+		digest(onCall, "Bash", handler{Type: "command", Command: "a <b> && ctxkeel hook codex", Timeout: 10, ContextLimit: 20_000}))
+}
+
+func TestCheck(t *testing.T) {
+	a, kit := New(hosttest.Env(t)), host.Kit{Exe: "/bin/ctxkeel"}
+	plan, _ := a.Setup(kit)
+	hooks, err := plan.Edits[0].Add(nil)
+	var file struct {
+		Hooks map[string][]struct{ Hooks []handler }
+	}
+	if err != nil || setup.Decode(hooks, &file) != nil {
+		t.Fatal(err)
+	}
+	hosttest.Put(t, a.path(hooksFile), hooks)
+	var trusted string
+	for event, groups := range file.Hooks {
+		trusted += fmt.Sprintf("[hooks.state.'%s:%s:0:0']\ntrusted_hash = %q\n", a.path(hooksFile), snakeCase(event), digest(event, "", groups[0].Hooks[0]))
+	}
+	for settings, want := range map[string]string{
+		trusted:                              "",
+		"":                                   "not trusted: PostToolUse, PreCompact, PreToolUse, SessionStart, Stop, UserPromptSubmit",
+		"features.hooks = false\n" + trusted: "turned off",
+		trusted + "enabled = false\n":        "disabled",
+		strings.Replace(trusted, "sha256:", "sha256:0", 1): "not trusted",
+		"[torn": "cannot be read",
+	} {
+		hosttest.Put(t, a.path(settingsFile), []byte(settings))
+		problems := a.Check(t.Context(), kit)
+		if len(problems) != min(1, len(want)) || want != "" && !strings.Contains(problems[0].What, want) {
+			t.Errorf("want %q, got %+v", want, problems)
+		}
+	}
+}
