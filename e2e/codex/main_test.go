@@ -1,0 +1,17 @@
+package codex_test
+
+import (
+	"testing"
+
+	"github.com/ctxkeel/ctxkeel/e2e/claude"
+	"github.com/ctxkeel/ctxkeel/e2e/codex"
+	"github.com/ctxkeel/ctxkeel/e2e/rig"
+	"github.com/ctxkeel/ctxkeel/e2e/scenario"
+)
+
+func TestMain(m *testing.M) { rig.Main(m, codex.Package, claude.Package) }
+
+func TestScenario(t *testing.T) {
+	t.Parallel()
+	scenario.Run(t, func(r *rig.Rig) scenario.Driver { return codex.New(r, codex.DirectModel) })
+}

@@ -1,0 +1,138 @@
+// Package gemini drives the real Gemini CLI against the mock model, with one headless run a turn.
+package gemini
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/ctxkeel/ctxkeel/e2e/mock"
+	"github.com/ctxkeel/ctxkeel/e2e/rig"
+	"github.com/ctxkeel/ctxkeel/e2e/scenario"
+	"github.com/ctxkeel/ctxkeel/internal/host"
+)
+
+// Package is the version under test, for [rig.Main].
+const Package = "@google/gemini-cli@0.72.0"
+
+// The model's window, and where the host compresses it.
+const (
+	Window     = 1_048_576
+	CompactsAt = Window / 2
+)
+
+// The user's settings before init.
+const settings = `{
+  // Signed in with a key.
+  "security": { "auth": { "selectedType": "gemini-api-key" } },
+  "model": { "name": "gemini-2.5-pro" },
+  "general": { "enableAutoUpdate": false, "enableAutoUpdateNotification": false },
+  "privacy": { "usageStatisticsEnabled": false },
+  "tools": { "useRipgrep": false }
+}
+`
+
+type object = map[string]any
+
+// A Host is Gemini CLI in one rig. It implements [scenario.Driver].
+type Host struct {
+	// Session is the id of the session that the next prompt goes to. Empty starts a new one.
+	Session string
+
+	rig   *rig.Rig
+	model *mock.Server
+}
+
+// New sets Gemini CLI up to use a mock of its own. After it, any `gemini` command run in the rig reaches that mock.
+func New(r *rig.Rig) *Host {
+	h := &Host{rig: r, model: mock.New(r.T, mock.Gemini{})}
+	h.model.Limit(func(l *mock.Limits) { *l = mock.Limits{Tokens: Window} })
+	r.Env["GEMINI_API_KEY"] = "dummy"
+	r.Env["GOOGLE_GEMINI_BASE_URL"] = h.model.URL
+	// These two only make it start sooner.
+	r.Env["GEMINI_CLI_NO_RELAUNCH"] = "true"
+	r.Env["NODE_COMPILE_CACHE"] = filepath.Join(rig.PackageDir(Package), "compiled")
+	r.Write(r.InHome(".gemini/settings.json"), settings)
+	r.Write(r.InHome(".gemini/trustedFolders.json"), fmt.Sprintf(`{%q: "TRUST_FOLDER"}`, r.Project))
+	return h
+}
+
+// Model is the mock that the host talks to.
+func (h *Host) Model() *mock.Server { return h.model }
+
+// Settings lists what init may change.
+func (h *Host) Settings() []string {
+	return []string{h.rig.InHome(".gemini/settings.json"), h.rig.InHome(".gemini/skills")}
+}
+
+// Install sets ctxkeel up.
+func (h *Host) Install() {
+	h.rig.T.Helper()
+	h.rig.Ctxkeel("init", "gemini-cli", "--yes")
+}
+
+// A Turn is what followed from one prompt.
+type Turn struct {
+	Requests mock.Log
+	Failed   bool
+	Output   string // all that the host printed
+}
+
+// Ask types a prompt, with the model's replies lined up, and waits for the turn to end.
+func (h *Host) Ask(prompt string, replies ...mock.Reply) Turn {
+	h.rig.T.Helper()
+	flag := "--resume"
+	if h.Session == "" {
+		flag, h.Session = "--session-id", host.NewID(time.Time{})
+	}
+	h.model.Queue(replies...)
+	var result rig.Result
+	requests := h.model.During(func() { result = h.rig.Run("gemini", "--yolo", flag, h.Session, "--prompt", prompt) })
+	turn := Turn{Requests: requests, Failed: result.Code != 0, Output: result.Stdout + result.Stderr}
+	if turn.Failed && len(requests) == 0 || strings.Contains(turn.Output, "Hook(s) [") {
+		h.rig.T.Fatalf("gemini exited with %d:\n%s", result.Code, turn.Output)
+	}
+	return turn
+}
+
+// Say is Ask, for callers that look only at the mock.
+func (h *Host) Say(prompt string) {
+	h.rig.T.Helper()
+	h.Ask(prompt)
+}
+
+// Compact reports a context so full that the host compresses it in the middle of a turn.
+// The host keeps the last 30% of the text, so a pasted log pushes the earlier prompts out.
+func (h *Host) Compact() {
+	h.rig.T.Helper()
+	full := Shell("true")
+	full.Tokens = CompactsAt + 1000
+	h.Ask("here is the log:\n"+scenario.Filler("pasted", 30_000), full)
+}
+
+// Flood puts a gateway that refuses 300 KB before the model, and returns a reply that brings back 480 KB.
+func (h *Host) Flood() mock.Reply {
+	h.rig.T.Helper()
+	const gateway = 300_000
+	h.model.Limit(func(l *mock.Limits) { l.Bytes = gateway })
+	h.rig.Configure(fmt.Sprintf("request_limit = %d\n", gateway))
+	return h.ReadLogs(8, 60_000)
+}
+
+// ReadLogs writes count logs of the given size, and returns the reply that reads them all at once.
+func (h *Host) ReadLogs(count, size int) mock.Reply {
+	h.rig.T.Helper()
+	var reply mock.Reply
+	for i := range count {
+		name := fmt.Sprintf("worker-%02d", i)
+		path := h.rig.Write("logs/"+name+".txt", scenario.Filler(name, size))
+		reply.Calls = append(reply.Calls, mock.Call{Name: "read_file", Input: object{"file_path": path}})
+	}
+	return reply
+}
+
+// Shell is the reply that runs a command.
+func Shell(command string) mock.Reply {
+	return mock.Use("run_shell_command", object{"command": command})
+}

@@ -1,0 +1,16 @@
+package gemini_test
+
+import (
+	"testing"
+
+	"github.com/ctxkeel/ctxkeel/e2e/gemini"
+	"github.com/ctxkeel/ctxkeel/e2e/rig"
+	"github.com/ctxkeel/ctxkeel/e2e/scenario"
+)
+
+func TestMain(m *testing.M) { rig.Main(m, gemini.Package) }
+
+func TestScenario(t *testing.T) {
+	t.Parallel()
+	scenario.Run(t, func(r *rig.Rig) scenario.Driver { return gemini.New(r) })
+}
