@@ -207,7 +207,9 @@ func (t *Tracker) result(ev *session.Event) {
 	t.Pending = slices.Delete(t.Pending, i, i+1)
 	if ev.Denied || ev.Failed && p.Edit != 0 {
 		t.Reverts.forget(p.Edit)
-		t.Held = slices.DeleteFunc(t.Held, func(h held) bool { return h.Subject == p.Raised && (ev.Denied || h.Kind != kindRule) })
+		t.Held = slices.DeleteFunc(t.Held, func(h held) bool {
+			return p.Raised != 0 && h.Subject == p.Raised && (ev.Denied || h.Kind != kindRule)
+		})
 	}
 	if ev.Denied {
 		t.Reverts.Edits = nil

@@ -50,9 +50,9 @@ func times(n int, step func(i int) events) (all events) {
 	return all
 }
 
-func compacted(before, after, steps int) events {
+func compacted(after, steps int) events {
 	usage := func(tokens int) events { return events{{Kind: session.Usage, Input: tokens}} }
-	return slices.Concat(times(steps, func(int) events { return usage(before) }), events{{Kind: session.Compaction}}, usage(after))
+	return slices.Concat(times(steps, func(int) events { return usage(180_000) }), events{{Kind: session.Compaction}}, usage(after))
 }
 
 func stored(t testing.TB, tracker *drift.Tracker) string {
@@ -176,10 +176,11 @@ func TestSignals(t *testing.T) {
 		{"sweeping request", "", []events{{say("rename Foo everywhere")}, spread(20)}},
 		{"new request", "", []events{{say("fix the typo")}, spread(12), {say("thanks")}}},
 
-		{"thrashing", "thrash", []events{compacted(180_000, 160_000, 50), compacted(180_000, 160_000, 3)}},
-		{"close but effective", "", []events{compacted(180_000, 30_000, 50), compacted(180_000, 30_000, 10)}},
-		{"weak but far apart", "", []events{compacted(180_000, 160_000, 50), compacted(180_000, 160_000, 50)}},
-		{"thrashing over", "", []events{compacted(180_000, 160_000, 50), compacted(180_000, 160_000, 3), compacted(180_000, 20_000, 3)}},
+		{"thrashing", "thrash", []events{compacted(160_000, 50), compacted(160_000, 3)}},
+		{"thrashing, and a refusal", "thrash", []events{compacted(160_000, 50), compacted(160_000, 3), denied}},
+		{"close but effective", "", []events{compacted(30_000, 50), compacted(30_000, 10)}},
+		{"weak but far apart", "", []events{compacted(160_000, 50), compacted(160_000, 50)}},
+		{"thrashing over", "", []events{compacted(160_000, 50), compacted(160_000, 3), compacted(20_000, 3)}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			findings := observe(t, slices.Concat(c.parts...)).Findings()

@@ -109,7 +109,7 @@ func TestWindowsPaths(t *testing.T) {
 		`Edit D:\app\a.go`:                   false,
 		"cd /d/app && rm a.exe":              false,
 		`Write C:\Users\me\.claude\notes.md`: false,
-		`Edit D:\other\a.go`:                 true,
+		`Edit D:\lib\a.go`:                   true,
 	} {
 		if _, got := tracker.Check(tool(call), `D:\app`); got != want {
 			t.Errorf("%s: breach = %v", call, got)

@@ -308,7 +308,7 @@ func (p *parser) command(runs bool) string {
 		return ""
 	}
 	for p.at++; !first.quoted && !p.done() && !p.peek().quoted; p.at++ {
-		if word := p.peek().word; english(word) && !(word == "all" && words[0] == "make") || len(words) > 5 {
+		if word := p.peek().word; english(word) && (word != "all" || words[0] != "make") || len(words) > 5 {
 			break
 		}
 		words = append(words, p.peek().text)

@@ -171,9 +171,12 @@ func (p *parser) confinement() []Ban {
 }
 
 func (p *parser) onRequest() []Ban {
-	only := p.take("only")
+	if !p.ahead("only") {
+		return nil
+	}
+	p.take("only")
 	bans := p.actions()
-	if !p.take("only") && !only || !p.take("when if after once") || !p.consent() {
+	if p.take("only"); !p.take("when if after once") || !p.consent() {
 		return nil
 	}
 	return bans

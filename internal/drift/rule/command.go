@@ -45,23 +45,22 @@ func plain(name string, words []string) []string {
 	return words
 }
 
-// cue gives a word that any command with this pattern contains.
-func cue(pattern string) string {
+// mayRun is the quick test before a script is parsed.
+func mayRun(script, pattern string) bool {
 	name, rest, _ := strings.Cut(pattern, " ")
-	if next, _, _ := strings.Cut(rest, " "); name == "git" && next != "" && next[0] >= 'a' {
-		return next
+	next, _, _ := strings.Cut(rest, " ")
+	switch {
+	case name == "git" && next != "" && next[0] >= 'a':
+		name = next
+	case name == "*":
+		// These two have short spellings.
+		return strings.Contains(script, next) || next == "--no-verify" && strings.Contains(script, "commit") || next == "--force" && strings.Contains(script, " -")
+	case name == "docker-compose":
+		name = "compose"
+	case len(name) == 2 && rest != "" && rest[0] != '<':
+		name += " "
 	}
-	switch name {
-	case "*":
-		if strings.HasPrefix(rest, "--no-verify") || strings.HasPrefix(rest, "--force") {
-			return " -"
-		}
-		flag, _, _ := strings.Cut(rest, " ")
-		return flag
-	case "docker-compose":
-		return "compose"
-	}
-	return strings.TrimSuffix(name, "*")
+	return strings.Contains(script, strings.TrimSuffix(name, "*"))
 }
 
 func (c *Call) runs(r *Rule, target string) bool {
@@ -70,7 +69,7 @@ func (c *Call) runs(r *Rule, target string) bool {
 		activity, extra, _ = strings.Cut(target, " ")
 	}
 	for pattern := range strings.SplitSeq(patterns(activity), "|") {
-		if !strings.Contains(c.Tool.Command, cue(pattern)) {
+		if !mayRun(c.Tool.Command, pattern) {
 			continue
 		}
 		for _, cmd := range c.parse() {
@@ -143,7 +142,7 @@ func matchCommand(pattern, extra string, cmd shell.Command) bool {
 			if has(&cmd, item[1:]) {
 				return false
 			}
-		case len(item) > 1 && strings.Contains("-><=~", item[:1]) && !strings.HasPrefix(item, "~/"):
+		case len(item) > 1 && strings.IndexByte("-><=~", item[0]) >= 0 && !strings.HasPrefix(item, "~/"):
 			if !has(&cmd, item) {
 				return false
 			}

@@ -70,6 +70,7 @@ func prose(text string) iter.Seq2[string, bool] {
 }
 
 func tokenize(sentence string) []token {
+	sentence = strings.ToValidUTF8(sentence, "?")
 	for _, pair := range [...][2]string{{"’", "'"}, {"‘", "'"}, {"“", `"`}, {"”", `"`}, {"—", " - "}, {"–", " - "}} {
 		sentence = strings.ReplaceAll(sentence, pair[0], pair[1])
 	}
@@ -90,7 +91,7 @@ func tokenize(sentence string) []token {
 			rest = rest[1:]
 			continue
 		}
-		if bare := strings.TrimLeft(rest, "*"); bare != "" && strings.Contains("`\"'", bare[:1]) {
+		if bare := strings.TrimLeft(rest, "*"); bare != "" && strings.IndexByte("`\"'", bare[0]) >= 0 {
 			if span, after, ok := strings.Cut(bare[1:], bare[:1]); ok {
 				if span = strings.TrimSpace(span); span != "" {
 					tokens = append(tokens, token{text: span, quoted: true})

@@ -61,7 +61,7 @@ func gitVerb(word string) string {
 	switch word {
 	case "push", "pushing", "pushes":
 		return "git push"
-	case "commit", "committing", "commiting", "commits", "auto-commit", "auto-committing":
+	case "commit", "committing", "commits", "auto-commit", "auto-committing":
 		return "git commit"
 	case "force-push", "force-pushing", "force-pushes", "forcepush":
 		return "@force-push"

@@ -19,7 +19,7 @@ func Split(name string, args []string) Command {
 		case name == "cargo" && i == 0 && strings.HasPrefix(arg, "+"): // a toolchain
 		case len(arg) < 2 || arg[0] != '-':
 			c.Words = append(c.Words, arg)
-		case i+1 < len(args) && takesValue(name, c.word(0), arg):
+		case i+1 < len(args) && takesValue(name, c.first(), arg):
 			i++
 			c.Flags = append(c.Flags, arg+"="+args[i])
 		default:
@@ -29,9 +29,9 @@ func Split(name string, args []string) Command {
 	return c
 }
 
-func (c *Command) word(i int) string {
-	if i < len(c.Words) {
-		return c.Words[i]
+func (c *Command) first() string {
+	if len(c.Words) > 0 {
+		return c.Words[0]
 	}
 	return ""
 }
@@ -86,11 +86,11 @@ func (c *Command) Rehearsal() bool {
 	}
 	switch c.Name {
 	case "git":
-		return among(c.word(0), "push clean add rm mv") && c.Has("-n") || c.word(0) == "help"
+		return among(c.first(), "push clean add rm mv") && c.Has("-n") || c.first() == "help"
 	case "make", "rsync":
 		return c.Has("-n")
 	}
-	return c.word(0) == "help" && among(c.Name, "npm pnpm yarn pip go cargo docker kubectl helm gh brew")
+	return c.first() == "help" && among(c.Name, "npm pnpm yarn pip go cargo docker kubectl helm gh brew")
 }
 
 // among reports whether word is in a list that spaces divide.

@@ -34,8 +34,7 @@ func (p *place) touch(files []File, op Op, names ...string) []File {
 	return files
 }
 
-// MayChange is a quick test that is true of every script that [Parse] would
-// find to change a file.
+// MayChange is a quick test of whether [Parse] might find that a script changes a file.
 func MayChange(script string) bool {
 	for rest := script; ; {
 		_, after, ok := strings.Cut(rest, ">")
@@ -65,7 +64,7 @@ func (c *Command) files(at *place) []File {
 	case "cat", "head", "tail", "less", "more", "bat", "nl", "tac", "strings", "xxd", "od", "hexdump", "base64", "cut", "sort", "diff":
 		return at.touch(nil, Read, words...)
 	case "source", ".":
-		return at.touch(nil, Read, c.word(0))
+		return at.touch(nil, Read, c.first())
 	case "grep", "egrep", "fgrep", "rg", "ag", "jq":
 		return at.touch(nil, Read, c.afterScript()...)
 	case "sed", "perl", "yq", "awk", "gawk":
