@@ -1,0 +1,51 @@
+package backup
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strings"
+)
+
+// ErrNoRemote reports a repository that does not say where to push.
+var ErrNoRemote = errors.New("no git remote to push to")
+
+// Push sends the current branch, with any commits of the user's on it, to the
+// branch of the same name on its remote. It fails if that would lose a commit there.
+func Push(ctx context.Context, root string) error {
+	r, err := open(ctx, root)
+	if err != nil || r.head == "" {
+		return err
+	}
+	remote := r.remote()
+	if remote == "" {
+		return ErrNoRemote
+	}
+	// A refspec in full overrides the settings, which may force or name other branches.
+	_, err = r.with("remote."+remote+".mirror", "false", "advice.pushUpdateRejected", "false").git(ctx, "",
+		"push", "--quiet", "--no-verify", "--no-follow-tags", "--no-signed", "--recurse-submodules=no",
+		"--", remote, r.branch+":"+r.branch)
+	return err
+}
+
+// remote chooses as git does, and else takes the only one.
+func (r *repository) remote() string {
+	branch := "branch." + strings.TrimPrefix(r.branch, "refs/heads/")
+	chosen := cmp.Or(r.config[branch+".pushremote"], r.config["remote.pushdefault"], r.config[branch+".remote"])
+	if chosen != "" && chosen != "." {
+		return chosen
+	}
+	if r.config["remote.origin.url"] != "" {
+		return "origin"
+	}
+	var names []string
+	for key := range r.config {
+		if name, ok := strings.CutPrefix(key, "remote."); ok && strings.HasSuffix(name, ".url") {
+			names = append(names, strings.TrimSuffix(name, ".url"))
+		}
+	}
+	if len(names) != 1 {
+		return ""
+	}
+	return names[0]
+}
