@@ -139,8 +139,9 @@ func TestWaitsItsTurn(t *testing.T) {
 		path := c.write(".git/"+sign, "")
 		busy(sign)
 		os.Remove(path)
+		c.expect(" M a.md", "status", "--porcelain")
 	}
-	c.commit(true, files...)
+	c.commit(true, c.write("a.md", "3"))
 	c.git("checkout", "-q", "--detach")
 	busy("detached")
 	if _, err := Commit(t.Context(), t.TempDir(), files, "m"); !errors.Is(err, ErrNoRepository) {

@@ -41,17 +41,19 @@ func Commit(ctx context.Context, root string, files []string, message string) (c
 	if err != nil {
 		return false, err
 	}
-	var entries string
+	var entries, unstaged string
 	var problems []error
 	for _, c := range changes {
 		entry, err := r.store(ctx, root, c)
 		if err != nil {
 			problems = append(problems, fmt.Errorf("left out %s: %w", c.name, err))
 		}
-		entries += entry
+		if entries += entry; entry != "" && !c.isStaged() {
+			unstaged += r.prefix + c.name + "\x00"
+		}
 	}
 	if entries != "" {
-		committed, err = r.commit(ctx, entries, cmp.Or(redact.Text(message), "Save memory"))
+		committed, err = r.commit(ctx, entries, unstaged, cmp.Or(redact.Text(message), "Save memory"))
 		if says(err, ".lock': File exists", "cannot lock ref") {
 			err = fmt.Errorf("%w (%w)", ErrBusy, err)
 		}
@@ -66,6 +68,8 @@ type change struct {
 	// staged and unstaged are the two letters of "git status --short".
 	staged, unstaged byte
 }
+
+func (c change) isStaged() bool { return c.staged != ' ' && c.staged != '?' }
 
 func (r *repository) changes(ctx context.Context, root string, files []string) ([]change, error) {
 	ours, places := map[string]bool{}, map[string]bool{}
@@ -101,13 +105,13 @@ func (r *repository) changes(ctx context.Context, root string, files []string) (
 // store hands git the very bytes that were checked, and gives a line for "git update-index".
 func (r *repository) store(ctx context.Context, root string, c change) (string, error) {
 	path := r.prefix + c.name
-	if c.staged != ' ' && c.staged != '?' && (c.unstaged != ' ' || c.staged == 'D') {
+	if c.isStaged() && (c.unstaged != ' ' || c.staged == 'D') {
 		return "", errors.New("another version of it is staged; commit or unstage that")
 	}
 	if c.unstaged == 'D' {
 		return "0 " + strings.Repeat("0", len(r.head)) + "\t" + path + "\x00", nil
 	}
-	content, err := readWithin(root, c.name)
+	content, executable, err := readWithin(root, c.name)
 	if err != nil {
 		return "", err
 	}
@@ -127,33 +131,37 @@ func (r *repository) store(ctx context.Context, root string, c change) (string, 
 	if err != nil {
 		return "", err
 	}
-	return "100644 " + blob + "\t" + path + "\x00", nil
+	mode := "100644 "
+	if executable && r.config["core.filemode"] != "false" {
+		mode = "100755 "
+	}
+	return mode + blob + "\t" + path + "\x00", nil
 }
 
-func readWithin(root, name string) (string, error) {
+func readWithin(root, name string) (content string, executable bool, err error) {
 	dir, err := os.OpenRoot(root)
 	if err != nil {
-		return "", err
+		return "", false, err
 	}
 	defer dir.Close()
-	switch info, err := dir.Lstat(name); {
-	case err != nil:
-		return "", err
-	case !info.Mode().IsRegular():
-		return "", errors.New("it is not a regular file")
-	case info.Size() > maxFile:
-		return "", fmt.Errorf("it is over %d MB", maxFile>>20)
+	info, err := dir.Lstat(name)
+	if err != nil {
+		return "", false, err
+	}
+	if !info.Mode().IsRegular() || info.Size() > maxFile {
+		return "", false, fmt.Errorf("it is not a regular file of up to %d MB", maxFile>>20)
 	}
 	file, err := dir.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
-		return "", err
+		return "", false, err
 	}
 	defer file.Close()
-	content, err := io.ReadAll(io.LimitReader(file, maxFile))
-	return string(content), err
+	data, err := io.ReadAll(io.LimitReader(file, maxFile))
+	return string(data), info.Mode()&0o100 != 0, err
 }
 
-func (r *repository) commit(ctx context.Context, entries, message string) (bool, error) {
+// commit records entries. If it cannot, the paths in unstaged are left unstaged again.
+func (r *repository) commit(ctx context.Context, entries, unstaged, message string) (bool, error) {
 	tree, changed, err := r.tree(ctx, entries)
 	if err != nil || !changed {
 		return false, err
@@ -175,6 +183,10 @@ func (r *repository) commit(ctx context.Context, entries, message string) (bool,
 		return false, err
 	}
 	_, err = r.git(ctx, "", "update-ref", "-m", "commit: ctxkeel backup", r.branch, commit, r.head)
+	if err != nil && unstaged != "" {
+		_, undoErr := r.git(ctx, unstaged, "reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul")
+		err = errors.Join(err, undoErr)
+	}
 	return err == nil, err
 }
 
