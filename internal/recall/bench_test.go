@@ -1,0 +1,84 @@
+//go:build linux
+
+package recall
+
+import (
+	"bytes"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/ctxkeel/ctxkeel/internal/host"
+	"github.com/ctxkeel/ctxkeel/internal/host/claude"
+	"github.com/ctxkeel/ctxkeel/internal/host/hosttest"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
+)
+
+var megabytes = flag.Int64("megabytes", 500, "how much transcript BenchmarkCorpus indexes")
+
+func usage(tb testing.TB) (cpu time.Duration, peakMB float64) {
+	var u syscall.Rusage
+	check(tb, syscall.Getrusage(syscall.RUSAGE_SELF, &u))
+	return time.Duration(u.Utime.Nano() + u.Stime.Nano()), float64(u.Maxrss) / 1000
+}
+
+// plainCorpus decompresses the Claude Code transcripts, as the host would have written them.
+func plainCorpus(tb testing.TB) (paths []string) {
+	packed, err := filepath.Glob(filepath.Join(testenv.Shared(tb, "corpus", claude.Name), "*.zst"))
+	check(tb, err)
+	dir := tb.TempDir()
+	for i, from := range packed {
+		file, err := os.Create(filepath.Join(dir, fmt.Sprint(i, ".jsonl")))
+		check(tb, err)
+		check(tb, host.Lines(tb.Context(), from, func(line []byte) error {
+			_, err := bytes.NewReader(line).WriteTo(file)
+			return err
+		}))
+		check(tb, file.Close())
+		paths = append(paths, file.Name())
+	}
+	return paths
+}
+
+// BenchmarkCorpus indexes the corpus, repeated as separate sessions of one project,
+// and then searches it. Each search opens the index afresh, as a command does.
+func BenchmarkCorpus(b *testing.B) {
+	paths, src, x := plainCorpus(b), claude.New(hosttest.Env(b)), newIndex(b)
+	start, _ := usage(b)
+	for i, size := 0, int64(0); size < *megabytes*1e6; i++ {
+		info, err := os.Stat(paths[i%len(paths)])
+		check(b, err)
+		size += info.Size()
+		check(b, x.Sync(b.Context(), src, host.Ref{Host: claude.Name, ID: fmt.Sprint(i), Path: paths[i%len(paths)]}, "shop"))
+	}
+	end, peak := usage(b)
+	info, err := os.Stat(x.path)
+	check(b, err)
+	fmt.Printf("indexed %d MB: %.1f s of CPU, %.0f MB peak memory, %d MB on disk\n", *megabytes, (end - start).Seconds(), peak, info.Size()/1e6)
+
+	for name, text := range map[string]string{
+		"rare":     "validation",
+		"common":   "the",
+		"path":     "src/main/index.ts",
+		"name":     "file_path toolUse",
+		"question": "why did we decide to change the test file and run the build again after the error?",
+	} {
+		b.Run(name, func(b *testing.B) {
+			start, _ := usage(b)
+			for b.Loop() {
+				fresh, err := Open(x.path)
+				check(b, err)
+				if len(hitsFor(b, fresh, Query{Text: text, Project: "shop"})) == 0 {
+					b.Fatal("no hits")
+				}
+				check(b, fresh.Close())
+			}
+			end, _ := usage(b)
+			b.ReportMetric((end-start).Seconds()*1000/float64(b.N), "cpu-ms/op")
+		})
+	}
+}
