@@ -7,6 +7,7 @@ import (
 	"github.com/ctxkeel/ctxkeel/internal/host/codex"
 	"github.com/ctxkeel/ctxkeel/internal/host/gemini"
 	"github.com/ctxkeel/ctxkeel/internal/host/openclaw"
+	"github.com/ctxkeel/ctxkeel/internal/host/pi"
 )
 
 // All returns every host's adapter. A file belongs to the first that recognises it.
@@ -16,5 +17,6 @@ func All(env host.Env) []host.Adapter {
 		openclaw.New(env),
 		codex.New(env),
 		gemini.New(env),
+		pi.New(env),
 	}
 }

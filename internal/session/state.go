@@ -326,6 +326,9 @@ func (s *State) rewind(branch string) {
 func (s *State) describe(facts Facts) {
 	if facts.Model != "" && s.Facts.Model != "" && facts.Model != s.Facts.Model {
 		// What was learned belongs to the earlier model.
+		if s.Facts.Size > 0 && s.Facts.CompactsAt != Never {
+			s.Facts.CompactsAt = 0
+		}
 		s.Facts.Size, s.Learned.Tokens = 0, 0
 		if familyScale(facts.Model) != familyScale(s.Facts.Model) {
 			s.Scale = Scale{}
