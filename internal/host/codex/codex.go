@@ -28,15 +28,15 @@ func New(env host.Env) *Adapter { return &Adapter{env: env} }
 func (*Adapter) Info() host.Info {
 	return host.Info{
 		Name: name, Title: "Codex", Program: "codex", SessionVar: "CODEX_THREAD_ID",
+		// Codex compacts inside a tool loop, but its summariser is sent everything, so that makes no room for a result.
 		Traits: session.Traits{
-			Window:          func(_ string, size int) int { return min(size, usualContext) * workingPercent / 100 },
-			CompactsAt:      func(_ string, window int) int { return compactsAt(window) },
-			CompactsMidTurn: true,
-			Recovers:        true,
-			UsageTrails:     true,
-			SpawnTool:       "spawn_agent",
-			CompactCommand:  "/compact",
-			ResetCommand:    "/new",
+			Window:         func(_ string, size int) int { return min(size, usualContext) * workingPercent / 100 },
+			CompactsAt:     func(_ string, window int) int { return compactsAt(window) },
+			Recovers:       true,
+			UsageTrails:    true,
+			SpawnTool:      "spawn_agent",
+			CompactCommand: "/compact",
+			ResetCommand:   "/new",
 		},
 	}
 }

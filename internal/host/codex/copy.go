@@ -122,7 +122,7 @@ func (c *copier) swap(item *fastjson.Value, editable host.Object) error {
 	case item.Exists("output"):
 		ev, content = c.reader.result(item), item.Get("output")
 	case role == "user" || role == "developer":
-		ev = session.Event{Kind: session.Injected, ID: host.Text(item, "id"), Text: string(c.reader.text(content)), Images: images(content)}
+		ev = session.Event{Kind: session.Injected, ID: c.reader.messageID(item), Text: string(c.reader.text(content)), Images: images(content)}
 		if mayBeTyped(item) {
 			ev.Kind = session.Prompt
 		}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/valyala/fastjson"
 
@@ -58,8 +59,11 @@ func (*Adapter) Hook(payload []byte) (host.Call, error) {
 	case onCall:
 		signal.Moment, signal.Can, signal.Event = session.Calling, speaks|session.CanRefuse, toolEvent(session.Call, in)
 	case onResult:
-		// A script's call is not marked as nested, since the script will most likely print its result.
 		signal.Moment, signal.Can, signal.Event = session.Returned, speaks|session.CanReplace, toolEvent(session.Result, in)
+		if strings.HasPrefix(signal.Event.ID, nestedPrefix) {
+			// The script will most likely print this, so it does enter the context, but under the script's id.
+			signal.Event.ID = ""
+		}
 		response := in.Get("tool_response")
 		content := cmp.Or(response.Get("content"), response)
 		if content != nil && content.Type() == fastjson.TypeObject {

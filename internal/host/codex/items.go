@@ -3,6 +3,7 @@ package codex
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"path/filepath"
 	"strings"
 
@@ -48,7 +49,7 @@ func (r *reader) message(item *fastjson.Value) {
 	if string(item.GetStringBytes("role")) == "assistant" {
 		return
 	}
-	id, content := host.Text(item, "id"), item.Get("content")
+	id, content := r.messageID(item), item.Get("content")
 	if mayBeTyped(item) {
 		r.Held = &held{ID: id, Bytes: len(r.text(content)), Images: images(content)}
 		return
@@ -59,6 +60,15 @@ func (r *reader) message(item *fastjson.Value) {
 		ev.Path = filepath.Join(dir, "AGENTS.md")
 	}
 	r.send(ev)
+}
+
+// messageID names a message, by its content in versions that give it no id.
+func (r *reader) messageID(item *fastjson.Value) string {
+	if id := host.Text(item, "id"); id != "" {
+		return id
+	}
+	content := item.Get("content")
+	return fmt.Sprintf("%x", host.Hash(fmt.Append(nil, host.Hash(r.text(content)), images(content))))
 }
 
 const rulesHeading = "# AGENTS.md instructions"

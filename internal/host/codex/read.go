@@ -272,19 +272,18 @@ func (r *reader) failure(fault *fastjson.Value) {
 
 func (r *reader) compacted(payload *fastjson.Value) {
 	r.send(session.Event{Kind: session.Compaction, ID: host.Text(payload, "window_id")})
-	summary := host.Text(payload, "message")
-	kept := session.Event{Kind: session.Injected}
-	for _, item := range payload.GetArray("replacement_history") {
-		cipher := item.GetStringBytes("encrypted_content")
-		kept.Bytes += len(r.text(item.Get("content"))) + len(cipher)*3/4 + len(host.JSON(item.Get("tools")))
-		kept.Images = append(kept.Images, images(item.Get("content"))...)
-	}
-	if summary != "" { // a summary made by the server is encrypted
+	stored := host.Text(payload, "message") // empty if the server made the summary, and encrypted it
+	if summary := stored; summary != "" {
 		if strings.HasPrefix(summary, "Another language model started") {
 			_, summary, _ = strings.Cut(summary, "\n")
 		}
 		r.send(session.Event{Kind: session.Summary, Text: summary})
 	}
-	kept.Bytes = max(0, kept.Bytes-len(summary))
-	r.send(kept)
+	for _, item := range payload.GetArray("replacement_history") {
+		content := item.Get("content")
+		if text := r.text(content); stored == "" || string(text) != stored {
+			size := len(text) + len(item.GetStringBytes("encrypted_content"))*3/4 + len(host.JSON(item.Get("tools")))
+			r.send(session.Event{Kind: session.Injected, Bytes: size, Images: images(content), ID: r.messageID(item)})
+		}
+	}
 }

@@ -1,0 +1,70 @@
+package codex_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/ctxkeel/ctxkeel/e2e/claude"
+	"github.com/ctxkeel/ctxkeel/e2e/mock"
+	"github.com/ctxkeel/ctxkeel/e2e/scenario"
+)
+
+func TestStuckOn413IsRescued(t *testing.T) {
+	r, h := bare(t)
+	h.Model().Limit(func(l *mock.Limits) { l.Bytes = 300_000 })
+	h.Say(scenario.Task)
+	h.Open("thread/fork", object{"threadId": h.Session}) // so that the copy needs an earlier file
+	h.Say(scenario.RuleA)
+	if !h.Ask("read all the logs", h.ReadLogs(16, 30_000)).Failed || !h.Ask("hello?").Failed || !h.CompactNow().Failed {
+		t.Fatal("the host found its own way out")
+	}
+	h.Close()
+	stuck := r.Status(h.Session)
+	if stuck.Stuck != "bytes" {
+		t.Fatalf("status = %+v, want stuck on bytes", stuck)
+	}
+
+	before := r.Read(stuck.Path)
+	var rescued struct{ ID, Path string }
+	r.JSON(&rescued, "rescue", stuck.ID)
+	if r.Read(stuck.Path) != before {
+		t.Error("the original changed")
+	}
+	if got := r.Status(rescued.Path); got.ID != rescued.ID || got.ID == stuck.ID || got.Stuck != "" {
+		t.Errorf("the copy's status = %+v, want id %s and not stuck", got, rescued.ID)
+	}
+
+	log := h.Model().During(func() { r.Must("codex", "exec", "--skip-git-repo-check", "resume", rescued.ID, "where were we?") })
+	if len(log.Refused()) > 0 {
+		t.Fatal("the copy is stuck too")
+	}
+	wantAll(t, "the resumed request", log.Last().Text, scenario.Task, scenario.RuleA, "where were we?")
+	if got := r.Status(rescued.ID); got.Path != rescued.Path || got.Counts.Prompts != stuck.Counts.Prompts+1 {
+		t.Errorf("after the resume, status = %+v", got)
+	}
+}
+
+func TestHandoffFromClaudeCode(t *testing.T) {
+	r, h := bare(t)
+	const decision = "We decided to use the quokka queue because it retries by itself."
+	from := claude.New(r)
+	from.Ask(scenario.Task, mock.Reply{Text: decision})
+	from.Say(scenario.RuleA)
+	from.Say(`next, wire up "the worker" and don't touch $HOME or ` + "`pwd`")
+	from.Close()
+
+	var command string
+	for line := range strings.Lines(r.Ctxkeel("handoff", from.Session, "--to", "codex")) {
+		if strings.Contains(line, "codex -- ") {
+			command = line
+		}
+	}
+	if command == "" {
+		t.Fatal("no command was printed")
+	}
+	// The shared server would outlive the test.
+	r.Terminal(strings.Replace(command, "codex -- ", "codex --no-daemon -- ", 1))
+	r.Await("Codex's first request", func() bool { return len(h.Model().Requests().Of(mock.Main)) > 0 })
+	wantAll(t, "the first request", h.Model().Requests().Of(mock.Main)[0].Text,
+		scenario.Task, scenario.RuleA, "retries by itself", `wire up "the worker" and don't touch $HOME or `+"`pwd`")
+}

@@ -1,0 +1,62 @@
+package gemini_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/ctxkeel/ctxkeel/e2e/mock"
+	"github.com/ctxkeel/ctxkeel/e2e/scenario"
+)
+
+const ready = "Type your message"
+
+// Only the terminal records a refused request.
+func TestStuckSessionIsRescued(t *testing.T) {
+	r, h := bare(t)
+	h.Model().Limit(func(l *mock.Limits) { l.Tokens = 100_000 })
+	h.Say(scenario.Task)
+	h.Model().Queue(h.ReadLogs(8, 60_000))
+	term := r.Terminal("gemini --yolo --resume " + h.Session)
+	term.Await(ready)
+	term.Enter("read all the logs")
+	term.Await("API Error")
+	r.Await("the diagnosis", func() bool { return r.Status(h.Session).Stuck == "tokens" })
+
+	var rescued struct{ ID, Path string }
+	r.JSON(&rescued, "rescue", h.Session)
+	if !h.Ask("hello?").Failed {
+		t.Fatal("the original is not stuck")
+	}
+	h.Session = rescued.ID
+	turn := h.Ask("where were we?")
+	if turn.Failed {
+		t.Fatalf("the copy is stuck too:\n%s", turn.Output)
+	}
+	wantAll(t, "the resumed request", turn.Requests.Last().Text, scenario.Task, "read all the logs")
+}
+
+func TestHandoffArrivesAndCompressSaves(t *testing.T) {
+	r, h := guarded(t, "")
+	h.Say(scenario.Task + " " + scenario.RuleA)
+	var command string
+	for line := range strings.Lines(r.Ctxkeel("handoff", h.Session, "--to", "gemini-cli")) {
+		if strings.Contains(line, "gemini --") {
+			command = line
+		}
+	}
+	if command == "" {
+		t.Fatal("no command was printed")
+	}
+	h.Model().Queue(mock.Reply{Text: "carrying on", Tokens: warning})
+	term := r.Terminal(command)
+	term.Await("carrying on")
+	wantAll(t, "the first request", h.Model().Requests().Of(mock.Main)[1].Text, scenario.Task, scenario.RuleA)
+	term.Await("warning") // the person is told
+
+	h.Model().Queue(mock.Reply{Text: "noted that", Tokens: warning})
+	term.Enter(scenario.RuleB)
+	term.Await("noted that")
+	term.Enter("/compress")
+	term.Await("compressed")
+	wantAll(t, "the notes", notes(r), "compaction level) -->", scenario.RuleB)
+}
