@@ -79,6 +79,8 @@ type Memo struct {
 	AnchorDue  bool `json:"anchor_due,omitzero"`
 	WelcomeDue bool `json:"welcome_due,omitzero"`
 	HeavyTurn  bool `json:"heavy_turn,omitzero"`
+	// Delegated is the number of the reply that last started a sub-agent whose hooks look like this session's.
+	Delegated int `json:"delegated,omitzero"`
 	// CompactAsks counts the requests to compact in this cycle; LastAsk is the latest.
 	CompactAsks int       `json:"compact_asks,omitzero"`
 	LastAsk     time.Time `json:"last_ask,omitzero"`
@@ -111,6 +113,9 @@ func Decide(s *Situation, memo *Memo) []Action {
 	}
 	d := decision{Situation: s, health: Assess(s.Subject), memo: memo}
 	d.beginCycle()
+	if d.mayBeSubagent() {
+		return nil
+	}
 	refused := d.gate()
 	if s.State.Facts.Role == session.RoleSubagent {
 		return d.actions
@@ -146,6 +151,20 @@ func (d *decision) once(what string) bool {
 }
 
 func (d *decision) strict() bool { return d.Settings.Mode == Strict }
+
+// mayBeSubagent reports whether a tool signal falls between the start of a sub-agent and the session's next
+// reply. Where the two cannot be told apart, it must not be refused, counted or given what is due to the session.
+func (d *decision) mayBeSubagent() bool {
+	moment := d.Signal.Moment
+	if !d.Traits.BlindToSubagents || moment != session.Calling && moment != session.Returned {
+		return false
+	}
+	if d.Signal.Event.Tool.Kind == session.ToolSpawn {
+		d.memo.Delegated = d.State.Requests
+		return false
+	}
+	return d.memo.Delegated > 0 && d.memo.Delegated == d.State.Requests
+}
 
 func (d *decision) beginCycle() {
 	memo, live, cycle := d.memo, d.State.Live, d.State.Cycle()

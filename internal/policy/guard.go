@@ -73,6 +73,10 @@ func (i Item) plus(j Item) Item {
 }
 
 func (d *decision) itemOf(ev *session.Event) Item {
+	if most := d.Traits.MaxResultBytes; most > 0 && len(ev.Output) > most {
+		cut := *ev
+		cut.Output, ev = ev.Output[:most], &cut
+	}
 	load := session.Weigh(ev, d.State.Facts.Model)
 	item := Item{ID: ev.ID, Tokens: d.State.Cost(load), Bytes: load.Bytes, Images: len(ev.Images), images: ev.Images}
 	for _, image := range ev.Images {

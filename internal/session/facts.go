@@ -103,6 +103,8 @@ type Traits struct {
 	// WriteLag is how far the host's records may trail its hooks.
 	WriteLag time.Duration
 
+	// MaxResultBytes is the length that the host cuts a result's text to, after hooks have seen all of it; 0 is none.
+	MaxResultBytes int
 	// ImageTurns is how many later prompts an image stays in the request for; 0 is for ever.
 	ImageTurns int
 	// MaxImages is the count past which the host drops the oldest; 0 is no such count.

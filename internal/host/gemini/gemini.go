@@ -31,6 +31,7 @@ func (*Adapter) Info() host.Info {
 			CompactsAt: func(_ string, window int) int { return int(float64(window) * usualThreshold) },
 			// It may compress inside a tool loop, but goes by the previous request, so it never makes room for a result.
 			KeepsTail:        true,
+			MaxResultBytes:   64 << 10,
 			SpawnTool:        "invoke_agent",
 			BlindToSubagents: true,
 			CompactCommand:   "/compress",
