@@ -11,7 +11,9 @@ import (
 
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/host/claude"
+	"github.com/ctxkeel/ctxkeel/internal/host/codex"
 	"github.com/ctxkeel/ctxkeel/internal/host/hosttest"
+	"github.com/ctxkeel/ctxkeel/internal/host/pi"
 	"github.com/ctxkeel/ctxkeel/internal/session"
 	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
@@ -20,7 +22,7 @@ import (
 func corpusSessions(t *testing.T) map[string][]Prompt {
 	env := hosttest.Env(t)
 	sessions := map[string][]Prompt{}
-	for folder, source := range map[string]host.Source{"claude-code": claude.New(env)} {
+	for folder, source := range map[string]host.Source{"claude-code": claude.New(env), "codex": codex.New(env), "pi": pi.New(env)} {
 		dir := testenv.Shared(t, "corpus", folder)
 		entries, err := os.ReadDir(dir)
 		if err != nil {
@@ -81,17 +83,14 @@ func TestCorpus(t *testing.T) {
 
 	t.Run("at the end of a session", func(t *testing.T) {
 		for _, room := range []int{3300, 4500} {
-			held, total := 0, 0
+			held := 0
 			for _, in := range instructions {
-				if prompts, ok := sessions[in.Session]; ok {
-					total++
-					if kept, _ := Choose(prompts, room, overhead); holds(kept, in.Quote) {
-						held++
-					}
+				if kept, _ := Choose(sessions[in.Session], room, overhead); holds(kept, in.Quote) {
+					held++
 				}
 			}
-			t.Logf("room for %d holds %d of %d", room, held, total)
-			if total == 0 || held*10 < total*9 {
+			t.Logf("room for %d holds %d of %d", room, held, len(instructions))
+			if held*10 < len(instructions)*9 {
 				t.Error("want at least 90%")
 			}
 		}
