@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/host/shim"
@@ -46,12 +47,17 @@ func (a *Adapter) Setup(kit host.Kit) (host.Setup, error) {
 			setup.File(filepath.Join(dir, "index.js"), "plugin", plugin),
 			setup.File(filepath.Join(dir, "package.json"), "plugin package", []byte(pluginPackage)),
 			setup.File(filepath.Join(dir, "openclaw.plugin.json"), "plugin manifest", manifest),
-			setup.File(filepath.Join(dir, "skills", pluginID, "SKILL.md"), "skill", []byte(kit.Skill)),
+			setup.File(filepath.Join(dir, "skills", pluginID, "SKILL.md"), "skill", []byte(forModelOnly(kit.Skill))),
 			{Path: a.configPath(a.stateDir()), About: "enable the plugin, with conversation access", Add: enablePlugin, Remove: removePlugin},
 		},
 		Hooks: []string{"before_prompt_build", "agent_end"},
 		Next:  []string{"Restart the gateway to load the plugin: openclaw gateway restart"},
 	}, nil
+}
+
+// forModelOnly keeps the skill from taking over /ctxkeel, as the host makes a command of every skill.
+func forModelOnly(skill string) string {
+	return strings.Replace(skill, "---\n", "---\nuser-invocable: false\n", 1)
 }
 
 func manifestFor(kit host.Kit) ([]byte, error) {

@@ -15,11 +15,10 @@ import { connect, contentOf, installed } from "../shim/bridge.js";
  * @property {boolean} [unattended]
  * @property {number} [requestBytes]
  * @property {number} [size]
- * @property {string} [footer] A notice for a chat that can only be reached in a reply.
  */
 
 const chatsKept = 2_000;
-const compactTimeout = 600_000;
+const gatewayTimeout = 600_000;
 const nestedCall = "tool_search_code:";
 
 // The gateway loads this module more than once, and gives each copy some of the hooks.
@@ -74,7 +73,7 @@ function harmless(api, handler) {
 }
 
 /**
- * Sends a signal for the session in ctx, and delivers any notice in the answer.
+ * Sends a signal for the session in ctx, and starts the notice or compaction that it asks for.
  * @param {Fields} api
  * @param {Fields} ctx
  * @param {Report} signal
@@ -87,9 +86,8 @@ async function report(api, ctx, signal) {
   const { route, unattended, requestBytes } = chat;
   chat.requestBytes = undefined;
   const agent = ctx.agentId ?? key.split(":")[1] ?? "main";
-  const inReply = route?.channel === "webchat";
-  const replyIsAhead = ["requesting", "calling", "returned"].includes(signal.moment);
-  const canNotify = route && !unattended && (!inReply || replyIsAhead);
+  // A notice in the web chat is an entry in the transcript, so it waits for the turn to end.
+  const canNotify = route && !unattended && (route.channel !== "webchat" || signal.moment === "stopped");
 
   const answer = await link.ask({
     ...signal,
@@ -101,21 +99,35 @@ async function report(api, ctx, signal) {
     unattended,
     request_bytes: requestBytes,
   });
-  if (answer.notify && route) {
-    if (inReply) chat.footer = [chat.footer, answer.notify].filter(Boolean).join("\n\n");
-    else post(api, route, answer.notify).catch((error) => api.logger?.warn(`ctxkeel: post a notice: ${error}`));
-  }
+  const warn = (/** @type {unknown} */ error) => api.logger?.warn(`ctxkeel: ${error}`);
+  const posted = answer.notify && route ? post(api, key, route, inert(answer.notify)).catch(warn) : Promise.resolve();
+  if (answer.compact) posted.then(() => callGateway("sessions.compact", { key })).catch(warn);
   return answer;
 }
 
 /**
+ * The gateway takes these requests from its command line, but not from a plugin.
+ * @param {string} method
+ * @param {object} params
+ * @returns {Promise<void>}
+ */
+function callGateway(method, params) {
+  const args = [process.argv[1], "gateway", "call", method, "--params", JSON.stringify(params), "--timeout", `${gatewayTimeout}`];
+  return new Promise((resolve, reject) => {
+    execFile(process.execPath, args, { timeout: gatewayTimeout, windowsHide: true }, (error) => (error ? reject(error) : resolve()));
+  });
+}
+
+/**
  * @param {Fields} api
+ * @param {string} sessionKey
  * @param {NonNullable<Chat["route"]>} route
  * @param {string} text
  */
-async function post(api, { channel, ...target }, text) {
+async function post(api, sessionKey, { channel, ...target }, text) {
+  if (channel === "webchat") return callGateway("chat.inject", { sessionKey, message: text });
   const outbound = await api.runtime.channel.outbound.loadAdapter(channel);
-  await outbound.sendText({ cfg: api.runtime.config?.current?.() ?? api.config, ...target, text: inert(text) });
+  await outbound.sendText({ cfg: api.runtime.config?.current?.() ?? api.config, ...target, text });
 }
 
 /**
@@ -283,14 +295,8 @@ async function onAttemptEnd(api, event, ctx) {
   if (last?.stopReason === "error") {
     const status = Number.parseInt(last.errorCode ?? last.errorMessage) || undefined;
     await report(api, ctx, { event: "agent_end", moment: "failed", text: last.errorMessage, status });
-    return;
-  }
-  const { compact } = await report(api, ctx, { event: "agent_end", moment: "stopped", can: ["compact"] });
-  if (compact) {
-    // The gateway takes this request from its command line, but not from a plugin.
-    const args = [process.argv[1], "sessions", "compact", keyOf(ctx) ?? "", "--json"];
-    const done = (/** @type {Error | null} */ error) => error && api.logger?.warn(`ctxkeel: compact: ${error.message}`);
-    execFile(process.execPath, args, { timeout: compactTimeout, windowsHide: true }, done).unref();
+  } else {
+    await report(api, ctx, { event: "agent_end", moment: "stopped", can: ["compact"] });
   }
 }
 
@@ -302,18 +308,6 @@ function onModelCall(event, ctx) {
   const key = keyOf(ctx);
   if (!key || String(event.callId).includes(":compaction:")) return;
   Object.assign(chatOf(key), { requestBytes: event.requestPayloadBytes, size: event.contextTokenBudget });
-}
-
-/**
- * @param {Fields} event
- * @param {Fields} ctx
- */
-function onReply(event, ctx) {
-  const chat = chats.get(event.sessionKey ?? ctx.sessionKey);
-  if (!chat?.footer || !event.payload?.text || event.kind !== "final") return undefined;
-  const text = `${event.payload.text}\n\n${inert(chat.footer)}`;
-  chat.footer = undefined;
-  return { payload: { ...event.payload, text } };
 }
 
 /**
@@ -345,7 +339,6 @@ export default {
     on("before_tool_call", (event, ctx) => onCall(api, event, ctx));
     on("agent_end", (event, ctx) => onAttemptEnd(api, event, ctx));
     on("model_call_ended", onModelCall);
-    on("reply_payload_sending", onReply);
     on("before_compaction", async (_, ctx) => void (await report(api, ctx, { event: "before_compaction", moment: "compacting" })));
     on("after_compaction", async (_, ctx) => void (await report(api, ctx, { event: "after_compaction", moment: "compacted" })));
     api.registerAgentToolResultMiddleware?.(
