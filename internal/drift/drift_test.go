@@ -173,6 +173,7 @@ func TestSignals(t *testing.T) {
 		{"asked to look round", "", []events{{say("explore the other services")}, wander("/srv/other%d/a.go")}},
 
 		{"small request, wide edits", "scope", []events{{say("fix the typo")}, spread(12)}},
+		{"tests and docs that follow", "", []events{{say("fix the typo")}, spread(6), times(9, func(i int) events { return edit(fmt.Sprintf("pkg%d/a_test.go", i), "a", "b") })}},
 		{"sweeping request", "", []events{{say("rename Foo everywhere")}, spread(20)}},
 		{"new request", "", []events{{say("fix the typo")}, spread(12), {say("thanks")}}},
 

@@ -37,8 +37,15 @@ func include(set []uint16, name string, limit int) ([]uint16, bool) {
 	return append(set, sum), true
 }
 
+// companion reports the tests and docs that follow any change.
+func companion(name string) bool {
+	base := path.Base(name)
+	return strings.HasPrefix(base, "test_") || strings.Contains(base, "_test.") || strings.Contains(base, ".test.") || strings.Contains(base, ".spec.") ||
+		strings.HasSuffix(base, ".md") || strings.HasSuffix(base, ".mdx")
+}
+
 func (t *Tracker) widen(name string) {
-	if _, inside := rule.Within(name, t.Root); !inside && rule.Scratch(name) {
+	if _, inside := rule.Within(name, t.Root); !inside && rule.Scratch(name) || companion(name) {
 		return
 	}
 	s := &t.Scope
@@ -47,6 +54,6 @@ func (t *Tracker) widen(name string) {
 	s.Folders, _ = include(s.Folders, path.Dir(name), 2*broadFolders)
 	files, folders := len(s.Files), len(s.Folders)
 	if fresh && (files >= broadFiles && folders >= broadFolders || s.Narrow && (files >= narrowFiles && folders >= narrowFolders || files >= 2*narrowFiles)) {
-		t.raise(kindScope, uint32(t.Rules.Turn), fmt.Sprintf("%d files were edited since the last request, most recently %s", files, t.show(name)))
+		t.raise(kindScope, uint32(t.Rules.Turn), fmt.Sprintf("%d files besides tests and docs were edited since the last request, most recently %s", files, t.show(name)))
 	}
 }
