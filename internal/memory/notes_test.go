@@ -8,6 +8,9 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/ctxkeel/ctxkeel/internal/redact"
+	"github.com/ctxkeel/ctxkeel/internal/redact/redacttest"
 )
 
 const day = 24 * time.Hour
@@ -201,31 +204,40 @@ func TestTidy(t *testing.T) {
 	same(t, content(t, f.path("memory/archive/2026-01-01.md")), "memory/archive/2026-01-01.md")
 }
 
+// The backup refuses a file in which a secret is found, so none may seem to hold one either.
 func TestEveryWriteIsRedacted(t *testing.T) {
-	const password = "c0rrect-h0rse-9Battery"
-	secret := "DB_PASSWORD=" + password
-	f, ctx := newFolder(t), t.Context()
-	f.Sub = "guess"
-	_, err := f.GuessState(ctx, State{Project: secret, Task: secret, LastAction: secret, NextSteps: []string{secret}, Body: secret}, noon())
-	check(t, err)
-	files := []string{f.StatePath()}
-	f.Sub = ""
-	_, err = f.WriteState(ctx, []Field{
-		{"task", secret}, {"body", secret}, {"next_steps", []string{secret}}, {"password", password}, {"db", map[string]string{"password": password}},
-	}, "", noon())
-	check(t, err)
-	summarize(t, f, Summary{At: noon(), Level: "warning", Body: secret}, true)
-	remember(t, f, Entry{Text: secret, Author: secret, Origin: secret}, 1)
-	_, err = f.SaveHandoff(ctx, Handoff{Text: secret, Task: secret, Next: secret})
-	check(t, err)
-	_, err = f.SaveCheckpoint(ctx, "a", secret, noon())
-	check(t, err)
-	rest, err := f.Files()
-	check(t, err)
-	same(t, len(rest), 5)
-	for _, file := range append(files, rest...) {
-		if text := content(t, file); strings.Contains(text, password) || !strings.Contains(text, "DB_PASSWORD") {
-			t.Errorf("%s:\n%s", file, text)
+	const session = "3f2b8c1e-9d4a-4e7b-a6c5-0b1d2e3f4a5b"
+	for _, planted := range redacttest.Secrets() {
+		secret, f, ctx := planted.Line, newFolder(t), t.Context()
+		f.Sub = "guess"
+		_, err := f.GuessState(ctx, State{Project: secret, Task: secret, LastAction: secret, NextSteps: []string{secret}, Body: secret, Session: session}, noon())
+		check(t, err)
+		files := []string{f.StatePath()}
+		f.Sub = ""
+		_, err = f.WriteState(ctx, []Field{{"task", secret}, {"body", secret}, {"next_steps", []string{secret}}}, session, noon())
+		check(t, err)
+		summarize(t, f, Summary{At: noon(), Tokens: 120000, Level: "warning", Session: session, Body: secret}, true)
+		remember(t, f, Entry{Text: secret, Origin: secret, Session: session}, 1)
+		_, err = f.SaveHandoff(ctx, Handoff{Text: secret, Task: secret, Next: secret, Session: session})
+		check(t, err)
+		_, err = f.SaveCheckpoint(ctx, session, secret, noon())
+		check(t, err)
+		rest, err := f.Files()
+		check(t, err)
+		same(t, len(rest), 5)
+		for _, file := range append(files, rest...) {
+			if text := content(t, file); strings.Contains(text, planted.Value) || redact.Found(text) {
+				t.Errorf("%s in %s:\n%s", planted.Name, filepath.Base(file), text)
+			}
 		}
 	}
+}
+
+func TestKeyMarksASecret(t *testing.T) {
+	const password = "c0rrect-h0rse-9Battery"
+	f := newFolder(t)
+	_, err := f.WriteState(t.Context(), []Field{{"password", password}, {"db", map[string]string{"password": password}}}, "", noon())
+	check(t, err)
+	text := content(t, f.StatePath())
+	same(t, strings.Contains(text, password) || redact.Found(text), false)
 }
