@@ -25,7 +25,8 @@ import (
 const version = 1
 
 // A source is a session or, where host is empty, a file of notes. Passage ids are
-// never reused, because people and agents hold on to them.
+// never reused, because people and agents hold on to them. A run is a range of ids
+// that belong to one source, by which a search tells cheaply what is in its scope.
 const schema = `
 CREATE TABLE source (
 	id INTEGER PRIMARY KEY, project TEXT NOT NULL, host TEXT NOT NULL, name TEXT NOT NULL,
@@ -38,12 +39,13 @@ CREATE TABLE passage (
 	at INTEGER NOT NULL, voice INTEGER NOT NULL, origin TEXT NOT NULL, text TEXT NOT NULL,
 	UNIQUE (source, digest));
 CREATE INDEX passage_time ON passage (at);
+CREATE TABLE run (first INTEGER PRIMARY KEY, last INTEGER NOT NULL, source INTEGER NOT NULL);
 CREATE TABLE forgotten (host TEXT NOT NULL, name TEXT NOT NULL, PRIMARY KEY (host, name)) WITHOUT ROWID;
 CREATE TABLE horizon (at INTEGER NOT NULL);
 INSERT INTO horizon VALUES (0);
 CREATE VIRTUAL TABLE terms USING fts5 (
 	text, content='', contentless_delete=1, tokenize="porter ascii tokenchars '_'");
-INSERT INTO terms (terms, rank) VALUES ('automerge', 16), ('crisismerge', 32), ('hashsize', 8388608);
+INSERT INTO terms (terms, rank) VALUES ('automerge', 8), ('hashsize', 8388608);
 `
 
 // Index is the search index. It is safe for concurrent use.
@@ -88,7 +90,7 @@ func (x *Index) setUp() error {
 	// The rollback journal stays: a write-ahead log would keep forgotten text for
 	// as long as any other process was reading.
 	err := cmp.Or(x.conn.BusyTimeout(time.Minute), fts5.Register(x.conn),
-		x.conn.Exec(`PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -16000`))
+		x.conn.Exec(`PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY`))
 	if err != nil {
 		return x.explain(err)
 	}
@@ -161,7 +163,12 @@ func (x *Index) explain(err error) error {
 }
 
 // query calls each for every row, within a transaction. An argument is a string or an int64.
-func (x *Index) query(sql string, each func(row *sqlite3.Stmt), args ...any) (err error) {
+func (x *Index) query(sql string, each func(row *sqlite3.Stmt), args ...any) error {
+	return x.scan(sql, func(row *sqlite3.Stmt) bool { each(row); return true }, args...)
+}
+
+// scan is query that stops when more returns false.
+func (x *Index) scan(sql string, more func(row *sqlite3.Stmt) bool, args ...any) (err error) {
 	statement := x.statements[sql]
 	if statement == nil {
 		if statement, _, err = x.conn.Prepare(sql); err != nil {
@@ -180,7 +187,9 @@ func (x *Index) query(sql string, each func(row *sqlite3.Stmt), args ...any) (er
 		}
 	}
 	for statement.Step() {
-		each(statement)
+		if !more(statement) {
+			break
+		}
 	}
 	return cmp.Or(statement.Err(), statement.Reset())
 }

@@ -73,10 +73,13 @@ func (x *Index) syncNote(ctx context.Context, s source, known string) error {
 		if _, err := x.remove(`source = ?`, id); err != nil {
 			return err
 		}
+		if err := x.exec(`DELETE FROM run WHERE source = ?`, id); err != nil {
+			return err
+		}
 		if stamp == "" {
 			return cmp.Or(x.exec(`DELETE FROM progress WHERE source = ?`, id), x.exec(`DELETE FROM source WHERE id = ?`, id))
 		}
-		if err := x.insert(id, s, passages); err != nil {
+		if err := x.insert(id, passages); err != nil {
 			return err
 		}
 		return x.saveProgress(id, s.name, stamp, "")

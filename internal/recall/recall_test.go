@@ -206,7 +206,7 @@ func TestScope(t *testing.T) {
 			same(t, errors.Is(err, ErrNoHit), len(hits) == 0)
 			opened = append(opened, hits...)
 		}
-		q.Text = "kiwi OR " + sessionTerm("dm")
+		q.Text = "kiwi OR dm"
 		same(t, slices.Sorted(slices.Values(excerpts(hitsFor(t, x, q)))), want)
 		same(t, slices.Sorted(slices.Values(excerpts(opened))), want)
 	}
@@ -266,9 +266,9 @@ func TestForgetAndExpireLeaveNoTrace(t *testing.T) {
 
 func TestNoSecretIsStored(t *testing.T) {
 	s := said("a")
-	var notes string
+	var notes []byte
 	for _, secret := range redacttest.Secrets() {
-		notes += secret.Line + "\n\n"
+		notes = fmt.Appendf(notes, "%s\n\n", secret.Line)
 		s.events = append(s.events,
 			session.Event{Kind: session.Prompt, Text: strings.Repeat(".", passageSize-30) + " " + secret.Line},
 			session.Event{Kind: session.Call, Tool: session.Tool{Input: fmt.Sprintf(`{"command":%q}`, secret.Line)}},
@@ -276,7 +276,7 @@ func TestNoSecretIsStored(t *testing.T) {
 	}
 	x := newIndex(t, s)
 	note := filepath.Join(t.TempDir(), "note.md")
-	check(t, os.WriteFile(note, []byte(notes), 0o600))
+	check(t, os.WriteFile(note, notes, 0o600))
 	check(t, x.SyncNotes(t.Context(), "shop", []string{note}))
 	same(t, onDisk(t, x, "[REDACTED]"), true)
 	for _, secret := range redacttest.Secrets() {
@@ -348,7 +348,7 @@ func FuzzAnyTextIsJustText(f *testing.F) {
 	}
 	x := newIndex(f)
 	f.Fuzz(func(t *testing.T, text string) {
-		s := said("s"+hash(text), text)
+		s := said(fmt.Sprint(host.Hash([]byte(text))), text)
 		feed(t, x, s)
 		sections(text)
 		hits, err := x.Search(t.Context(), Query{Text: text, Session: s.id})

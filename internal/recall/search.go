@@ -28,8 +28,8 @@ const MaxHits = 100
 // SQLite's own ranking reads every match of every word. These bounds keep a search
 // quick at any size, by taking the newest matches of a common word and all of a rare one.
 const (
-	matchesPerClause = 1500
-	shortlistSize    = 400
+	matchesPerClause = 1200
+	shortlistSize    = 250
 )
 
 // ErrNoHit reports an id that is unknown, or outside the query's scope.
@@ -112,10 +112,22 @@ type search struct {
 	query Query
 	asked question
 	found map[int64]*candidate
+	// runs are the ranges of ids in scope, newest first.
+	runs []run
 }
+
+type run struct{ first, last int64 }
+
+// inScope is the condition on a source, given a query's project as ?1 and its session as ?2.
+const inScope = `(?1 = '' OR project = ?1) AND (?2 = '' OR name = ?2 AND host != '')`
 
 // gather scores passages by the index alone: each clause that one matches adds its rarity.
 func (s *search) gather() error {
+	err := s.index.query(`SELECT first, last FROM run JOIN source ON source = id WHERE `+inScope+` ORDER BY first DESC`,
+		func(row *sqlite3.Stmt) { s.runs = append(s.runs, run{row.ColumnInt64(0), row.ColumnInt64(1)}) }, s.query.Project, s.query.Session)
+	if err != nil || len(s.runs) == 0 {
+		return err
+	}
 	var every []string
 	var total float64
 	for _, c := range s.asked.words {
@@ -136,6 +148,9 @@ func (s *search) gather() error {
 		s.credit(ids, 0)
 		for _, id := range ids {
 			s.found[id].complete, s.found[id].score = true, total*(1+float64(i)/100)
+		}
+		if len(ids) < shortlistSize {
+			break
 		}
 	}
 	for _, c := range s.asked.phrases {
@@ -162,14 +177,18 @@ func (s *search) credit(ids []int64, score float64) {
 }
 
 // matches gives the passages in scope that match, the last indexed first.
-func (s *search) matches(match string, limit int64) (ids []int64, err error) {
-	if s.query.Session != "" {
-		match += " AND " + sessionTerm(s.query.Session)
-	} else if s.query.Project != "" {
-		match += " AND " + projectTerm(s.query.Project)
-	}
-	err = s.index.query(`SELECT rowid FROM terms WHERE terms MATCH ? ORDER BY rowid DESC LIMIT ?`,
-		func(row *sqlite3.Stmt) { ids = append(ids, row.ColumnInt64(0)) }, match, limit)
+func (s *search) matches(match string, limit int) (ids []int64, err error) {
+	runs := s.runs
+	err = s.index.scan(`SELECT rowid FROM terms WHERE terms MATCH ? AND rowid BETWEEN ? AND ? ORDER BY rowid DESC`, func(row *sqlite3.Stmt) bool {
+		id := row.ColumnInt64(0)
+		for len(runs) > 1 && id < runs[0].first {
+			runs = runs[1:]
+		}
+		if id <= runs[0].last {
+			ids = append(ids, id)
+		}
+		return len(ids) < limit
+	}, match, runs[len(runs)-1].first, runs[0].last)
 	return ids, err
 }
 
@@ -211,14 +230,14 @@ func (v voice) weight() float64 {
 // load fills c in, if it is in scope. Every hit passes through here.
 func (x *Index) load(c *candidate, q Query) (found bool, err error) {
 	err = x.query(`SELECT host, name, origin, text, at, voice FROM passage JOIN source ON source = source.id
-		WHERE passage.id = ?1 AND (?2 = '' OR project = ?2) AND (?3 = '' OR name = ?3 AND host != '')`,
+		WHERE passage.id = ?3 AND `+inScope,
 		func(row *sqlite3.Stmt) {
 			found, c.Host, c.Origin, c.Excerpt = true, row.ColumnText(0), row.ColumnText(2), row.ColumnText(3)
 			c.At, c.voice = time.UnixMilli(row.ColumnInt64(4)).UTC(), voice(row.ColumnInt64(5))
 			if c.Host != "" {
 				c.Session = row.ColumnText(1)
 			}
-		}, c.ID, q.Project, q.Session)
+		}, q.Project, q.Session, c.ID)
 	return found, err
 }
 

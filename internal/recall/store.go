@@ -3,7 +3,6 @@ package recall
 import (
 	"cmp"
 	"context"
-	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -11,7 +10,6 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"github.com/ncruces/go-sqlite3"
 
-	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/redact"
 )
 
@@ -39,20 +37,8 @@ type passage struct {
 	origin, text string
 }
 
-// Terms that no text can produce, since words are split at "_". They let the
-// full-text index narrow a search by itself.
+// spokenTerm marks every passage but a tool's. No text produces it, since words are split at "_".
 const spokenTerm = "spoken_"
-
-func projectTerm(project string) string { return "p_" + hash(project) + "_" }
-func sessionTerm(session string) string { return "s_" + hash(session) + "_" }
-func hash(text string) string           { return strconv.FormatUint(host.Hash([]byte(text)), 36) }
-
-func (s source) terms() string {
-	if s.host == "" {
-		return projectTerm(s.project)
-	}
-	return projectTerm(s.project) + " " + sessionTerm(s.name)
-}
 
 // clean makes text fit to store. Colour codes go first, as they cling to words and secrets.
 func clean(text string) string {
@@ -105,9 +91,9 @@ func (x *Index) saveProgress(id int64, path, stamp, place string) error {
 }
 
 // insert adds the passages that the source does not hold yet.
-func (x *Index) insert(id int64, s source, passages []passage) error {
+func (x *Index) insert(id int64, passages []passage) error {
 	var terms termWriter
-	scope := s.terms()
+	var first, last int64
 	for _, p := range passages {
 		err := x.exec(`INSERT OR IGNORE INTO passage (source, digest, at, voice, origin, text) VALUES (?, ?, ?, ?, ?, ?)`,
 			id, p.digest, p.at.UnixMilli(), int64(p.voice), p.origin, p.text)
@@ -117,15 +103,25 @@ func (x *Index) insert(id int64, s source, passages []passage) error {
 		if x.conn.Changes() == 0 {
 			continue
 		}
-		text := terms.document(p.text) + scope
+		last = x.conn.LastInsertRowID()
+		first = cmp.Or(first, last)
+		text := terms.document(p.text)
 		if p.voice != voiceTool {
-			text += " " + spokenTerm
+			text += spokenTerm
 		}
-		if err := x.exec(`INSERT INTO terms (rowid, text) VALUES (?, ?)`, x.conn.LastInsertRowID(), text); err != nil {
+		if err := x.exec(`INSERT INTO terms (rowid, text) VALUES (?, ?)`, last, text); err != nil {
 			return err
 		}
 	}
-	return nil
+	if first == 0 {
+		return nil
+	}
+	// A session that goes on alone stays one run.
+	err := x.exec(`UPDATE run SET last = ?2 WHERE first = (SELECT max(first) FROM run) AND last = ?1 - 1 AND source = ?3`, first, last, id)
+	if err != nil || x.conn.Changes() > 0 {
+		return err
+	}
+	return x.exec(`INSERT INTO run VALUES (?, ?, ?)`, first, last, id)
 }
 
 // remove deletes the passages that meet an SQL condition, and reports whether any did.
@@ -142,7 +138,9 @@ func (x *Index) erase(condition string, args ...any) error {
 	if removed, err := x.remove(condition, args...); err != nil || !removed {
 		return err
 	}
-	return x.exec(`INSERT INTO terms (terms) VALUES ('optimize')`)
+	return cmp.Or(
+		x.exec(`DELETE FROM run WHERE NOT EXISTS (SELECT 1 FROM passage WHERE id BETWEEN first AND last)`),
+		x.exec(`INSERT INTO terms (terms) VALUES ('optimize')`))
 }
 
 // Forget overwrites all that the index holds of a session, and never reads it again.

@@ -225,7 +225,7 @@ func (r *reading) flush(ctx context.Context, last bool) {
 			return err
 		}
 		batch = slices.DeleteFunc(batch, func(p passage) bool { return p.at.UnixMilli() < horizon })
-		if err := x.insert(id, r.source, batch); err != nil || !last {
+		if err := x.insert(id, batch); err != nil || !last {
 			return err
 		}
 		saved, err := json.Marshal(&r.place)
