@@ -13,7 +13,7 @@ type Kind string
 
 // The kinds of event, each with the fields that it uses.
 const (
-	// Prompt is a message that a person sent: Text, Images, Author, Branch, ID.
+	// Prompt is a message that a person sent: Text, Images, Author, Branch, ID, Aside.
 	// Text holds their words only, without the host's wrappers.
 	Prompt Kind = "prompt"
 	// Injected is context that nobody typed, such as a notification or a hook's
@@ -77,6 +77,8 @@ type Event struct {
 	Failed bool
 	// Denied marks a result that says that the person refused the call.
 	Denied bool
+	// Aside marks a prompt typed while approving or refusing a call. Its words are kept, but it starts no turn and is not counted.
+	Aside bool
 
 	// Input counts a request's tokens, cache included; Generated counts its reply's.
 	Input, Generated int

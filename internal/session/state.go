@@ -175,6 +175,9 @@ func (s *State) Apply(ev *Event, traits *Traits) Load {
 func (s *State) HasCall(id string) bool { return slices.Contains(s.Calls, digest(id)) }
 
 func (s *State) prompt(ev *Event, traits *Traits) Load {
+	if ev.Aside {
+		return s.add(ev, traits, &s.Live.Pending)
+	}
 	if ev.Branch != "" {
 		s.rewind(ev.Branch)
 		s.Marks = append(last(s.Marks, maxMarks-1), Mark{Branch: digest(ev.Branch), Prompt: s.Total.Prompts, Live: s.Live})

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -23,6 +24,8 @@ type position struct {
 	Long    string `json:"long,omitzero"`
 	Version string `json:"version,omitzero"`
 	Placed  bool   `json:"placed,omitzero"`
+	// Foreign lists the unanswered calls to MCP tools, whose errors can say anything.
+	Foreign []string `json:"foreign,omitzero"`
 }
 
 type reader struct {
@@ -169,7 +172,11 @@ func (r *reader) assistant(record *fastjson.Value) {
 			r.emit(session.Event{Kind: session.Reply, Bytes: len(block.GetStringBytes("thinking"))})
 		case "tool_use":
 			name, input := host.Text(block, "name"), block.Get("input")
-			r.emit(session.Event{Kind: session.Call, ID: host.Text(block, "id"), Tool: describe(name, input)})
+			id := host.Text(block, "id")
+			if strings.HasPrefix(name, "mcp__") {
+				r.Foreign = append(r.Foreign, id)
+			}
+			r.emit(session.Event{Kind: session.Call, ID: id, Tool: describe(name, input)})
 			if plan, ok := planOf(name, input); ok {
 				r.emit(plan)
 			}
@@ -205,6 +212,13 @@ func failure(details, shown string, status int) session.Event {
 	return session.Event{Kind: session.Failure, Text: cmp.Or(details, shown), Status: status}
 }
 
+// The host's own words in messages that carry results.
+const (
+	toolLoaded    = "Tool loaded."
+	deniedOpening = "The user doesn't want to"
+	deniedBecause = "the user said:\n"
+)
+
 func (r *reader) user(record *fastjson.Value) {
 	content := record.Get("message", "content")
 	results := false
@@ -225,10 +239,12 @@ func (r *reader) user(record *fastjson.Value) {
 		ev.Kind = session.Summary
 	case strings.HasPrefix(text, "[Request interrupted"):
 		r.emit(session.Event{Kind: session.Interrupt})
-	case results || r.subagent || record.GetBool("isMeta") || origin != "" && origin != "human":
+	case results && text == toolLoaded, r.subagent, record.GetBool("isMeta"), origin != "" && origin != "human":
 	case typed && (words != "" || images != nil):
 		ev.Kind, ev.Text, ev.Bytes = session.Prompt, words, max(0, len(text)-len(words))
-		ev.Branch = host.Text(record, "parentUuid")
+		if ev.Aside = results; !ev.Aside { // what is typed when approving a call is stored beside its result
+			ev.Branch = host.Text(record, "parentUuid")
+		}
 	}
 	r.emit(ev)
 }
@@ -239,8 +255,18 @@ func (r *reader) result(record, block *fastjson.Value) {
 		Kind: session.Result, ID: host.Text(block, "tool_use_id"),
 		Output: r.joinText(content), Images: imagesIn(content), Failed: block.GetBool("is_error"),
 	}
-	ev.Denied = ev.Failed && bytes.HasPrefix(ev.Output, []byte("The user doesn't want to"))
+	foreign := slices.Contains(r.Foreign, ev.ID)
+	r.Foreign = slices.DeleteFunc(r.Foreign, func(id string) bool { return id == ev.ID })
+	var reason string
+	if ev.Denied = ev.Failed && bytes.HasPrefix(ev.Output, []byte(deniedOpening)); ev.Denied && !foreign && !r.subagent {
+		refusal, words, _ := bytes.Cut(ev.Output, []byte(deniedBecause))
+		ev.Output = refusal
+		reason, _ = typedWords(string(words))
+	}
 	r.emit(ev)
+	if reason != "" {
+		r.emit(session.Event{Kind: session.Prompt, Text: reason, Aside: true})
+	}
 	if task := record.Get("toolUseResult", "task"); task.Exists("subject") && !task.Exists("status") {
 		created := session.Task{ID: host.Text(task, "id"), Text: host.Text(task, "subject"), Status: session.TaskOpen}
 		r.emit(session.Event{Kind: session.Plan, Tasks: []session.Task{created}})
