@@ -7,6 +7,7 @@ import (
 	"github.com/ctxkeel/ctxkeel/internal/host/codex"
 	"github.com/ctxkeel/ctxkeel/internal/host/gemini"
 	"github.com/ctxkeel/ctxkeel/internal/host/openclaw"
+	"github.com/ctxkeel/ctxkeel/internal/host/opencode"
 	"github.com/ctxkeel/ctxkeel/internal/host/pi"
 )
 
@@ -17,6 +18,7 @@ func All(env host.Env) []host.Adapter {
 		openclaw.New(env),
 		codex.New(env),
 		gemini.New(env),
+		opencode.New(env),
 		pi.New(env),
 	}
 }

@@ -68,7 +68,7 @@ func kindOf(name string) session.ToolKind {
 func edits(name, path string, arguments *fastjson.Value) []session.Edit {
 	switch {
 	case name == "apply_patch":
-		return patchEdits(firstText(arguments, "input", "patch"))
+		return host.PatchEdits(firstText(arguments, "input", "patch"))
 	case path == "":
 		return nil
 	case strings.EqualFold(name, "write"):
@@ -81,32 +81,6 @@ func edits(name, path string, arguments *fastjson.Value) []session.Edit {
 	list := make([]session.Edit, len(changes))
 	for i, change := range changes {
 		list[i] = session.Edit{Path: path, Old: firstText(change, "oldText", "old_string"), New: firstText(change, "newText", "new_string")}
-	}
-	return list
-}
-
-// patchEdits gives one edit for each file in a patch: its removed and added lines.
-func patchEdits(patch string) []session.Edit {
-	var list []session.Edit
-	for _, section := range strings.Split("\n"+patch, "\n*** ") {
-		header, body, _ := strings.Cut(section, "\n")
-		if verb, path, ok := strings.Cut(header, " File: "); ok {
-			list = append(list, session.Edit{Path: strings.TrimSpace(path), Whole: verb != "Update"})
-		}
-		if len(list) == 0 {
-			continue
-		}
-		var removed, added strings.Builder
-		for line := range strings.Lines(body + "\n") {
-			switch line[0] {
-			case '-':
-				removed.WriteString(line[1:])
-			case '+':
-				added.WriteString(line[1:])
-			}
-		}
-		list[len(list)-1].Old += removed.String()
-		list[len(list)-1].New += added.String()
 	}
 	return list
 }

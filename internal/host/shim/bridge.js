@@ -35,6 +35,7 @@ import { spawn } from "node:child_process";
  * @property {number} [request_bytes]
  * @property {string} [id] The id of the call, prompt or compaction.
  * @property {string} [text] The prompt, result, error or summary.
+ * @property {number} [bytes] The size of whatever else the host adds to it.
  * @property {Image[]} [images]
  * @property {Author} [author]
  * @property {{name: string, input: unknown}} [tool]

@@ -25,6 +25,7 @@ type signal struct {
 	RequestBytes       int `json:"request_bytes"`
 
 	ID, Text string
+	Bytes    int
 	Images   []image
 	Author   session.Author
 	Tool     struct {
@@ -59,7 +60,7 @@ func Decode(hostName string, payload []byte, describe func(name string, input *f
 		Encode:   encode,
 	}
 	ev := &call.Signal.Event
-	*ev = session.Event{ID: s.ID, Author: s.Author, Failed: s.Failed, Nested: s.Nested, Manual: s.Manual, Status: s.Status}
+	*ev = session.Event{ID: s.ID, Bytes: max(s.Bytes, 0), Author: s.Author, Failed: s.Failed, Nested: s.Nested, Manual: s.Manual, Status: s.Status}
 	for _, img := range s.Images {
 		ev.Images = append(ev.Images, img.measure())
 	}

@@ -1,0 +1,84 @@
+package opencode
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/valyala/fastjson"
+
+	"github.com/ctxkeel/ctxkeel/internal/host"
+)
+
+// exportedSession lists the session in a file that starts as an export does.
+func exportedSession(path string) ([]host.Ref, error) {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return nil, err
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	const opening = 64
+	head, err := io.ReadAll(io.LimitReader(file, opening))
+	if err != nil || !bytes.HasPrefix(bytes.Join(bytes.Fields(trimBOM(head)), nil), []byte(`{"info":{`)) {
+		return nil, err
+	}
+	export, _, err := loadExport(path)
+	if err != nil || !export.Exists("messages") || !export.Exists("info", "id") {
+		return nil, err
+	}
+	ref, err := host.FileRef(Name, host.Text(export, "info", "id"), path)
+	if err != nil {
+		return nil, err
+	}
+	return []host.Ref{ref}, nil
+}
+
+func trimBOM(text []byte) []byte { return bytes.TrimPrefix(text, []byte("\uFEFF")) }
+
+func loadExport(path string) (export *fastjson.Value, mark uint64, err error) {
+	switch info, err := os.Stat(path); {
+	case err != nil:
+		return nil, 0, err
+	case !info.Mode().IsRegular():
+		return nil, 0, fmt.Errorf("%s is not a regular file", path)
+	case info.Size() > host.MaxRecord:
+		return nil, 0, fmt.Errorf("%s is over %d MiB", path, host.MaxRecord>>20)
+	}
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return nil, 0, err
+	}
+	if export, err = fastjson.ParseBytes(trimBOM(content)); err != nil {
+		err = errors.New("it is neither a database nor whole JSON") // the parser's message quotes the file
+	}
+	return export, host.Hash(content), wrapRead(path, err)
+}
+
+// readExport counts in cur.Offset the messages read.
+func (r *reader) readExport(ctx context.Context, path string, cur *host.Cursor) error {
+	export, mark, err := loadExport(path)
+	if err != nil {
+		return err
+	}
+	if cur.Offset > 0 && cur.Mark != mark {
+		return host.ErrRewritten
+	}
+	cur.Mark = mark
+	r.describeSession(host.Text(export, "info", "directory"), host.Text(export, "info", "parentID"))
+	for entries := export.GetArray("messages"); cur.Offset < int64(len(entries)) && ctx.Err() == nil; cur.Offset++ {
+		info := entries[cur.Offset].Get("info")
+		m := message{id: host.Text(info, "id"), at: time.UnixMilli(info.GetInt64("time", "created")).UTC(), info: info, final: true}
+		for _, part := range entries[cur.Offset].GetArray("parts") {
+			r.part(&m, part)
+		}
+		r.finish(&m)
+	}
+	return ctx.Err()
+}

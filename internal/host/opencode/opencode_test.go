@@ -1,0 +1,193 @@
+package opencode_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/ncruces/go-sqlite3"
+
+	"github.com/ctxkeel/ctxkeel/internal/host"
+	"github.com/ctxkeel/ctxkeel/internal/host/hosttest"
+	"github.com/ctxkeel/ctxkeel/internal/host/opencode"
+	"github.com/ctxkeel/ctxkeel/internal/session"
+	"github.com/ctxkeel/ctxkeel/internal/setup"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
+)
+
+const (
+	root  = "ses_d51d4b9feffeL4wkmzABWcQ2aq"
+	child = "ses_d51d485eaffesr29ADD6aGpcDV"
+)
+
+// The host's indexes, which the dumps leave out.
+const indexes = `CREATE INDEX by_time ON message (session_id, time_created, id); CREATE INDEX by_message ON part (message_id, id);`
+
+// restore loads a dump into the database at path, and gives a way to change it.
+func restore(tb testing.TB, dump, path string) (exec func(sql string)) {
+	tb.Helper()
+	conn, err := sqlite3.Open(hosttest.Put(tb, path, nil))
+	if err != nil {
+		tb.Fatal(err)
+	}
+	tb.Cleanup(func() { conn.Close() })
+	exec = func(sql string) {
+		tb.Helper()
+		if err := conn.Exec(sql); err != nil {
+			tb.Fatal(err)
+		}
+	}
+	exec("PRAGMA journal_mode=WAL; PRAGMA synchronous=OFF;" + string(hosttest.Content(tb, dump)) + indexes)
+	return exec
+}
+
+func recorded(t *testing.T, file string) string {
+	if filepath.Ext(file) != ".sql" {
+		return file
+	}
+	path := filepath.Join(t.TempDir(), filepath.Base(file)+".db")
+	restore(t, file, path)
+	return path
+}
+
+func suite(recordings ...hosttest.Recording) hosttest.Suite {
+	return hosttest.Suite{New: func(env host.Env) host.Adapter { return opencode.New(env) }, Recordings: recordings}
+}
+
+func signal(fields string) []byte {
+	return []byte(`{"version":1,"event":"e","session":"` + root + `",` + fields + `}`)
+}
+
+func TestContract(t *testing.T) {
+	tools := recorded(t, "testdata/tools.sql")
+	s := suite(
+		hosttest.Recording{Path: tools, Session: root, Want: hosttest.Truth{Measured: 8479, Prompts: 2, ToolCalls: 8}},
+		hosttest.Recording{Path: tools, Session: child, Want: hosttest.Truth{Measured: 6887, Prompts: 1, ToolCalls: 1}},
+		hosttest.Recording{Path: recorded(t, "testdata/overflow.sql"), Want: hosttest.Truth{Measured: 7866, Prompts: 1, ToolCalls: 2, Compactions: 1}},
+		hosttest.Recording{Path: "testdata/export.json", Want: hosttest.Truth{Measured: 7848, Prompts: 1, ToolCalls: 2}},
+	)
+	s.Payloads = [][]byte{
+		signal(`"moment":"prompted","can":["refuse","inject","notify"],"text":"hello"`),
+		signal(`"moment":"returned","can":["replace"],"tool":{"name":"read","input":{"filePath":"a"}},"text":"x"`),
+	}
+	s.Run(t)
+}
+
+func TestEveryRecording(t *testing.T) {
+	dir := filepath.Join(testenv.Shared(t, "hosts"), "opencode")
+	var expected map[string]struct {
+		Measured             int `json:"context_tokens"`
+		Prompts, Compactions int
+		ToolCalls            int    `json:"tool_calls"`
+		Session              string `json:"session_id"`
+	}
+	if err := json.Unmarshal(hosttest.Content(t, filepath.Join(dir, "expected.json")), &expected); err != nil {
+		t.Fatal(err)
+	}
+	var recordings []hosttest.Recording
+	for name, e := range expected {
+		want := hosttest.Truth{Measured: e.Measured, Prompts: e.Prompts, ToolCalls: e.ToolCalls, Compactions: e.Compactions}
+		recordings = append(recordings, hosttest.Recording{Path: recorded(t, filepath.Join(dir, "recordings", name)), Session: e.Session, Want: want})
+	}
+	suite(recordings...).Run(t)
+}
+
+func TestWindowAndCompactionPoint(t *testing.T) {
+	limit := func(fields string) string {
+		return `"provider":{"mock":{"models":{"mock-1":{"limit":{` + fields + `}}}}}`
+	}
+	const catalogue = `{"mock":{"models":{"mock-1":{"limit":{"context":400000,"input":272000,"output":128000}}}}}`
+	for name, c := range map[string]struct {
+		settings, catalogue string
+		window, compactsAt  int
+	}{
+		"nothing stated": {"", "", 200_000, 168_000},
+		"configured":     {limit(`"context":17000,"output":2000`), "", 17_000, 15_000},
+		"long replies":   {limit(`"context":1000000,"output":64000`), "", 1_000_000, 968_000},
+		"input limit":    {"", catalogue, 272_000, 252_000},
+		"own reserve":    {`"compaction":{"reserved":5000}`, catalogue, 272_000, 267_000},
+		"turned off":     {`"compaction":{"auto":false}`, catalogue, 272_000, 0},
+	} {
+		env := hosttest.Env(t)
+		hosttest.Put(t, filepath.Join(env.Home, ".config/opencode/opencode.jsonc"), []byte("// mine\r\n{"+c.settings+"}"))
+		hosttest.Put(t, filepath.Join(env.Home, ".cache/opencode/models.json"), []byte(c.catalogue))
+		adapter := opencode.New(env)
+		traits := adapter.Info().Traits
+		got := hosttest.Fold(t, adapter, host.Ref{Path: "testdata/export.json"}).State.Capacity(&traits, session.Overrides{})
+		if got.Window != c.window || got.CompactsAt != c.compactsAt {
+			t.Errorf("%s: got %d and %d, want %d and %d", name, got.Window, got.CompactsAt, c.window, c.compactsAt)
+		}
+	}
+}
+
+func TestHookFindsItsDatabaseAndTheProjectsWindow(t *testing.T) {
+	env := hosttest.Env(t)
+	restore(t, "testdata/overflow.sql", filepath.Join(env.Home, ".local/share/opencode/opencode.db"))
+	beta := filepath.Join(env.Home, ".local/share/opencode/opencode-dev.db")
+	restore(t, "testdata/tools.sql", beta)
+	hosttest.Put(t, filepath.Join(env.Home, "app/opencode.json"), []byte(`{"provider":{"p":{"models":{"m":{"limit":{"context":9000,"output":1000}}}}}}`))
+	call, err := opencode.New(env).Hook(signal(fmt.Sprintf(`"moment":"prompted","facts":{"provider":"p","model":"m","dir":%q}`, filepath.Join(env.Home, "app/src"))))
+	if facts := call.Signal.Facts; err != nil || call.Ref.Path != beta || facts.Size != 9000 || facts.CompactsAt != 8000 {
+		t.Errorf("got %+v with %+v, %v", call.Ref, facts, err)
+	}
+}
+
+func TestSetupKeepsComments(t *testing.T) {
+	env := hosttest.Env(t)
+	mine := []byte("{\n  // the fast one\n  \"model\": \"a/b\", /* for now */\n}\n")
+	path := hosttest.Put(t, filepath.Join(env.Home, ".config/opencode/opencode.json"), mine)
+	journal := setup.Journal{Dir: t.TempDir()}
+	apply := func(plan func([]setup.Edit) (setup.Plan, error)) []byte {
+		s, _ := opencode.New(env).Setup(host.Kit{Exe: "/bin/ctxkeel"})
+		planned, err := plan(s.Edits)
+		if err != nil || planned.Apply() != nil {
+			t.Fatal(err)
+		}
+		return hosttest.Content(t, path)
+	}
+	if got := string(apply(journal.Install)); !strings.Contains(got, "/* for now */") || !strings.Contains(got, "/bin/ctxkeel") {
+		t.Errorf("installed:\n%s", got)
+	}
+	hosttest.Put(t, path+"c", []byte("{}"))
+	if got := apply(journal.Uninstall); !bytes.Equal(got, mine) {
+		t.Errorf("uninstalled:\n%s", got)
+	}
+}
+
+func TestCheck(t *testing.T) {
+	for _, c := range []struct{ settings, variable, sql, want string }{
+		{},
+		{variable: "OPENCODE_PURE=1", want: "loads no plugin"},
+		{variable: "OPENCODE_DB=:memory:", want: "in memory"},
+		{variable: "OPENCODE_DISABLE_AUTOCOMPACT=true", want: "compaction is off"},
+		{settings: `{"compaction":{"auto":false}}`, want: "compaction is off"},
+		{settings: `{"mcp":{"ctxkeel":{"enabled":false}}}`, want: "tools off"},
+		{settings: `{"tools":{"ctxkeel*":false}}`, want: "tools off"},
+		{sql: `ALTER TABLE part RENAME COLUMN data TO body`, want: "lacks part.data"},
+		{sql: `CREATE TABLE session_message AS SELECT 'ses_new' session_id, 'assistant' type`, want: "newer format"},
+	} {
+		env := hosttest.Env(t)
+		name, value, _ := strings.Cut(c.variable, "=")
+		env.Getenv = func(key string) string { return map[string]string{name: value}[key] }
+		hosttest.Put(t, filepath.Join(env.Home, ".config/opencode/opencode.json"), []byte(c.settings))
+		restore(t, "testdata/tools.sql", filepath.Join(env.Home, ".local/share/opencode/opencode.db"))(c.sql)
+		got := opencode.New(env).Check(t.Context(), host.Kit{})
+		if c.want == "" && len(got) > 0 || c.want != "" && (len(got) != 1 || !strings.Contains(got[0].What, c.want)) {
+			t.Errorf("%+v: got %+v", c, got)
+		}
+	}
+}
+
+func FuzzExport(f *testing.F) {
+	f.Add(hosttest.Content(f, "testdata/export.json"))
+	f.Add([]byte(`{"info":{"id":"s"},"messages":[7,{"info":{"role":"assistant"},"parts":[null,{"type":"tool","tool":"apply_patch"}]}]}`))
+	adapter, path := opencode.New(hosttest.Env(f)), filepath.Join(f.TempDir(), "export.json")
+	f.Fuzz(func(t *testing.T, content []byte) {
+		if refs, _ := adapter.Sessions(t.Context(), hosttest.Put(t, path, content)); len(refs) > 0 {
+			hosttest.Fold(t, adapter, refs[0])
+		}
+	})
+}

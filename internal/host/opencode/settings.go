@@ -1,0 +1,131 @@
+package opencode
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"github.com/valyala/fastjson"
+
+	"github.com/ctxkeel/ctxkeel/internal/session"
+	"github.com/ctxkeel/ctxkeel/internal/setup"
+)
+
+const (
+	// longestReply is the most that the host lets a model generate, and so keeps free.
+	longestReply = 32_000
+	// usualReserve is the most that it keeps free below a limit on input alone.
+	usualReserve = 20_000
+)
+
+// settings is the part of the host's settings that bears on ctxkeel.
+type settings struct {
+	Compaction struct {
+		Auto     *bool
+		Reserved *int
+	}
+	Provider map[string]struct {
+		Models map[string]struct{ Limit limit }
+	}
+	Tools map[string]bool
+	MCP   map[string]any
+}
+
+type limit struct{ Context, Input, Output int }
+
+func (l limit) over(base limit) limit {
+	return limit{cmp.Or(l.Context, base.Context), cmp.Or(l.Input, base.Input), cmp.Or(l.Output, base.Output)}
+}
+
+// userFiles lists the user's settings files. A later one outranks an earlier.
+func (a *Adapter) userFiles() []string {
+	dir := a.configDir()
+	return []string{filepath.Join(dir, "config.json"), filepath.Join(dir, "opencode.json"), filepath.Join(dir, "opencode.jsonc")}
+}
+
+// layers gives the settings in force in dir. A later one outranks an earlier.
+func (a *Adapter) layers(dir string) []settings {
+	var folders []string
+	for ; filepath.IsAbs(dir) && !a.flag("OPENCODE_DISABLE_PROJECT_CONFIG"); dir = filepath.Dir(dir) {
+		folders = append(folders, filepath.Join(dir, ".opencode"), dir)
+		if exists(filepath.Join(dir, ".git")) || dir == filepath.Dir(dir) {
+			break
+		}
+	}
+	slices.Reverse(folders)
+	if extra := a.env.Getenv("OPENCODE_CONFIG_DIR"); extra != "" {
+		folders = append(folders, extra)
+	}
+	files := append(a.userFiles(), a.env.Getenv("OPENCODE_CONFIG"))
+	for _, folder := range folders {
+		files = append(files, filepath.Join(folder, "opencode.json"), filepath.Join(folder, "opencode.jsonc"))
+	}
+
+	layers := make([]settings, len(files)+1)
+	for i, file := range files {
+		_ = setup.Decode(readFile(file), &layers[i]) // the host itself reports a broken file
+	}
+	_ = setup.Decode([]byte(a.env.Getenv("OPENCODE_CONFIG_CONTENT")), &layers[len(files)])
+	return layers
+}
+
+func (a *Adapter) compacts(layers []settings) bool {
+	auto := new(true)
+	for _, layer := range layers {
+		auto = cmp.Or(layer.Compaction.Auto, auto)
+	}
+	return *auto && !a.flag("OPENCODE_DISABLE_AUTOCOMPACT")
+}
+
+// measureModel adds to facts the model's size and where the host compacts it, as far as files tell.
+func (a *Adapter) measureModel(facts *session.Facts) {
+	var (
+		model    limit
+		reserved *int
+	)
+	layers := a.layers(facts.Dir)
+	for _, layer := range layers {
+		model = layer.Provider[facts.Provider].Models[facts.Model].Limit.over(model)
+		reserved = cmp.Or(layer.Compaction.Reserved, reserved)
+	}
+	model = model.over(a.listedLimit(facts.Provider, facts.Model))
+	facts.Size = cmp.Or(model.Input, model.Context)
+	reply := cmp.Or(min(model.Output, longestReply), longestReply)
+	switch {
+	case !a.compacts(layers):
+		facts.CompactsAt = session.Never
+	case model.Input > 0:
+		facts.CompactsAt = max(model.Input-*cmp.Or(reserved, new(min(usualReserve, reply))), 1)
+	case model.Context > 0:
+		facts.CompactsAt = max(model.Context-reply, 1)
+	}
+}
+
+// listedLimit looks a model up in the catalogue that the host has downloaded.
+func (a *Adapter) listedLimit(provider, model string) limit {
+	cached := filepath.Join(a.env.Dir("XDG_CACHE_HOME", ".cache"), "opencode", "models.json")
+	catalogue, _ := fastjson.ParseBytes(readFile(cmp.Or(a.env.Getenv("OPENCODE_MODELS_PATH"), cached)))
+	listed := catalogue.Get(provider, "models", model, "limit")
+	return limit{listed.GetInt("context"), listed.GetInt("input"), listed.GetInt("output")}
+}
+
+func (a *Adapter) flag(variable string) bool {
+	on, _ := strconv.ParseBool(a.env.Getenv(variable))
+	return on
+}
+
+// readFile gives nothing for what is not a regular file, since a pipe would never end.
+func readFile(path string) []byte {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return nil
+	}
+	content, _ := os.ReadFile(path)
+	return content
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
