@@ -49,7 +49,7 @@ func (f *forecaster) request(state *session.State, usage *session.Event) {
 	}
 	o.toCompaction = state.Forecast(o.compactsAt)
 	for i, mark := range marks() {
-		o.toMark[i] = state.Forecast(mark)
+		o.toMark[i] = state.Forecast(mark + state.Recounted()) // a mark is in real tokens
 	}
 	f.cycle, f.inputs = append(f.cycle, o), append(f.inputs, usage.Input)
 }

@@ -110,6 +110,6 @@ func (l Limits) With(newer Limits) Limits {
 		Images:      cmp.Or(newer.Images, l.Images),
 		ImageBytes:  cmp.Or(newer.ImageBytes, l.ImageBytes),
 		ImageSide:   cmp.Or(newer.ImageSide, l.ImageSide),
-		CrowdedSide: cmp.Or(newer.ImageSide, newer.CrowdedSide, l.CrowdedSide),
+		CrowdedSide: cmp.Or(newer.CrowdedSide, newer.ImageSide, l.CrowdedSide),
 	}
 }

@@ -2,7 +2,6 @@ package session
 
 import (
 	"math"
-	"strconv"
 	"strings"
 )
 
@@ -37,22 +36,24 @@ func identify(model string) (family, float64) {
 
 // version reads 4.5 from "sonnet-4-5-20250929" or "gpt-4.5", and 4 from "opus-4-20250514".
 func version(name string) float64 {
-	start := strings.IndexAny(name, "123456789")
-	if start < 0 {
+	isDigit := func(i int) bool { return i < len(name) && '0' <= name[i] && name[i] <= '9' }
+	name = strings.TrimSuffix(name, "[1m]")
+	i, tenths := strings.IndexAny(name, "123456789"), 0
+	if i < 0 {
 		return 0
 	}
-	numbers := strings.FieldsFunc(name[start:], func(r rune) bool { return r < '0' || r > '9' })
-	text, rest := numbers[0], name[start+len(numbers[0]):]
-	if len(numbers) > 1 && len(numbers[1]) == 1 && len(rest) > 1 && rest[1:2] == numbers[1] {
-		text += "." + numbers[1]
+	for ; isDigit(i) && tenths < 1000; i++ {
+		tenths = (tenths + int(name[i]-'0')) * 10
 	}
-	v, _ := strconv.ParseFloat(text, 64)
-	return v
+	if isDigit(i+1) && !isDigit(i+2) {
+		tenths += int(name[i+1] - '0')
+	}
+	return float64(tenths) / 10
 }
 
 // ClaudeVersion gives a Claude model's version, such as 4.6. It is 0 for an alias or another family.
 func ClaudeVersion(model string) float64 {
-	if kind, v := identify(strings.TrimSuffix(model, "[1m]")); kind == claudeFamily {
+	if kind, v := identify(model); kind == claudeFamily {
 		return v
 	}
 	return 0
@@ -95,19 +96,6 @@ func sizeAbove(model string, peak int) int {
 	return peak
 }
 
-// familyScale is how many tokens a family's tokenizer makes of one reference token.
-func familyScale(model string) float64 {
-	switch kind, v := identify(model); {
-	case kind == claudeFamily && v >= 4.7:
-		return 1.3
-	case kind == claudeFamily:
-		return 1
-	case kind == gptFamily:
-		return 0.8
-	}
-	return 0.9
-}
-
 // imageTokens applies the provider's formula. An image of unknown size is taken to be a screenshot.
 func imageTokens(model string, image Image) int {
 	w, h := float64(image.Width), float64(image.Height)
@@ -122,7 +110,7 @@ func imageTokens(model string, image Image) int {
 	case kind == geminiFamily:
 		return 258 * patches(768, 3072, 16)
 	case kind == gptFamily && strings.Contains(model, "gpt-4o"):
-		return 85 + 170*patches(512, 2048, 8)
+		return 85 + 170*patches(512, min(2048, 768*max(w, h)/min(w, h)), 8)
 	case kind == gptFamily && v >= 5.6:
 		return patches(32, math.Inf(1), 30_000)
 	case kind == gptFamily:

@@ -52,7 +52,7 @@ func (s *State) Floor(traits *Traits) (tokens, bytes int) {
 // Tail is the latest exchange: the reply, and what has been added since.
 func (s *State) Tail() Load { return s.Live.Said.Plus(s.Live.Pending) }
 
-func (s *State) tokens(load Load) int { return s.Scale.tokens(load, s.Facts.Model) }
+func (s *State) tokens(load Load) int { return s.Scale.tokens(load) }
 
 func (s *State) base() int {
 	if s.Base > 0 {
@@ -72,7 +72,7 @@ func (s *State) unreported() int {
 	if said < smallest || s.Live.Generated > said/3 {
 		return 0
 	}
-	return said - s.Live.Generated
+	return s.tokens(s.Live.Said) - s.Live.Generated
 }
 
 // Stuck gives the reason why the next request will be refused too, or "".

@@ -20,7 +20,7 @@ const (
 	// note: Text or Bytes, Images, ID, and Path if it is a rules file.
 	Injected Kind = "injected"
 	// Usage is the provider's count for one accepted main-thread request: Input,
-	// Generated, ID. It comes before that reply's Reply and Call events, unless
+	// Generated, Recounted, ID. It comes before that reply's Reply and Call events, unless
 	// Traits.UsageTrails. A repeat of the latest ID replaces the figures.
 	Usage Kind = "usage"
 	// Reply is what the agent said: Text.
@@ -82,8 +82,11 @@ type Event struct {
 
 	// Input counts a request's tokens, cache included; Generated counts its reply's.
 	Input, Generated int
-	Status           int
-	Manual           bool
+	// Recounted is the part of Generated that the host counts a second time, once
+	// the turn is over, when it decides whether to compact.
+	Recounted int
+	Status    int
+	Manual    bool
 
 	Tasks []Task
 	// Whole says that Tasks replaces the list instead of updating it by id.

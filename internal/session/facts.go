@@ -95,6 +95,9 @@ type Traits struct {
 	KeepsTail bool
 	// KeptTokens is about how much recent history survives a compaction.
 	KeptTokens int
+	// RereadTokens is about how much the host reads back from recent files after a
+	// compaction. It counts only where the records show neither the files nor a size.
+	RereadTokens int
 	// ForgetsInjected says that injected text lasts for one request or turn only.
 	ForgetsInjected bool
 	// UsageTrails says that a reply's Usage is recorded after its Reply and Call

@@ -14,21 +14,35 @@ type Pace struct {
 	Last    time.Time `json:"last,omitzero"`
 }
 
-// The forecast's constants, fitted on real sessions.
+// The forecast's constants. Those of growth and range were fitted on the stretches
+// of real sessions that end at 100,000 to 300,000 tokens.
 const (
-	fade        = 0.95
-	usualGrowth = 800 // tokens a request
-	priorSteps  = 12
-	// One huge read says little about the next request.
-	largestGrowth = 4000
-	minSteps      = 3
+	fade = 0.96
+	// A session with little history is taken to grow as most do.
+	usualGrowth = 700 // tokens a request
+	priorSteps  = 3
+	// One large step says little about the next, least of all when it read files.
+	largestGrowth = 3000
+	largestRead   = 1000
+	// burst puts back the large steps, which will come but cannot be foreseen.
+	burst = 1.21
+	// The same work fills the finer tokenizer's context faster than its capped steps show.
+	finerBurst = 1.5
+	// Agents read most while the context is young. Growth falls with the square root of its size, within these bounds.
+	youngContext, usualContext, oldContext = 80_000, 125_000, 160_000
+
+	// minSteps is the faded sum of three steps.
+	minSteps = 2.5
 	// A longer gap is somebody away from the keyboard.
 	longestStep = 5 * time.Minute
 )
 
 func (p *Pace) restart(at time.Time) { p.Last = at }
 
-func (p *Pace) step(growth int, at time.Time) {
+func (p *Pace) step(growth int, reads bool, at time.Time) {
+	if reads {
+		growth = min(growth, largestRead)
+	}
 	if growth >= 0 {
 		p.Steps = p.Steps*fade + 1
 		p.Growth = p.Growth*fade + float64(min(growth, largestGrowth))
@@ -55,13 +69,34 @@ func (s *State) Forecast(compactsAt int) *Forecast {
 	if p.Steps < minSteps || compactsAt <= 0 || !s.Exact() {
 		return nil
 	}
-	growth := (p.Growth + usualGrowth*priorSteps) / (p.Steps + priorSteps)
-	steps := float64(max(0, compactsAt-s.Tokens())) / growth
-	// The fewer the steps, the more one large result can change their number.
-	spread := 1.6 + 2/math.Sqrt(steps+1)
-	f := &Forecast{Steps: int(math.Ceil(steps)), Low: int(steps / spread), High: int(math.Ceil(steps * spread))}
+	steps := float64(max(0, compactsAt-s.Tokens()-s.Recounted())) / s.growth(compactsAt)
+	// One large result can cut the steps short, the more so the fewer they are.
+	const spread, shortcut = 1.85, 1.0
+	f := &Forecast{
+		Steps: int(math.Round(steps)),
+		Low:   int(steps / (spread + shortcut/math.Sqrt(steps+1))),
+		High:  int(math.Ceil(steps * spread)),
+	}
+	if steps > 0 {
+		f.Steps = max(f.Steps, 1)
+	}
 	if p.Seconds > 0 {
 		f.Minutes = new(int(math.Round(steps * p.Seconds / p.Steps / 60)))
 	}
 	return f
 }
+
+// growth is the tokens that a request can be expected to add, on the way to target.
+func (s *State) growth(target int) float64 {
+	recent := (s.Pace.Growth + usualGrowth*priorSteps) / (s.Pace.Steps + priorSteps)
+	midway := min(max((s.Tokens()+target)/2, youngContext), oldContext)
+	recent *= math.Sqrt(usualContext / float64(midway))
+	if tokenizerFor(s.Facts.Model) == finerClaudeTokenizer() {
+		return recent * finerBurst
+	}
+	return recent * burst
+}
+
+// Recounted is how many tokens early the host will compact, because it counts some twice.
+// The running turn may or may not end first, so half of its share is taken.
+func (s *State) Recounted() int { return s.Live.Recounted + s.Live.Recounting/2 }

@@ -33,8 +33,9 @@ type Refusal struct {
 func classify(message string, status int) Refusal {
 	const longest = 4096
 	text := strings.ToLower(message[:min(len(message), longest)])
+	text = strings.NewReplacer(`\u003e`, ">", "&gt;", ">").Replace(text)
 	switch {
-	case status == 429 || containsAny(text, "rate limit", "rate_limit", "per minute", "per min ", "quota"):
+	case status == 429 || containsAny(text, "rate limit", "rate_limit", "per minute", "per min ", "quota", "throttl"):
 		return Refusal{}
 	case containsAny(text, "tool_use_id", "`tool_use` ids", "tool_use ids", "no tool output found", "no tool call found",
 		"tool_call_id", "function response parts", "function response turn", "tool use concurrency"):
@@ -42,11 +43,11 @@ func classify(message string, status int) Refusal {
 	case containsAny(text, "image exceeds", "image dimensions exceed", "could not process image", "image too large",
 		"image was too large", "too many images", "too much media", "invalid image", "not represent a valid image",
 		"image does not match", "unable to process input image"):
-		return Refusal{Cause: CauseImage}
+		return Refusal{Cause: CauseImage, Limit: numberAfter(text, "bytes >")}
 	case containsAny(text, "prompt is too long", "prompt_too_long", "prompt too long", "prompt too large", "input is too long",
 		"context limit", "context window", "context_window_exceeded", "context length", "context_length_exceeded",
 		"context size", "input token count", "maximum prompt length", "model token limit", "conversation too long",
-		"reduce the length of the messages", "too many input tokens"):
+		"reduce the length of the messages", "too many input tokens", "prompt token count", "input tokens exceed"):
 		return overflow(text)
 	case status == 413 || containsAny(text, "request_too_large", "request too large", "payload too large",
 		"entity too large", "content too large", "payload size exceeds"):
@@ -63,12 +64,12 @@ func classify(message string, status int) Refusal {
 
 // overflow takes the request's size and the limit from the wordings that give them.
 func overflow(text string) Refusal {
-	text = strings.NewReplacer(`\u003e`, ">", "&gt;", ">").Replace(text)
 	r := Refusal{
-		Cause:  CauseTokens,
-		Tokens: numberAfter(text, "too long:", "exceed context limit:", "input token count", "you requested about", "you requested", "resulted in", "request contains", "requested:"),
+		Cause: CauseTokens,
+		Tokens: numberAfter(text, "too long:", "exceed context limit:", "input token count", "prompt token count of",
+			"you requested about", "you requested", "resulted in", "request contains", "requested:", "request ("),
 		Limit: numberAfter(text, "maximum context length is", "maximum context length of", "maximum prompt length is",
-			"tokens allowed", "model token limit:", "available context size", " >"),
+			"tokens allowed", "model token limit:", "available context size", "configured limit of", "exceeds the limit of", " >"),
 	}
 	// "input length and max_tokens exceed context limit: 188240 + 21333 > 200000"
 	if reserved := numberAfter(text, " +"); reserved > 0 && strings.Contains(text, "max_tokens") {

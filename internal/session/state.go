@@ -26,7 +26,7 @@ type State struct {
 	Refusal *Refusal `json:"refusal,omitzero"`
 	// Learned is the limits that refusals have shown.
 	Learned Limits `json:"learned,omitzero"`
-	// Peak and PeakBytes are the largest request that the current model accepted.
+	// Peak and PeakBytes are the largest request that was accepted.
 	Peak      int `json:"peak,omitzero"`
 	PeakBytes int `json:"peak_bytes,omitzero"`
 	// Base is the tokens of the system prompt and tools, once a request has shown them.
@@ -74,6 +74,11 @@ type Live struct {
 	Stated int `json:"h,omitzero"`
 	// Opening is the size of the cycle's first request.
 	Opening int `json:"o,omitzero"`
+	// Reads says that the latest reply read or searched files.
+	Reads bool `json:"f,omitzero"`
+	// Recounted sums Event.Recounted over the cycle's earlier turns, and Recounting over this one.
+	Recounted  int `json:"e,omitzero"`
+	Recounting int `json:"u,omitzero"`
 	// Bytes is the size of the conversation's text.
 	Bytes int `json:"b,omitzero"`
 }
@@ -83,6 +88,7 @@ type Exchange struct {
 	Said    Load `json:"a,omitzero"`
 	Results Load `json:"n,omitzero"`
 	Calls   int  `json:"t,omitzero"`
+	Reads   bool `json:"f,omitzero"`
 }
 
 // Picture is an image in the live context.
@@ -133,6 +139,9 @@ func (s *State) Apply(ev *Event, traits *Traits) Load {
 		return s.prompt(ev, traits)
 	case Injected, Result, Summary:
 		load := s.add(ev, traits, &s.Live.Pending)
+		if ev.Kind == Injected && ev.Path != "" && traits.RereadTokens > 0 {
+			s.Live.Kept = 0 // this host does record what it reads back
+		}
 		if ahead := &s.Live.Ahead; *ahead != (Exchange{}) {
 			ahead.Results = ahead.Results.Plus(load)
 		}
@@ -184,6 +193,7 @@ func (s *State) prompt(ev *Event, traits *Traits) Load {
 	}
 	s.Total.Prompts++
 	s.Live.Prompts++
+	s.Live.Recounted, s.Live.Recounting = s.Live.Recounted+s.Live.Recounting, 0
 	s.Live.Ahead = Exchange{} // a reply that was cut short is never counted
 	if s.Live.Stated > 0 {    // the host's figure ends here, and what follows adds to it
 		s.Live.Kept, s.Live.Stated = max(s.Live.Kept, s.Live.Stated-s.tokens(s.Live.Pending)), 0
@@ -197,11 +207,13 @@ func (s *State) prompt(ev *Event, traits *Traits) Load {
 }
 
 func (s *State) say(ev *Event, traits *Traits) Load {
+	reads := ev.Kind == Call && (ev.Tool.Kind == ToolRead || ev.Tool.Kind == ToolSearch)
 	if !traits.UsageTrails {
+		s.Live.Reads = s.Live.Reads || reads
 		return s.add(ev, traits, &s.Live.Said)
 	}
 	load, ahead := s.add(ev, traits, &s.Live.Pending), &s.Live.Ahead
-	ahead.Said = ahead.Said.Plus(load)
+	ahead.Said, ahead.Reads = ahead.Said.Plus(load), ahead.Reads || reads
 	if ev.Kind == Call {
 		ahead.Calls++
 	}
@@ -222,6 +234,9 @@ func (s *State) add(ev *Event, traits *Traits, to *Load) Load {
 }
 
 func (s *State) measure(ev *Event) {
+	if ev.Input <= 0 { // error records and some gateways report zeros
+		return
+	}
 	live, reply := &s.Live, digest(ev.ID)
 	if ev.ID != "" && reply == live.Reply {
 		live.Input, live.Generated = ev.Input, ev.Generated
@@ -237,9 +252,9 @@ func (s *State) measure(ev *Event) {
 		live.Opening = ev.Input
 	default:
 		if s.unreported() == 0 {
-			s.Scale.learn(live.Pending, ev.Input-live.Input-live.Generated, s.Facts.Model)
+			s.Scale.learn(live.Pending, ev.Input-live.Input-live.Generated)
 		}
-		s.Pace.step(ev.Input-live.Input, ev.At)
+		s.Pace.step(ev.Input-live.Input, live.Reads, ev.At)
 	}
 	if r := s.Refusal; r != nil && (r.Cause == CauseBytes || r.Cause == CauseImage) {
 		// Nothing was compacted, so the host got through by leaving the refused images out.
@@ -251,7 +266,8 @@ func (s *State) measure(ev *Event) {
 		Prompts: live.Prompts, ToolCalls: live.ToolCalls, Compacted: live.Compacted, Opening: live.Opening,
 		Bytes: live.Bytes + live.Kept*baseBytesPerToken,
 		Input: ev.Input, Generated: ev.Generated, Reply: reply,
-		Said: ahead.Said, Pending: ahead.Results,
+		Said: ahead.Said, Pending: ahead.Results, Reads: ahead.Reads,
+		Recounted: live.Recounted, Recounting: live.Recounting + ev.Recounted,
 	}
 	s.Peak, s.PeakBytes = max(s.Peak, ev.Input), max(s.PeakBytes, s.RequestBytes()-unsent.Bytes)
 	if ev.Input > s.Learned.Tokens {
@@ -285,13 +301,15 @@ func (s *State) fail(ev *Event) {
 		s.Learned.Tokens = positiveOr(refusal.Limit, s.Learned.Tokens)
 	case CauseBytes:
 		s.LearnBytes(s.RequestBytes())
+	case CauseImage:
+		s.Learned.ImageBytes = positiveOr(refusal.Limit, s.Learned.ImageBytes)
 	}
 }
 
 // LearnBytes takes in that a request of this size was refused as too large.
 func (s *State) LearnBytes(refused int) {
 	s.Learned.Bytes = byteLimitBetween(s.PeakBytes, refused)
-	if s.Refusal != nil && s.Refusal.Limit > 0 {
+	if s.Refusal != nil && s.Refusal.Cause == CauseBytes && s.Refusal.Limit > 0 {
 		s.Learned.Bytes = s.Refusal.Limit
 	}
 }
@@ -304,6 +322,8 @@ func (s *State) compact(ev *Event, traits *Traits) {
 		Input: before.Input, Generated: before.Generated, Reply: before.Reply,
 		Stale: true, Compacted: true, Kept: min(traits.KeptTokens, history), Stated: ev.Input,
 	}
+	const rereadShare = 8 // a short history has few files behind it
+	s.Live.Kept += min(traits.RereadTokens, history/rereadShare)
 	if ev.Input > 0 {
 		s.Live.Kept = 0
 	}
@@ -333,7 +353,7 @@ func (s *State) describe(facts Facts) {
 			s.Facts.CompactsAt = 0
 		}
 		s.Facts.Size, s.Learned.Tokens = 0, 0
-		if familyScale(facts.Model) != familyScale(s.Facts.Model) {
+		if tokenizerFor(facts.Model) != tokenizerFor(s.Facts.Model) {
 			s.Scale = Scale{}
 		}
 	}

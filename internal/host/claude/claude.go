@@ -43,6 +43,7 @@ func (*Adapter) Info() host.Info {
 			Window:          window,
 			CompactsAt:      compactsAt,
 			CompactsMidTurn: true,
+			RereadTokens:    10_000,
 			KeepsTail:       true,
 			WriteLag:        150 * time.Millisecond,
 			MaxImages:       100,

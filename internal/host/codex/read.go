@@ -241,7 +241,10 @@ func (r *reader) tokenCount(info *fastjson.Value) {
 func (r *reader) usage(id string, usage *fastjson.Value) bool {
 	input := usage.GetInt("input_tokens")
 	if input > 0 {
-		r.send(session.Event{Kind: session.Usage, ID: id, Input: input, Generated: usage.GetInt("output_tokens")})
+		r.send(session.Event{
+			Kind: session.Usage, ID: id, Input: input, Generated: usage.GetInt("output_tokens"),
+			Recounted: usage.GetInt("reasoning_output_tokens"),
+		})
 	}
 	return input > 0
 }
