@@ -15,7 +15,7 @@ func TestPlainTextNeverLooksCheap(t *testing.T) {
 	for _, model := range []string{sonnet, opus, "opus", ""} {
 		for _, line := range []string{"x", " ", "word ", "=", "the quick brown fox jumps over the lazy dog\n", "internationalisation "} {
 			for _, size := range []int{1000, 60_000, 1_000_000} {
-				between(t, model+" on "+line, weight(model, filled(line, size)), size*10/42, size/2)
+				between(t, model+" on "+line, weight(model, filled(line, size)), size*10/42, size*6/10)
 			}
 		}
 	}

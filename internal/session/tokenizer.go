@@ -179,9 +179,10 @@ func weighText[T string | []byte](t *tokenizer, text T) Load {
 			cost, escapes = cost+c, escapes+e
 		}
 	}
+	cost = min(max(cost, seen*t.floor), seen*1000) // no token is shorter than a byte
 	scale := float64(len(text)) / float64(seen)
 	return Load{
-		Weight: int(math.Ceil(float64(max(cost, seen*t.floor)) * scale / 1000)),
+		Weight: int(math.Ceil(float64(cost) * scale / 1000)),
 		Bytes:  len(text) + int(float64(escapes)*scale),
 	}
 }
