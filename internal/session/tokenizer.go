@@ -160,8 +160,8 @@ func (p *prices) of(before, this class) int {
 
 // Long text is weighed from evenly spaced samples.
 const (
-	samples    = 32
-	sampleSize = 96
+	samples    = 48
+	sampleSize = 32
 )
 
 func weighText[T string | []byte](t *tokenizer, text T) Load {
