@@ -128,7 +128,7 @@ func TestRetention(t *testing.T) {
 }
 
 func TestASignalCountsOnceWhileItHolds(t *testing.T) {
-	events := []session.Event{prompt("Never run `git push`.")}
+	events := []session.Event{prompt("Never push.")}
 	for i, command := range []string{"ls", "git push", "pwd", "date"} {
 		events = append(events, session.Event{Kind: session.Call, ID: strconv.Itoa(i), Tool: session.Tool{Kind: session.ToolShell, Command: command}})
 	}
