@@ -109,7 +109,7 @@ func (s *samples) add(more *samples) {
 	s.requests += more.requests
 	s.toolCalls += more.toolCalls
 	s.steps, s.openings = append(s.steps, more.steps...), append(s.openings, more.openings...)
-	for i := range points() {
+	for i := range s.toMark {
 		s.toCompaction[i] = append(s.toCompaction[i], more.toCompaction[i]...)
 		s.toMark[i] = append(s.toMark[i], more.toMark[i]...)
 	}

@@ -27,9 +27,9 @@ func identify(model string) (family, float64) {
 	case containsAny(model, "claude", "opus", "sonnet", "haiku", "fable"):
 		return claudeFamily, version(model[strings.LastIndexByte(model, '/')+1:])
 	case strings.Contains(model, "gpt-"):
-		return gptFamily, version(model[strings.Index(model, "gpt-"):])
+		return gptFamily, version(after(model, "gpt-"))
 	case strings.Contains(model, "gemini"):
-		return geminiFamily, version(model[strings.Index(model, "gemini"):])
+		return geminiFamily, version(after(model, "gemini"))
 	}
 	return otherFamily, 0
 }
@@ -157,6 +157,11 @@ func catalogLimits(provider, model string, size int) Limits {
 		return Limits{Images: 3600}
 	}
 	return Limits{}
+}
+
+func after(text, mark string) string {
+	_, rest, _ := strings.Cut(text, mark)
+	return rest
 }
 
 func containsAny(text string, parts ...string) bool {

@@ -25,9 +25,9 @@ const (
 	largestGrowth = 3000
 	largestRead   = 1000
 	// burst puts back the large steps, which will come but cannot be foreseen.
-	burst = 1.21
+	burst = 1.19
 	// The same work fills the finer tokenizer's context faster than its capped steps show.
-	finerBurst = 1.5
+	finerBurst = 1.47
 	// Agents read most while the context is young. Growth falls with the square root of its size, within these bounds.
 	youngContext, usualContext, oldContext = 80_000, 125_000, 160_000
 
@@ -53,6 +53,8 @@ func (p *Pace) step(growth int, reads bool, at time.Time) {
 	}
 	p.Last = at
 }
+
+func (p *Pace) mean() float64 { return (p.Growth + usualGrowth*priorSteps) / (p.Steps + priorSteps) }
 
 // Forecast is the model requests left until compaction. Low to High is an 80% range.
 type Forecast struct {
@@ -88,7 +90,10 @@ func (s *State) Forecast(compactsAt int) *Forecast {
 
 // growth is the tokens that a request can be expected to add, on the way to target.
 func (s *State) growth(target int) float64 {
-	recent := (s.Pace.Growth + usualGrowth*priorSteps) / (s.Pace.Steps + priorSteps)
+	// The step under way can only grow, so it counts once it has passed the mean.
+	running := s.Pace
+	running.step(s.Tokens()-s.Live.Input, s.Live.Reads, running.Last)
+	recent := max(s.Pace.mean(), running.mean())
 	midway := min(max((s.Tokens()+target)/2, youngContext), oldContext)
 	recent *= math.Sqrt(usualContext / float64(midway))
 	if tokenizerFor(s.Facts.Model) == finerClaudeTokenizer() {

@@ -2,8 +2,8 @@ package session
 
 import "testing"
 
-func steady(tokens int, each ...Event) *run {
-	return start(sonnet, Traits{}, usage(100_000-40*tokens, 50)).grow(40, tokens, each...)
+func steady(tokens int) *run {
+	return start(sonnet, Traits{}, usage(100_000-40*tokens, 50)).grow(40, tokens)
 }
 
 func TestNoForecastWithoutEvidence(t *testing.T) {

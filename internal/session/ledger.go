@@ -58,7 +58,7 @@ func (s Span) since(kind Kind) Span { return s[s.LastIndex(kind)+1:] }
 
 // LastIndex finds the latest entry of a kind, or gives -1.
 func (s Span) LastIndex(kind Kind) int {
-	for i := len(s) - 1; i >= 0; i-- {
+	for i := range slices.Backward(s) {
 		if s[i].Kind == kind {
 			return i
 		}
