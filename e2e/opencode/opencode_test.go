@@ -1,0 +1,99 @@
+package opencode_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/ctxkeel/ctxkeel/e2e/mock"
+	"github.com/ctxkeel/ctxkeel/e2e/opencode"
+	"github.com/ctxkeel/ctxkeel/e2e/rig"
+	"github.com/ctxkeel/ctxkeel/e2e/scenario"
+)
+
+func TestMain(m *testing.M) { rig.Main(m, opencode.Package) }
+
+func TestScenario(t *testing.T) {
+	t.Parallel()
+	scenario.Run(t, func(r *rig.Rig) scenario.Driver { return opencode.New(r) })
+}
+
+func TestPlugin(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	scenario.RunPlugin(t, r, opencode.New(r),
+		scenario.Part{Name: "the retry after an overflow has the anchor", Run: anchorInRetry},
+		scenario.Part{Name: "the host is asked to compact at emergency", Run: compactsWhenAsked},
+		scenario.Part{Name: "strict routes work to a sub-agent", Settings: `mode = "strict"`, Run: routes},
+	)
+}
+
+func anchorInRetry(p scenario.Plugin) {
+	p.Say(scenario.Task)
+	p.Say(scenario.RuleA)
+	log := p.Ask("go on", mock.Reply{Error: &mock.Refusal{Status: 400, Message: "prompt is too long: 200001 tokens > 200000 maximum"}})
+	scenario.Want(p, "the summariser's request", log.Of(mock.Summary).Last().Text, scenario.Ours)
+	scenario.Want(p, "the retry", log.Of(mock.Main).Last().Text, "[State Anchor]", scenario.Task, scenario.RuleA)
+	if got := p.Rig.Status(p.Session()); got.Counts != (rig.Counts{Prompts: 3, Compactions: 1, Errors: 1}) || got.Stuck != "" || len(p.Told()) > 0 {
+		p.Errorf("status = %+v, and the person was told %q", got, p.Told())
+	}
+}
+
+func compactsWhenAsked(p scenario.Plugin) {
+	p.Say(scenario.Task)
+	p.Ask(scenario.RuleA, mock.Reply{Tokens: 187_000})
+	p.Rig.Await("a compaction", func() bool { return p.Rig.Status(p.Session()).Counts.Compactions == 1 })
+	scenario.Want(p, "the next request", p.Ask("go on").Of(mock.Main).Last().Text, "[State Anchor]", scenario.RuleA)
+}
+
+func routes(p scenario.Plugin) {
+	const critical = 171_000
+	p.Ask(scenario.Task, mock.Reply{Tokens: critical})
+	p.Model().Script(func(request mock.Request) mock.Reply {
+		if request.Kind == mock.SubAgent && len(request.Results) == 0 {
+			return scenario.Bash("touch delegated", 0)
+		}
+		return mock.Reply{}
+	})
+	defer p.Model().Script(nil)
+	delegate := mock.Use("task", map[string]any{"description": "Do it", "subagent_type": "general", "prompt": mock.SubAgentMark})
+	log := p.Ask("go on", scenario.Bash("touch direct", critical), delegate)
+	if p.Made("direct") || !p.Made("delegated") || log.Of(mock.SubAgent).Last().Has(scenario.Ours) {
+		p.Errorf("the main session worked: %v; the sub-agent: %v", p.Made("direct"), p.Made("delegated"))
+	}
+	scenario.Want(p, "the level's notice", log.Of(mock.Main)[0].LastUser, scenario.Ours, "sub-agent with task")
+}
+
+// A gateway refuses large requests in words that the host does not take for an overflow.
+func TestRescueByHandoff(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	h := opencode.New(r)
+	h.Model().Script(func(request mock.Request) mock.Reply {
+		if request.Bytes < 200_000 {
+			return mock.Reply{}
+		}
+		return mock.Reply{Error: &mock.Refusal{Status: 400, Message: "upstream rejected: payload exceeds gateway policy"}}
+	})
+	h.Say(scenario.Task)
+	h.Say(scenario.RuleA)
+	h.Model().Queue(h.ReadLogs(6))
+	h.Say("read all the logs")
+	h.Say("hello?")
+	h.Restart()
+	if got := r.Status(h.Session()).Stuck; got != "unknown" || !h.Model().Requests().Last().Refused() {
+		t.Fatalf("stuck = %q", got)
+	}
+
+	var rescued struct{ Command string }
+	r.JSON(&rescued, "rescue", h.Session())
+	before := len(h.Model().Requests())
+	r.Terminal(strings.TrimSpace(rescued.Command))
+	var first mock.Request
+	r.Await("the new session's first request", func() bool {
+		first = h.Model().Requests()[before:].Of(mock.Main).Last()
+		return first.Status != 0
+	})
+	if scenario.Want(t, "the first request", first.LastUser, scenario.Task, scenario.RuleA); first.Refused() {
+		t.Error("the new session is stuck too")
+	}
+}
