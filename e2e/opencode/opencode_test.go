@@ -1,7 +1,6 @@
 package opencode_test
 
 import (
-	"strings"
 	"testing"
 
 	"github.com/ctxkeel/ctxkeel/e2e/mock"
@@ -64,7 +63,7 @@ func routes(p scenario.Plugin) {
 }
 
 // A gateway refuses large requests in words that the host does not take for an overflow.
-func TestRescueByHandoff(t *testing.T) {
+func TestRescue(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
 	h := opencode.New(r)
@@ -84,16 +83,55 @@ func TestRescueByHandoff(t *testing.T) {
 		t.Fatalf("stuck = %q", got)
 	}
 
-	var rescued struct{ Command string }
+	var rescued struct{ ID, Command string }
 	r.JSON(&rescued, "rescue", h.Session())
-	before := len(h.Model().Requests())
-	r.Terminal(strings.TrimSpace(rescued.Command))
-	var first mock.Request
-	r.Await("the new session's first request", func() bool {
-		first = h.Model().Requests()[before:].Of(mock.Main).Last()
-		return first.Status != 0
-	})
-	if scenario.Want(t, "the first request", first.LastUser, scenario.Task, scenario.RuleA); first.Refused() {
-		t.Error("the new session is stuck too")
+	screen := r.Terminal(rescued.Command)
+	screen.Await("hello?")
+	resumed := nextRequest(r, h, func() { screen.Enter("where were we?") })
+	scenario.Want(t, "the resumed request", resumed.Text, scenario.Task, scenario.RuleA, scenario.Ours, "where were we?")
+	r.Await("the copy's answer", func() bool { return r.Status(rescued.ID).Stuck == "" })
+	if resumed.Refused() || r.Status(h.Session()).Counts.Prompts != 4 {
+		t.Error("the copy is stuck too, or the original changed")
 	}
+}
+
+func nextRequest(r *rig.Rig, h *opencode.Host, act func()) (request mock.Request) {
+	r.T.Helper()
+	before := len(h.Model().Requests())
+	act()
+	r.Await("a request", func() bool {
+		request = h.Model().Requests()[before:].Of(mock.Main).Last()
+		return request.Status != 0
+	})
+	return request
+}
+
+// The new session runs in the terminal interface, where the plugin's notices must show.
+func TestHandoffArrives(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	h := opencode.New(r)
+	h.Say(scenario.Task)
+	h.Say(scenario.RuleA)
+	h.Restart()
+	h.Install()
+	var handoff struct{ Command string }
+	r.JSON(&handoff, "handoff", h.Session(), "--to", "opencode")
+
+	h.Model().Queue(mock.Reply{Tokens: 151_000})
+	var screen rig.Terminal
+	first := nextRequest(r, h, func() { screen = r.Terminal(handoff.Command) })
+	scenario.Want(t, "the first request", first.LastUser, scenario.Task, scenario.RuleA)
+	screen.Await("warning level")
+}
+
+func TestOneShotRunsAreProtected(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	h := opencode.New(r)
+	h.Install()
+	h.Model().Queue(scenario.Bash("echo one", 151_000), scenario.Bash("echo two", scenario.CompactsAt+500))
+	result := r.Run("opencode", "run", scenario.Task)
+	scenario.Want(t, "the error stream", result.Stderr, "warning level")
+	scenario.Want(t, "the request after the compaction", h.Model().Requests().Of(mock.Main).Last().Text, "[State Anchor]", scenario.Task)
 }

@@ -191,3 +191,36 @@ func FuzzExport(f *testing.F) {
 		}
 	})
 }
+
+func TestCopy(t *testing.T) {
+	adapter := opencode.New(hosttest.Env(t))
+	for source, name := range map[string]string{recorded(t, "testdata/tools.sql"): root, "testdata/export.json": ""} {
+		ref := hosttest.Find(t, adapter, source, name)
+		before := hosttest.Fold(t, adapter, ref)
+		// Whatever the ledger names can be swapped.
+		due := map[string]bool{}
+		for _, entry := range before.Ledger.Entries {
+			if entry.Kind == session.Prompt || entry.Kind == session.Injected || entry.Kind == session.Result {
+				due[entry.ID] = true
+			}
+		}
+		swaps, images := len(due), 0
+		copied, resume, err := adapter.Copy(t.Context(), ref, host.Repair{
+			Swap: func(ev *session.Event, original func() []host.Attachment) (string, bool, error) {
+				images += len(original())
+				return "moved to disk", due[ev.ID], nil
+			},
+		})
+		if err != nil || !strings.HasSuffix(resume, "--session "+copied.ID) || copied.ID == ref.ID {
+			t.Fatalf("got %+v, %q, %v", copied, resume, err)
+		}
+		after := hosttest.Fold(t, adapter, hosttest.Find(t, adapter, copied.Path, copied.ID))
+		content := string(hosttest.Content(t, copied.Path))
+		if after.Truth() != before.Truth() || len(after.State.Pictures) > 0 || images != len(before.State.Pictures) {
+			t.Errorf("%s: the copy has %+v; %d images were saved", source, after.Truth(), images)
+		}
+		if got := strings.Count(content, "moved to disk"); got != swaps || strings.Contains(content, `"`+before.Ledger.Entries[0].ID+`"`) {
+			t.Errorf("%s: %d of %d were swapped, or an id was kept", source, got, swaps)
+		}
+	}
+}

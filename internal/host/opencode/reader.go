@@ -153,13 +153,15 @@ func (r *reader) tool(m *message, part *fastjson.Value) bool {
 	return true
 }
 
-// appendImage skips text files and folders, whose content the host puts in parts of their own.
 func appendImage(images []session.Image, file *fastjson.Value) []session.Image {
-	if mime := host.Text(file, "mime"); mime == "text/plain" || mime == "application/x-directory" {
+	if !isMedia(host.Text(file, "mime")) {
 		return images
 	}
 	return append(images, host.InlineImage(file.GetStringBytes("url")))
 }
+
+// isMedia is false for text files and folders, whose content the host puts in parts of their own.
+func isMedia(mime string) bool { return mime != "text/plain" && mime != "application/x-directory" }
 
 func timeAt(fallback time.Time, v *fastjson.Value, key string) time.Time {
 	if ms := v.GetInt64("time", key); ms > 0 {
@@ -184,6 +186,9 @@ func (r *reader) finish(m *message) {
 	}
 }
 
+// addedMark ends the id of the text that the host adds to a prompt.
+const addedMark = "+"
+
 func (r *reader) finishUser(m *message) {
 	if m.compacts {
 		if r.Overflow { // the only trace of the request that was refused
@@ -203,7 +208,7 @@ func (r *reader) finishUser(m *message) {
 		r.emit(m.at, prompt)
 	}
 	if r.Overflow = false; len(m.added) > 0 {
-		r.emit(m.at, session.Event{Kind: session.Injected, ID: m.id + "+", Text: strings.Join(m.added, "\n")})
+		r.emit(m.at, session.Event{Kind: session.Injected, ID: m.id + addedMark, Text: strings.Join(m.added, "\n")})
 	}
 }
 

@@ -1,0 +1,217 @@
+package opencode
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ctxkeel/ctxkeel/internal/host"
+	"github.com/ctxkeel/ctxkeel/internal/host/sqlitero"
+	"github.com/ctxkeel/ctxkeel/internal/session"
+)
+
+// Copy implements [host.Copier]. The copy is an export, which the command has the
+// host import, so that only the host writes its database. It supplies a result for
+// every call itself, so there are no orphans to mend.
+func (a *Adapter) Copy(ctx context.Context, ref host.Ref, repair host.Repair) (host.Ref, string, error) {
+	now := time.Now().UnixMilli()
+	// A session's id starts with a countdown. The suffix keeps the other ids in their order.
+	c := copier{Repair: repair, now: now, id: fmt.Sprintf("ses_%012x%.14s", ^(now<<12)&(1<<48-1), rand.Text()), suffix: "0" + rand.Text()[:5]}
+	copied := host.Ref{Host: Name, ID: c.id, Path: filepath.Join(a.dataDir(), "ctxkeel", c.id+".json")}
+	err := host.WriteCopy(copied.Path, func(out io.Writer) error {
+		source := c.fromExport
+		if c.out = out; sqlitero.Is(ref.Path) {
+			source = c.fromDatabase
+		}
+		if err := source(ctx, ref); err != nil {
+			return err
+		}
+		_, err := io.WriteString(out, "]}\n")
+		return err
+	})
+	if err != nil {
+		return host.Ref{}, "", err
+	}
+	return copied, "cd " + host.Quote(c.dir) + " && opencode import " + host.Quote(copied.Path) + " && opencode --session " + c.id, nil
+}
+
+type copier struct {
+	host.Repair
+	now             int64
+	id, suffix, dir string
+	out             io.Writer
+	// separator goes before the next message.
+	separator string
+}
+
+func (c *copier) fromDatabase(ctx context.Context, ref host.Ref) error {
+	db, err := sqlitero.Open(ctx, ref.Path)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	// objects passes the rows of (id, data) that parse.
+	objects := func(query, arg string, each func(host.Object) error) error {
+		return db.Query(query, func(row sqlitero.Row) error {
+			object, ok := host.DecodeRecord(row.ColumnRawText(1))
+			if !ok {
+				return nil
+			}
+			object["id"] = row.ColumnText(0)
+			return each(object)
+		}, arg)
+	}
+	return db.Snapshot(func() error {
+		const about = `SELECT id, json_object('slug', slug, 'projectID', project_id, 'directory', directory, 'title', title, 'version', version)
+			FROM session WHERE id = ?1`
+		if err := objects(about, ref.ID, c.begin); err != nil {
+			return err
+		}
+		if c.dir == "" {
+			return fmt.Errorf("%s has no session %s", ref.Path, ref.ID)
+		}
+		return objects("SELECT id, data FROM message WHERE session_id = ?1 ORDER BY time_created, id", ref.ID, func(info host.Object) error {
+			parts := []host.Object{}
+			err := objects("SELECT id, data FROM part WHERE message_id = ?1 ORDER BY id", field[string](info, "id"), func(part host.Object) error {
+				parts = append(parts, part)
+				return nil
+			})
+			return errors.Join(err, c.message(info, parts))
+		})
+	})
+}
+
+func (c *copier) fromExport(_ context.Context, ref host.Ref) error {
+	export, ok := host.DecodeRecord(trimBOM(readFile(ref.Path)))
+	if !ok || field[host.Object](export, "info") == nil {
+		return fmt.Errorf("%s is not an export", ref.Path)
+	}
+	err := c.begin(field[host.Object](export, "info"))
+	for _, entry := range list(export, "messages") {
+		if info := field[host.Object](entry, "info"); err == nil && info != nil {
+			err = c.message(info, list(entry, "parts"))
+		}
+	}
+	return err
+}
+
+func (c *copier) begin(info host.Object) error {
+	c.dir = field[string](info, "directory")
+	info["id"], info["title"] = c.id, field[string](info, "title")+" (rescued)"
+	info["time"] = host.Object{"created": c.now, "updated": c.now}
+	delete(info, "revert") // it names a message of the original
+	var head bytes.Buffer
+	if err := host.EncodeRecord(&head, info); err != nil {
+		return err
+	}
+	_, err := fmt.Fprintf(c.out, `{"info":%s,"messages":[`, &head)
+	return err
+}
+
+func (c *copier) message(info host.Object, parts []host.Object) (err error) {
+	if id := field[string](info, "id"); info["role"] == "user" {
+		parts, err = c.swapPrompt(id, parts)
+	}
+	c.rename(info, "id", "parentID")
+	for _, part := range parts {
+		if call := field[host.Object](part, "state"); part["type"] == "tool" && call != nil {
+			err = errors.Join(err, c.swapResult(field[string](part, "callID"), call))
+		}
+		c.rename(part, "id", "tail_start_id")
+		part["messageID"] = info["id"]
+	}
+	_, writeErr := io.WriteString(c.out, c.separator)
+	c.separator = ","
+	return errors.Join(err, writeErr, host.EncodeRecord(c.out, host.Object{"info": info, "parts": parts}))
+}
+
+// rename gives new ids, since an import skips the rows that the database has already.
+func (c *copier) rename(object host.Object, keys ...string) {
+	object["sessionID"] = c.id
+	for _, key := range keys {
+		if id := field[string](object, key); id != "" {
+			object[key] = id + c.suffix
+		}
+	}
+}
+
+// swapPrompt offers what the person sent, and then what the host added, as the reader names them.
+func (c *copier) swapPrompt(id string, parts []host.Object) ([]host.Object, error) {
+	for _, ev := range []session.Event{{Kind: session.Prompt, ID: id}, {Kind: session.Injected, ID: id + addedMark}} {
+		added := ev.Kind == session.Injected
+		belongs := func(part host.Object) bool {
+			return part["type"] == "text" && field[bool](part, "synthetic") == added && !field[bool](part, "ignored") ||
+				part["type"] == "file" && !added && isMedia(field[string](part, "mime"))
+		}
+		first := slices.IndexFunc(parts, belongs)
+		if first < 0 {
+			continue
+		}
+		var texts []string
+		var files []host.Object
+		for _, part := range parts {
+			if belongs(part) && part["type"] == "file" {
+				files = append(files, part)
+			} else if belongs(part) {
+				texts = append(texts, field[string](part, "text"))
+			}
+		}
+		ev.Text = strings.Join(texts, "\n")
+		text, ok, err := c.offer(ev, files)
+		if err != nil {
+			return nil, err
+		}
+		if ok {
+			note := host.Object{"id": parts[first]["id"], "type": "text", "text": text, "synthetic": added}
+			parts = slices.Insert(slices.DeleteFunc(parts, belongs), first, note)
+		}
+	}
+	return parts, nil
+}
+
+func (c *copier) swapResult(id string, call host.Object) error {
+	key := "output"
+	if call["status"] == "error" {
+		key = "error"
+	}
+	text, ok, err := c.offer(session.Event{Kind: session.Result, ID: id, Output: []byte(field[string](call, key))}, list(call, "attachments"))
+	if ok {
+		call[key] = text
+		delete(call, "attachments")
+	}
+	return err
+}
+
+func (c *copier) offer(ev session.Event, files []host.Object) (text string, ok bool, err error) {
+	for _, file := range files {
+		ev.Images = append(ev.Images, host.InlineImage([]byte(field[string](file, "url"))))
+	}
+	return c.Swap(&ev, func() (attachments []host.Attachment) {
+		for _, file := range files {
+			attachments = append(attachments, host.InlineAttachment(field[string](file, "mime"), []byte(field[string](file, "url"))))
+		}
+		return attachments
+	})
+}
+
+func field[T any](object host.Object, key string) T {
+	value, _ := object[key].(T)
+	return value
+}
+
+func list(object host.Object, key string) []host.Object {
+	objects := []host.Object{}
+	for _, item := range field[[]any](object, key) {
+		if item, ok := item.(host.Object); ok {
+			objects = append(objects, item)
+		}
+	}
+	return objects
+}
