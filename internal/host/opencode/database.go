@@ -151,12 +151,12 @@ func (t *tables) readSession() error {
 	return err
 }
 
-func (t *tables) readMessage(id string, created int64, data []byte) error {
-	info, err := t.messages.ParseBytes(data)
+func (t *tables) readMessage(id string, created int64, data []byte) (err error) {
+	info, _ := t.messages.ParseBytes(data)
 	if id != t.Message {
 		t.cur.Offset, t.position = created, position{Message: id}
 	}
-	if err != nil {
+	if info == nil {
 		t.cur.Damaged, t.Done = t.cur.Damaged+1, true
 		return nil
 	}
