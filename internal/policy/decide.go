@@ -56,6 +56,11 @@ type Action struct {
 	Room  int    `json:"-"`
 }
 
+// Includes reports whether any of the actions has this verb.
+func Includes(actions []Action, verb Verb) bool {
+	return slices.ContainsFunc(actions, func(a Action) bool { return a.Verb == verb })
+}
+
 // The topics that callers tell apart.
 const (
 	TopicLevel      = "level"

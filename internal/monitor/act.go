@@ -1,0 +1,145 @@
+package monitor
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ctxkeel/ctxkeel/internal/brief"
+	"github.com/ctxkeel/ctxkeel/internal/host"
+	"github.com/ctxkeel/ctxkeel/internal/memory"
+	"github.com/ctxkeel/ctxkeel/internal/policy"
+	"github.com/ctxkeel/ctxkeel/internal/session"
+)
+
+// signature opens everything that ctxkeel says to a person.
+const signature = "ctxkeel: "
+
+// actor performs the actions decided for one hook call.
+type actor struct {
+	*Session
+	call   *host.Call
+	answer session.Answer
+	// aside is added to the next thing that the person is told.
+	aside string
+}
+
+func (a *actor) perform(ctx context.Context, action policy.Action) (err error) {
+	r, detail := &a.record, action.Text
+	switch action.Verb {
+	case policy.Route:
+		if a.keepInForce(action.Topic, brief.Mark+action.Text); a.call.Signal.Moment == session.Returned {
+			r.ForModel.put(action.Topic, brief.Mark+action.Text) // a tool loop does not wait for the next turn
+		}
+	case policy.Advise:
+		r.ForModel.put(action.Topic, brief.Mark+action.Text)
+	case policy.Tell:
+		r.ForPerson.put(action.Topic, action.Text+a.aside)
+		a.aside = ""
+	case policy.Alert:
+		return a.alert(action)
+	case policy.Refuse:
+		a.refuse(action)
+	case policy.Spill:
+		detail, err = a.spillResult(action)
+	case policy.Compact:
+		a.answer.Compact = true
+	case policy.Welcome:
+		detail = a.welcome()
+		if a.keepInForce(string(action.Verb), detail); detail == "" {
+			return nil
+		}
+	case policy.Pin:
+		err = a.pin(ctx, action.Text)
+	case policy.AskWillow:
+		return a.askWillow(ctx)
+	default:
+		if err = a.loadLedger(ctx); err == nil {
+			detail, err = a.write(ctx, action)
+		}
+	}
+	if err != nil {
+		a.aside = " Saving failed, though; `ctxkeel doctor` says why."
+		return fmt.Errorf("%s: %w", action.Verb, err)
+	}
+	a.did(action.Verb, action.Topic, detail)
+	return nil
+}
+
+// write performs the actions that need the ledger, and gives a detail for the log.
+func (a *actor) write(ctx context.Context, action policy.Action) (string, error) {
+	switch action.Verb {
+	case policy.Summarise:
+		written, err := a.Summarise(ctx, action.Topic)
+		return written.Path, err
+	case policy.Steer:
+		a.answer.Steer = brief.Steer(a.material())
+	case policy.Restore:
+		material := a.Material()
+		anchor := brief.Anchor(material)
+		a.keepInForce(string(action.Verb), anchor)
+		a.record.ForPerson.put("audit", auditNotice(brief.AuditSummary(material)))
+		return policy.Count(brief.Length(anchor), "character"), nil
+	case policy.Recite:
+		a.record.ForModel.put(string(action.Verb), brief.Recital(a.Material()))
+	case policy.Checkpoint:
+		return a.SaveCheckpoint(ctx)
+	case policy.Handoff:
+		path, err := a.saveHandoff(ctx, true)
+		if !a.State.Facts.Group {
+			a.aside = " The handoff is in " + path
+		}
+		return path, err
+	default:
+	}
+	return "", nil
+}
+
+func auditNotice(audit *brief.Audit) string {
+	switch {
+	case audit == nil:
+		return ""
+	case audit.Empty:
+		return "The compaction's summary was empty. The task and your instructions have been restored from the session's records."
+	case audit.Lost("rule") > 0:
+		return "The compaction's summary lost " + policy.Count(audit.Lost("rule"), "instruction") + " of yours, now restored. `ctxkeel explain` lists them."
+	}
+	return ""
+}
+
+// keepInForce gives the model text that must hold for the rest of the cycle.
+func (a *actor) keepInForce(topic, text string) {
+	if a.Info.Traits.ForgetsInjected {
+		a.record.InForce.put(topic, text)
+	} else {
+		a.record.ForModel.put(topic, text)
+	}
+}
+
+// deliver puts into the answer whatever is waiting and this hook can carry.
+func (a *actor) deliver() {
+	signal, r := &a.call.Signal, &a.record
+	if signal.Can.Has(session.CanInject) && a.answer.Refuse == "" {
+		var due messages
+		if signal.Moment == session.Requesting {
+			due = slices.Clone(r.InForce)
+		}
+		for _, waiting := range r.ForModel {
+			due.put(waiting.Topic, waiting.Text)
+		}
+		a.answer.Inject, r.ForModel = strings.Join(due.texts(), "\n\n"), nil
+	}
+	if signal.Can.Has(session.CanNotify) && !signal.Unattended && len(r.ForPerson) > 0 {
+		a.answer.Notify, r.ForPerson = signature+strings.Join(r.ForPerson.texts(), "\n"), nil
+	}
+}
+
+func (a *actor) pin(ctx context.Context, rule string) error {
+	author := a.call.Signal.Event.Author
+	if _, err := a.Remember(ctx, memory.Entry{Kind: memory.KindRule, Text: rule, Author: authorName(author), Pinned: true}); err != nil {
+		return err
+	}
+	a.record.ForPerson.put("pin", "Pinned. It comes back after every compaction and in every new session here.")
+	return nil
+}

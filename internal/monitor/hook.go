@@ -1,0 +1,228 @@
+package monitor
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"strings"
+	"time"
+
+	"github.com/ctxkeel/ctxkeel/internal/drift"
+	"github.com/ctxkeel/ctxkeel/internal/host"
+	"github.com/ctxkeel/ctxkeel/internal/policy"
+	"github.com/ctxkeel/ctxkeel/internal/session"
+	"github.com/ctxkeel/ctxkeel/internal/store"
+)
+
+// A hook's time, counted from its start. The rest of its two seconds is for acting and saving.
+const (
+	lockBudget = 1100 * time.Millisecond
+	readBudget = 1250 * time.Millisecond
+	actBudget  = 1600 * time.Millisecond
+)
+
+// Hook handles one call from a host, and gives what to print. Whatever goes wrong is logged for doctor.
+func (m *Monitor) Hook(ctx context.Context, hostName string, payload []byte) []byte {
+	call, err := m.decode(hostName, payload)
+	if err != nil || call.Signal.Moment == "" {
+		return nil
+	}
+	answer, _, err := m.signal(ctx, &call)
+	if err != nil {
+		m.Log(hostName, call.Event, err)
+	}
+	return call.Encode(answer)
+}
+
+// StatusLine reads the session that a status line's payload names. It acts on nothing.
+func (m *Monitor) StatusLine(ctx context.Context, hostName string, payload []byte) (*Report, error) {
+	call, err := m.decode(hostName, payload)
+	if err != nil {
+		return nil, err
+	}
+	call.Signal = session.Signal{Facts: call.Signal.Facts}
+	_, s, err := m.signal(ctx, &call)
+	if err != nil {
+		m.Log(hostName, call.Event, err)
+	}
+	if s == nil {
+		return nil, err
+	}
+	return s.Report(), nil
+}
+
+func (m *Monitor) decode(hostName string, payload []byte) (call host.Call, err error) {
+	adapter, err := m.Host(hostName)
+	if err == nil {
+		call, err = adapter.Hook(payload)
+	}
+	if err != nil {
+		m.Log(hostName, "hook", err)
+	} else if call.Signal.Moment != "" {
+		_ = store.Touch(m.firedPath(hostName, call.Event), m.Now()) // a disk that refuses this is reported by what follows
+	}
+	return call, err
+}
+
+func (m *Monitor) firedPath(hostName, event string) string {
+	return m.Store.InData("fired", hostName, strings.Map(func(r rune) rune {
+		if r == '/' || r == '\\' || r == ':' {
+			return '_'
+		}
+		return r
+	}, event)+".last")
+}
+
+// signal runs the pipeline. It gives the session too, if that could be read to its end.
+func (m *Monitor) signal(ctx context.Context, call *host.Call) (session.Answer, *Session, error) {
+	ctx, cancel := context.WithTimeout(ctx, actBudget)
+	defer cancel()
+	reading, stopReading := context.WithTimeout(ctx, readBudget)
+	defer stopReading()
+	signal := &call.Signal
+	patience := lockBudget - m.awaitRecords(call)
+
+	s, err := m.open(reading, call.Ref, patience, true)
+	if err != nil {
+		return session.Answer{}, nil, err
+	}
+	defer s.close()
+	s.record.hear(signal, s.snapshot.State.Facts)
+	if err := s.sync(reading); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		// Nothing is decided on part of a session. The next hook carries on from here, and owes the anchor.
+		s.record.Owed = s.record.Owed || signal.Moment == session.Compacted
+		return session.Answer{}, nil, errors.Join(err, s.saveSnapshot(), s.saveRecord())
+	}
+	var answer session.Answer
+	if s.takeIn(signal); signal.Moment != "" {
+		answer, err = s.respond(ctx, call)
+	}
+	saveErr := s.saveRecord()
+	if saveErr != nil && signal.Moment != session.Compacted {
+		// What cannot be marked as said would be said again at every step.
+		answer.Inject, answer.Notify, answer.Compact = "", "", false
+	}
+	return answer, s, errors.Join(err, s.lockErr, s.recordErr, saveErr, s.saveSnapshot())
+}
+
+// awaitRecords lets a host finish writing at the rare moments when every line matters, and says how long that took.
+func (m *Monitor) awaitRecords(call *host.Call) time.Duration {
+	adapter, _ := m.Host(call.Ref.Host)
+	if moment := call.Signal.Moment; adapter == nil || moment != session.Compacting && moment != session.Failed {
+		return 0
+	}
+	lag := adapter.Info().Traits.WriteLag
+	time.Sleep(lag)
+	return lag
+}
+
+// takeIn adds what the signal shows, and the records may not, to the session.
+func (s *Session) takeIn(signal *session.Signal) {
+	recorded, r := &s.snapshot.State, &s.record
+	switch signal.Moment {
+	case session.Compacting:
+		s.settle()
+		r.Compacting = s.State.Cycle() + 1
+	case session.Compacted:
+		if r.Compacting == 0 && !recorded.Live.Stale { // we missed its start
+			r.Compacting = recorded.Cycle() + 1
+		}
+		if r.Compacting > recorded.Cycle() {
+			r.Ahead = &ahead{Cycle: r.Compacting, Requests: recorded.Requests}
+		}
+		r.Compacting = 0
+	default:
+	}
+	s.settle()
+	state := s.State
+	if signal.Moment == session.Failed && state.Refusal == nil {
+		state.Apply(&signal.Event, &s.Info.Traits)
+	}
+	switch exact := signal.RequestBytes; {
+	case exact == 0:
+	case state.Refusal != nil && state.Refusal.Cause == session.CauseBytes:
+		state.LearnBytes(exact)
+		r.ByteLimit = state.Learned.Bytes
+	case len(state.Pictures) == 0 && state.Exact(): // images come and go, so only the text's error is lasting
+		r.ExtraBytes += exact - (state.RequestBytes() - state.Tail().Bytes)
+	}
+	if signal.Moment == session.Started || signal.Moment == session.Prompted || s.snapshot.RulesStamp == "" {
+		s.adoptRules()
+	}
+}
+
+func (s *Session) respond(ctx context.Context, call *host.Call) (session.Answer, error) {
+	signal, r := &call.Signal, &s.record
+	subject := s.Subject()
+	subject.Unseen = s.snapshot.Tally.Tokens()
+	tool := &signal.Event.Tool
+	situation := policy.Situation{
+		Subject: subject, Signal: signal, Tally: &s.snapshot.Tally, Now: s.m.Now(),
+		ReadsSpill: strings.Contains(tool.Path+tool.Command, s.m.spillDir()),
+	}
+	if signal.Moment == session.Calling && subject.Settings.Mode == policy.Strict {
+		situation.Breach = s.breach(tool)
+	}
+	if cycle := s.State.Cycle(); r.Memo.Begun && cycle > r.Memo.Cycle {
+		r.ForModel, r.ForPerson, r.InForce, r.ExtraBytes = nil, nil, nil, 0
+	}
+	actions := policy.Decide(&situation, &r.Memo)
+	if r.Owed {
+		r.Owed, r.Memo.AnchorDue = false, !policy.Includes(actions, policy.Restore)
+	}
+	if subject.Settings.Mode == policy.Observe {
+		return session.Answer{}, nil
+	}
+
+	act := actor{Session: s, call: call}
+	errs := []error{s.teachRoute()}
+	for _, action := range actions {
+		errs = append(errs, act.perform(ctx, action))
+	}
+	act.deliver()
+	if prompt := &signal.Event; signal.Moment == session.Prompted && act.answer.Refuse == "" && !signal.Unattended {
+		const longest = 8 << 10
+		s.snapshot.Unwritten = &unwritten{Text: session.Excerpt(prompt.Text, longest), Author: prompt.Author}
+	}
+	if signal.Moment == session.Started || signal.Moment == session.Stopped {
+		errs = append(errs, s.Project.ConfigErr, s.m.scheduleUpkeep())
+	}
+	return act.answer, errors.Join(errs...)
+}
+
+// breach checks a call against the rules. A sub-agent is bound by its parent's.
+func (s *Session) breach(tool *session.Tool) *drift.Finding {
+	bound := s
+	if facts := s.State.Facts; facts.Role == session.RoleSubagent {
+		if parent, ok := s.m.recorded(s.Ref.Host, facts.Parent); ok {
+			bound = &Session{Ref: parent, m: s.m}
+			bound.loadSnapshot(false)
+		}
+	}
+	tracker := &bound.snapshot.Drift
+	if prompt := bound.snapshot.Unwritten; prompt != nil {
+		tracker = cloneTracker(tracker)
+		tracker.Observe(prompt.event(), s.State.Facts.Dir)
+	}
+	if finding, breaks := tracker.Check(*tool, s.State.Facts.Dir); breaks {
+		return &finding
+	}
+	return nil
+}
+
+func cloneTracker(tracker *drift.Tracker) *drift.Tracker {
+	var clone drift.Tracker
+	if stored, err := json.Marshal(tracker); err == nil {
+		_ = json.Unmarshal(stored, &clone)
+	}
+	return &clone
+}
+
+// recorded finds a session that hooks have reported, wherever its host keeps it.
+func (m *Monitor) recorded(hostName, id string) (host.Ref, bool) {
+	var r record
+	file := m.recordOf(hostName, id)
+	err := file.Load(&r)
+	return r.Ref, err == nil
+}

@@ -1,0 +1,181 @@
+package monitor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/ctxkeel/ctxkeel/internal/brief"
+	"github.com/ctxkeel/ctxkeel/internal/config"
+	"github.com/ctxkeel/ctxkeel/internal/host"
+	"github.com/ctxkeel/ctxkeel/internal/memory"
+	"github.com/ctxkeel/ctxkeel/internal/policy"
+	"github.com/ctxkeel/ctxkeel/internal/session"
+)
+
+// Summary is the outcome of a compression.
+type Summary struct {
+	Session string `json:"session"`
+	Level   string `json:"level"`
+	Cycle   int    `json:"cycle"`
+	Path    string `json:"path"`
+	// Written is false if this summary was there already, or is left to the user's command.
+	Written bool `json:"written"`
+}
+
+// Compress writes the summary that is due now: its level's, or a manual one below warning.
+func (m *Monitor) Compress(ctx context.Context, ref host.Ref) (summary Summary, err error) {
+	err = m.Edit(ctx, ref, func(s *Session) error {
+		name := "manual"
+		if level := policy.Assess(s.Subject()).Level; level > policy.OK {
+			name = level.String()
+		}
+		if summary, err = s.Summarise(ctx, name); summary.Written {
+			s.did(policy.Summarise, name, summary.Path)
+		}
+		return err
+	})
+	return summary, err
+}
+
+// Summarise appends what no summary covers yet to the daily file, once for each
+// name in a cycle. It saves the durable facts and the state too.
+func (s *Session) Summarise(ctx context.Context, name string) (Summary, error) {
+	places, material, now := s.Places(), s.material(), s.m.Now()
+	// An empty record may be a lost one, and the daily files know better.
+	if s.record.Summarised == 0 {
+		earlier, _ := places.Notes.Summaries(s.Ref.ID, s.State.Started.Add(-24*time.Hour))
+		for _, summary := range earlier {
+			s.record.Summarised = max(s.record.Summarised, summary.To)
+		}
+	}
+	from := min(s.record.Summarised, s.Ledger.Added)
+	span := s.Ledger.After(from)
+	if s.snapshot.Unwritten != nil { // the next summary covers it, from the records
+		span = span[:len(span)-1]
+	}
+	summary := memory.Summary{
+		At: now, Tokens: s.State.Tokens(), Level: name, Session: s.Ref.ID, Cycle: s.State.Cycle(), From: min(from+1, s.Ledger.Added), To: s.Ledger.Added,
+	}
+	level := policy.Assess(s.Subject()).Level
+	if name == policy.TopicCompaction {
+		level = policy.Lockdown
+	}
+	strategy := s.Project.Config.Strategy(name)
+	switch strategy {
+	case config.StrategySummary:
+		summary.Body = brief.Summary(material, span, level.Depth())
+	case config.StrategyFull:
+		summary.Body = brief.Transcript(material, span)
+	}
+
+	out := Summary{Session: s.Ref.ID, Level: name, Cycle: summary.Cycle}
+	var err error
+	if command := s.Project.Config.SummaryCommand; len(command) > 0 && strategy == config.StrategySummary {
+		if from < s.Ledger.Added {
+			s.record.Summarised = summary.To
+			err = s.m.enqueue(job{Prose: &proseJob{Folder: places.Notes, Summary: summary, Fallback: summary.Body, Conversation: brief.Transcript(material, span)}, Project: s.projectKey()})
+		}
+	} else if out.Path, out.Written, err = appendSummary(ctx, places.Notes, summary); out.Written {
+		s.record.Summarised = summary.To
+	}
+	if err != nil {
+		return out, err
+	}
+	return out, errors.Join(s.keepFacts(ctx, brief.Facts(material, span)), s.guessState(ctx), s.backUp(), s.m.enqueue(job{Index: &s.Ref}))
+}
+
+// appendSummary leaves just the marker in the shared daily file when the summary itself is private.
+func appendSummary(ctx context.Context, folder memory.Folder, summary memory.Summary) (path string, written bool, err error) {
+	if path, written, err = folder.AppendSummary(ctx, summary); err == nil && folder.Sub != "" {
+		folder.Sub, summary.Body = "", ""
+		_, _, err = folder.AppendSummary(ctx, summary)
+	}
+	return path, written, err
+}
+
+func authorName(author session.Author) string {
+	const longest = 60
+	if author.Guest {
+		return "member " + brief.Line(cmp.Or(author.Name, author.ID), longest)
+	}
+	return cmp.Or(brief.Line(author.Name, longest), "user")
+}
+
+func (s *Session) origin() string {
+	return s.Ref.Host + " " + brief.Line(cmp.Or(s.State.Facts.Channel, "session"), 40)
+}
+
+func (s *Session) keepFacts(ctx context.Context, facts []brief.Fact) error {
+	entries := make([]memory.Entry, len(facts))
+	for i, fact := range facts {
+		entries[i] = memory.Entry{
+			Kind: fact.Kind, Text: fact.Text, Author: authorName(fact.From.Author), Origin: s.origin(), Session: s.Ref.ID,
+			At: cmp.Or(fact.From.Time(), s.m.Now()),
+		}
+		if fact.From.Kind != session.Prompt {
+			entries[i].Author, entries[i].ByAgent = "agent", true
+		}
+	}
+	if len(entries) == 0 {
+		return nil
+	}
+	_, err := s.Places().Notes.Remember(ctx, entries...)
+	return err
+}
+
+// Remember adds an entry to the durable state that this session may write.
+func (s *Session) Remember(ctx context.Context, entry memory.Entry) (added bool, err error) {
+	entry.Origin, entry.Session, entry.At = s.origin(), s.Ref.ID, s.m.Now()
+	entries, err := s.Places().Pins[0].Remember(ctx, entry)
+	return len(entries) > 0, errors.Join(err, s.backUp())
+}
+
+// Discover works out the session's state from its ledger.
+func (s *Session) Discover() memory.State {
+	found := brief.Discover(s.material())
+	return memory.State{Project: found.Project, Task: found.Task, Status: found.Status, LastAction: found.LastAction, NextSteps: found.Next, Session: s.Ref.ID}
+}
+
+func (s *Session) guessState(ctx context.Context) error {
+	guess := s.Discover()
+	if guess.Task == "" || s.State.Facts.Role != "" {
+		return nil
+	}
+	_, err := s.Places().Drafts.GuessState(ctx, guess, s.m.Now())
+	return err
+}
+
+// WriteState saves the state on purpose. The session keeps a copy, since another may write the same file.
+func (s *Session) WriteState(ctx context.Context, fields []memory.Field) (*memory.State, error) {
+	state, err := s.Places().State.WriteState(ctx, fields, s.Ref.ID, s.m.Now())
+	if err == nil {
+		s.record.Saved = briefState(state)
+	}
+	return state, err
+}
+
+// SaveHandoff saves a handoff on purpose, so that a fresh session resumes from it.
+func (s *Session) SaveHandoff(ctx context.Context) (string, error) { return s.saveHandoff(ctx, false) }
+
+func (s *Session) saveHandoff(ctx context.Context, draft bool) (string, error) {
+	material := s.Material()
+	task := brief.Discover(material).Task
+	if material.Saved != nil {
+		task = material.Saved.Task
+	}
+	path, err := s.Places().Drafts.SaveHandoff(ctx, memory.Handoff{
+		Session: s.Ref.ID, Text: brief.Handoff(material), Task: task, Next: brief.NextStep(material), At: s.m.Now(), Draft: draft,
+	})
+	if err != nil {
+		return "", fmt.Errorf("save the handoff: %w", err)
+	}
+	return path, s.backUp()
+}
+
+// SaveCheckpoint saves a checkpoint among the context files.
+func (s *Session) SaveCheckpoint(ctx context.Context) (string, error) {
+	return s.Places().Drafts.SaveCheckpoint(ctx, s.Ref.ID, brief.Checkpoint(s.Material()), s.m.Now())
+}

@@ -1,0 +1,124 @@
+package session
+
+import (
+	"encoding/binary"
+	"errors"
+)
+
+// A ledger is stored as its entries, one after another, each a run of numbers and
+// length-prefixed texts. JSON would cost ten times as much to load, inside a hook.
+
+// ErrDamaged reports stored entries that do not decode.
+var ErrDamaged = errors.New("the ledger is damaged")
+
+func (e *Entry) texts() [9]*string {
+	return [...]*string{(*string)(&e.Kind), &e.ID, &e.Branch, &e.Text, &e.Author.ID, &e.Author.Name, &e.Tool, (*string)(&e.ToolKind), &e.Path}
+}
+
+func (e *Entry) flags() [6]*bool {
+	return [...]*bool{&e.Author.Guest, &e.Nested, &e.Failed, &e.Denied, &e.Manual, &e.Whole}
+}
+
+// Append adds the stored form of e to b.
+func (e *Entry) Append(b []byte) []byte {
+	number := func(n int) { b = binary.AppendUvarint(b, uint64(max(n, 0))) }
+	text := func(s string) {
+		number(len(s))
+		b = append(b, s...)
+	}
+	bits := 0
+	for i, flag := range e.flags() {
+		if *flag {
+			bits |= 1 << i
+		}
+	}
+	for _, n := range [...]int{bits, int(e.Unix), e.Tokens, e.Bytes, len(e.Edited), len(e.Tasks), len(e.Images)} {
+		number(n)
+	}
+	for _, s := range e.texts() {
+		text(*s)
+	}
+	for _, path := range e.Edited {
+		text(path)
+	}
+	for _, task := range e.Tasks {
+		text(task.ID)
+		text(task.Text)
+		text(string(task.Status))
+	}
+	for _, image := range e.Images {
+		number(image.Bytes)
+		number(image.Width)
+		number(image.Height)
+	}
+	return b
+}
+
+// DecodeLedger reads stored entries. Their texts share the memory of stored.
+func DecodeLedger(stored string) (*Ledger, error) {
+	const usualEntry = 120
+	ledger := &Ledger{Entries: make([]Entry, 0, len(stored)/usualEntry)}
+	for d := (decoder{rest: stored}); d.rest != ""; {
+		e := d.entry()
+		if d.damaged {
+			return nil, ErrDamaged
+		}
+		ledger.Add(e)
+	}
+	return ledger, nil
+}
+
+type decoder struct {
+	rest    string
+	damaged bool
+}
+
+func (d *decoder) entry() Entry {
+	bits := d.number()
+	e := Entry{Unix: int64(d.number()), Tokens: d.number(), Bytes: d.number()}
+	edited, tasks, images := d.count(), d.count(), d.count()
+	for i, flag := range e.flags() {
+		*flag = bits&(1<<i) != 0
+	}
+	for _, s := range e.texts() {
+		*s = d.text()
+	}
+	for range edited {
+		e.Edited = append(e.Edited, d.text())
+	}
+	for range tasks {
+		e.Tasks = append(e.Tasks, Task{ID: d.text(), Text: d.text(), Status: TaskStatus(d.text())})
+	}
+	for range images {
+		e.Images = append(e.Images, Image{Bytes: d.number(), Width: d.number(), Height: d.number()})
+	}
+	d.damaged = d.damaged || e.Kind == ""
+	return e
+}
+
+func (d *decoder) number() int {
+	n, size := binary.Uvarint([]byte(d.rest[:min(len(d.rest), binary.MaxVarintLen64)]))
+	if size <= 0 || int(n) < 0 {
+		d.damaged = true
+		return 0
+	}
+	d.rest = d.rest[size:]
+	return int(n)
+}
+
+// count is a number of things that follow, each at least a byte long.
+func (d *decoder) count() int {
+	n := d.number()
+	if n > len(d.rest) {
+		d.damaged = true
+		return 0
+	}
+	return n
+}
+
+func (d *decoder) text() string {
+	n := d.count()
+	text := d.rest[:n]
+	d.rest = d.rest[n:]
+	return text
+}

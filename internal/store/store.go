@@ -1,0 +1,202 @@
+// Package store keeps ctxkeel's own files, all private to the user.
+//
+// The cache holds what can be read again from the hosts, and may be deleted at any
+// time. The data folder holds what cannot: what was done for each session, what
+// refusals taught, spilled output, and the memory of projects that are no workspace.
+package store
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+// Store is the two folders.
+type Store struct{ Data, Cache string }
+
+// ErrNewer reports a file that a later version of ctxkeel wrote. It is left as it is.
+var ErrNewer = errors.New("written by a newer ctxkeel")
+
+// ErrBusy reports a lock that its holder did not give up in time.
+var ErrBusy = errors.New("another ctxkeel holds the lock")
+
+const (
+	privateDir  = 0o700
+	privateFile = 0o600
+)
+
+// Key makes a file name from any texts, starting with something legible from the first.
+func Key(parts ...string) string {
+	const legible, digits = 24, 8
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
+	label := strings.Map(func(r rune) rune {
+		if r >= 'a' && r <= 'z' || r >= '0' && r <= '9' {
+			return r
+		}
+		return '-'
+	}, strings.ToLower(parts[0]))
+	return strings.TrimLeft(label[:min(len(label), legible)]+"-", "-") + hex.EncodeToString(sum[:digits])
+}
+
+// InData gives a path in the data folder.
+func (s Store) InData(elem ...string) string { return filepath.Join(s.Data, filepath.Join(elem...)) }
+
+// InCache gives a path in the cache.
+func (s Store) InCache(elem ...string) string { return filepath.Join(s.Cache, filepath.Join(elem...)) }
+
+// Locks is the folder of lock files.
+func (s Store) Locks() string { return s.InCache("locks") }
+
+// Lock takes the named lock, waiting until ctx ends. A process that dies gives its locks up.
+func (s Store) Lock(ctx context.Context, name string) (unlock func(), err error) {
+	lock := flock.New(filepath.Join(s.Locks(), name), flock.SetPermissions(privateFile))
+	var held bool
+	err = inFolder(lock.Path(), func() (err error) {
+		held, err = lock.TryLock()
+		return err
+	})
+	if err == nil && !held {
+		if held, err = lock.TryLockContext(ctx, 2*time.Millisecond); !held && ctx.Err() != nil {
+			err = ErrBusy
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return func() { _ = lock.Unlock() }, nil
+}
+
+// inFolder runs create, first making the path's folder if that turns out to be missing.
+func inFolder(path string, create func() error) error {
+	err := create()
+	if errors.Is(err, fs.ErrNotExist) {
+		if err = os.MkdirAll(filepath.Dir(path), privateDir); err == nil {
+			err = create()
+		}
+	}
+	return err
+}
+
+func open(path string, flag int) (file *os.File, err error) {
+	err = inFolder(path, func() error {
+		file, err = os.OpenFile(path, flag|os.O_CREATE, privateFile)
+		return err
+	})
+	return file, err
+}
+
+// Document is a JSON file with a format version.
+type Document struct {
+	Path    string
+	Version int
+	// loaded is the file's content, so that saving what has not changed costs nothing.
+	loaded string
+}
+
+type envelope struct {
+	Version int `json:"version"`
+	Value   any `json:"value"`
+}
+
+// Load reads the document into value. After an error, value must not be used.
+func (d *Document) Load(value any) error {
+	content, err := os.ReadFile(d.Path)
+	if err != nil {
+		return err
+	}
+	stored := envelope{Value: value}
+	switch err := json.Unmarshal(content, &stored); {
+	case stored.Version > d.Version:
+		return fmt.Errorf("%s was %w", d.Path, ErrNewer)
+	case err != nil:
+		return fmt.Errorf("%s is damaged: %w", d.Path, err)
+	case stored.Version != d.Version:
+		return fmt.Errorf("%s has the format %d, not %d", d.Path, stored.Version, d.Version)
+	}
+	d.loaded = string(content)
+	return nil
+}
+
+// Save replaces the document, whole or not at all. It does not wait for the disk.
+func (d *Document) Save(value any) error {
+	content, err := json.Marshal(envelope{Version: d.Version, Value: value})
+	if err != nil || string(content) == d.loaded {
+		return err
+	}
+	if err := Replace(d.Path, content); err != nil {
+		return err
+	}
+	d.loaded = string(content)
+	return nil
+}
+
+// Replace writes a private file, whole or not at all.
+func Replace(path string, content []byte) error {
+	var file *os.File
+	err := inFolder(path, func() (err error) {
+		file, err = os.CreateTemp(filepath.Dir(path), ".tmp-*")
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(content)
+	if err = errors.Join(err, file.Close()); err == nil {
+		err = os.Rename(file.Name(), path)
+	}
+	if err != nil {
+		_ = os.Remove(file.Name())
+	}
+	return err
+}
+
+// Touch sets the time of an empty file that stands for an event.
+func Touch(path string, now time.Time) error {
+	err := os.Chtimes(path, now, now)
+	if errors.Is(err, fs.ErrNotExist) {
+		if err = Replace(path, nil); err == nil {
+			err = os.Chtimes(path, now, now)
+		}
+	}
+	return err
+}
+
+// Touched gives the time of such a file, or the zero time.
+func Touched(path string) time.Time {
+	info, err := os.Stat(path)
+	if err != nil {
+		return time.Time{}
+	}
+	return info.ModTime()
+}
+
+// Expire deletes the files under dir that have not changed since before, and lists them.
+func Expire(dir string, before time.Time) (deleted []string, err error) {
+	err = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() || !Touched(path).Before(before) {
+			return err
+		}
+		deleted = append(deleted, path)
+		if err := os.Remove(path); err != nil {
+			return err
+		}
+		if parent := filepath.Dir(path); parent != dir {
+			_ = os.Remove(parent) // which succeeds once it is empty
+		}
+		return nil
+	})
+	if errors.Is(err, fs.ErrNotExist) {
+		err = nil
+	}
+	return deleted, err
+}
