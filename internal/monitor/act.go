@@ -71,7 +71,7 @@ func (a *actor) perform(ctx context.Context, action policy.Action) (err error) {
 func (a *actor) write(ctx context.Context, action policy.Action) (string, error) {
 	switch action.Verb {
 	case policy.Summarise:
-		written, err := a.Summarise(ctx, action.Topic)
+		written, err := a.summarise(ctx, action.Topic, action.Late)
 		return written.Path, err
 	case policy.Steer:
 		a.answer.Steer = brief.Steer(a.material())
@@ -137,7 +137,7 @@ func (a *actor) deliver() {
 
 func (a *actor) pin(ctx context.Context, rule string) error {
 	author := a.call.Signal.Event.Author
-	if _, err := a.Remember(ctx, memory.Entry{Kind: memory.KindRule, Text: rule, Author: authorName(author), Pinned: true}); err != nil {
+	if _, err := a.Remember(ctx, memory.Entry{Kind: memory.KindRule, Text: rule, Author: AuthorName(author), Pinned: true}); err != nil {
 		return err
 	}
 	a.record.ForPerson.put("pin", "Pinned. It comes back after every compaction and in every new session here.")

@@ -157,7 +157,7 @@ func (m *Monitor) Enclosing(ctx context.Context) (host.Ref, bool) {
 func (m *Monitor) newestHere(ctx context.Context) (host.Ref, error) {
 	refs, _ := m.List(ctx)
 	here := m.Project(m.Dir).Dir
-	if ref := m.firstMain(ctx, append(refs, newestFirst(m.recordedSessions())...), func(s *Session) bool { return sameDir(s.Project.Dir, here) }, host.Ref{}); ref.ID != "" {
+	if ref := m.firstMain(ctx, append(refs, newestFirst(m.recordedSessions())...), func(s *Session) bool { return sameFile(s.Project.Dir, here) }, host.Ref{}); ref.ID != "" {
 		return ref, nil
 	}
 	return host.Ref{}, fmt.Errorf("%w for %s; name one from `ctxkeel status --all`", ErrNoSession, here)
@@ -176,7 +176,7 @@ func (m *Monitor) firstMain(ctx context.Context, refs []host.Ref, match func(*Se
 	return fallback
 }
 
-func sameDir(a, b string) bool {
+func sameFile(a, b string) bool {
 	first, firstErr := os.Stat(a)
 	second, secondErr := os.Stat(b)
 	return a == b || firstErr == nil && secondErr == nil && os.SameFile(first, second)

@@ -52,6 +52,24 @@ func (m *Monitor) StatusLine(ctx context.Context, hostName string, payload []byt
 	return s.Report(), nil
 }
 
+// Check does for a session what a hook would, as far as that can be done from outside it. It takes as long as it needs.
+func (m *Monitor) Check(ctx context.Context, ref host.Ref) (*Report, error) {
+	var report *Report
+	err := m.Edit(ctx, ref, func(s *Session) error {
+		call := host.Call{Ref: ref, Signal: session.Signal{Moment: session.Polled}}
+		s.takeIn(&call.Signal)
+		_, err := s.respond(ctx, &call)
+		report = s.Report()
+		return err
+	})
+	return report, err
+}
+
+// Fired says when a host last called the hook with this name, or gives the zero time.
+func (m *Monitor) Fired(hostName, event string) time.Time {
+	return store.Touched(m.firedPath(hostName, event))
+}
+
 func (m *Monitor) decode(hostName string, payload []byte) (call host.Call, err error) {
 	adapter, err := m.Host(hostName)
 	if err == nil {
@@ -59,7 +77,7 @@ func (m *Monitor) decode(hostName string, payload []byte) (call host.Call, err e
 	}
 	if err != nil {
 		m.Log(hostName, "hook", err)
-	} else if call.Signal.Moment != "" {
+	} else if call.Event != "" {
 		_ = store.Touch(m.firedPath(hostName, call.Event), m.Now()) // a disk that refuses this is reported by what follows
 	}
 	return call, err
@@ -163,6 +181,9 @@ func (s *Session) respond(ctx context.Context, call *host.Call) (session.Answer,
 	}
 	if signal.Moment == session.Calling && subject.Settings.Mode == policy.Strict {
 		situation.Breach = s.breach(tool)
+	}
+	if signal.Moment == session.Calling && tool.Kind == session.ToolOwn {
+		s.noteCaller(signal.Event.ID)
 	}
 	if cycle := s.State.Cycle(); r.Memo.Begun && cycle > r.Memo.Cycle {
 		r.ForModel, r.ForPerson, r.InForce, r.ExtraBytes = nil, nil, nil, 0

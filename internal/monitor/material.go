@@ -44,8 +44,8 @@ func (s *Session) Material() *brief.Material {
 
 	files, _ := s.RulesFiles()
 	dropped := slices.DeleteFunc(slices.Clone(files), func(f rulefile.File) bool { return !f.Dropped })
-	m.Rules = s.quoted(rulefile.Critical(slices.DeleteFunc(files, func(f rulefile.File) bool { return f.Dropped })))
-	m.Dropped = s.quoted(rulefile.Critical(dropped))
+	m.Rules = s.Project.Quoted(rulefile.Critical(slices.DeleteFunc(files, func(f rulefile.File) bool { return f.Dropped })))
+	m.Dropped = s.Project.Quoted(rulefile.Critical(dropped))
 	return m
 }
 

@@ -220,10 +220,8 @@ func (p *Project) backUp(ctx context.Context) error {
 	if mode == config.GitOff {
 		return nil
 	}
-	folder := p.Folder()
-	files, err := folder.Files()
-	folder.Sub = "private"
-	private, privateErr := folder.Files()
+	files, err := p.Folder().Files()
+	private, privateErr := p.privateFolder().Files()
 	if err = errors.Join(err, privateErr); err == nil {
 		_, err = backup.Commit(ctx, p.Dir, append(files, private...), "Save session memory (ctxkeel)")
 	}

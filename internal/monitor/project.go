@@ -32,6 +32,9 @@ type Project struct {
 // Project gives the project that dir lies in.
 func (m *Monitor) Project(dir string) *Project { return m.project(dir, false) }
 
+// HostedProject gives the project at dir, which a host keeps as its agent's workspace.
+func (m *Monitor) HostedProject(dir string) *Project { return m.project(dir, true) }
+
 func (m *Monitor) project(dir string, hosted bool) *Project {
 	// A long-running view sees a change of settings within this time.
 	const fresh = 10 * time.Second
@@ -96,12 +99,30 @@ func (m *Monitor) Trust(dir string) error {
 	return store.Replace(m.trustPath(dir), []byte(dir+"\n"))
 }
 
+// Distrust undoes [Monitor.Trust].
+func (m *Monitor) Distrust(dir string) error { return os.RemoveAll(m.trustPath(dir)) }
+
 // Folder is where the project's memory files are.
 func (p *Project) Folder() memory.Folder {
 	if p.Workspace {
 		return p.folderAt(p.Dir)
 	}
 	return p.ownFolder()
+}
+
+// Folders lists every folder that may hold memory files of the project's owner.
+func (p *Project) Folders() []memory.Folder {
+	if !p.Workspace {
+		return []memory.Folder{p.ownFolder()}
+	}
+	return []memory.Folder{p.Folder(), p.privateFolder(), p.ownFolder()}
+}
+
+// privateFolder is outside what a host's memory search shows to every channel.
+func (p *Project) privateFolder() memory.Folder {
+	folder := p.Folder()
+	folder.Sub = "private"
+	return folder
 }
 
 // ownFolder is the project's place in our data, which no clone can write.
@@ -113,13 +134,13 @@ func (p *Project) folderAt(root string) memory.Folder {
 	return memory.Folder{Root: root, Locks: p.m.Store.Locks(), Project: p.Name}
 }
 
-// Adopt makes the project a workspace, for a command by which the user writes a
-// memory file. One that arrived with such files stays as trusted as it was.
-func (p *Project) Adopt() (memory.Folder, error) {
-	if p.Workspace {
-		return p.Folder(), nil
+// Write runs a write that the user asked for, which makes the project a workspace.
+// One that arrived with memory files stays as trusted as it was.
+func (p *Project) Write(write func(memory.Folder) error) error {
+	if err := write(p.folderAt(p.Dir)); err != nil || p.Workspace && !p.Hosted {
+		return err
 	}
-	return p.folderAt(p.Dir), p.m.Trust(p.Dir)
+	return p.m.Trust(p.Dir)
 }
 
 // gitMode resolves the git setting for this project.
@@ -158,8 +179,7 @@ func (p *Project) Places() Places {
 func (s *Session) Places() Places {
 	p, facts := s.Project, s.State.Facts
 	places := p.Places()
-	private := p.Folder()
-	private.Sub = "private"
+	private := p.privateFolder()
 	switch {
 	case facts.Group:
 		own := p.folderAt(s.m.Store.InData("groups", store.Key(s.Ref.Host, Name(s.Ref), p.Dir)))

@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	"github.com/ctxkeel/ctxkeel/internal/host"
-	"github.com/ctxkeel/ctxkeel/internal/memory"
 	"github.com/ctxkeel/ctxkeel/internal/recall"
 	"github.com/ctxkeel/ctxkeel/internal/session"
 	"github.com/ctxkeel/ctxkeel/internal/store"
@@ -72,15 +71,12 @@ func (m *Monitor) index(ctx context.Context, refs []host.Ref, only *Project, pro
 }
 
 func (p *Project) notes() []string {
-	private := p.Folder()
-	private.Sub = "private"
 	var notes []string
-	for _, folder := range []memory.Folder{p.Folder(), private, p.ownFolder()} {
+	for _, folder := range p.Folders() {
 		files, _ := folder.Files()
 		notes = append(notes, files...)
 	}
-	slices.Sort(notes)
-	return slices.Compact(notes)
+	return notes
 }
 
 // projectDir finds a session's project from its first records, and remembers their folder.

@@ -32,6 +32,8 @@ type record struct {
 	Ahead      *ahead `json:"ahead,omitzero"`
 	// Owed says that a compaction ended while the session was still being read.
 	Owed bool `json:"owed,omitzero"`
+	// Rescued lists the cycles that a rescue began by resetting the session. Their work goes on, as after a compaction.
+	Rescued []int `json:"rescued,omitzero"`
 	// Summarised is the last ledger entry that a summary covers.
 	Summarised int `json:"summarised,omitzero"`
 	// Saved is the state that this session last wrote on purpose; Resumed is the one that it started from.

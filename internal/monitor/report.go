@@ -54,6 +54,8 @@ type Report struct {
 	Skipped map[string]int `json:"skipped"`
 
 	Ref host.Ref `json:"-"`
+	// SettingsErr names the settings that were skipped for this session.
+	SettingsErr error `json:"-"`
 }
 
 // ContextGauge is a session's tokens.
@@ -69,6 +71,17 @@ type ContextGauge struct {
 	Limit        *int           `json:"limit"`
 	// Levels is where warning, critical, emergency and lockdown start.
 	Levels [4]int `json:"levels"`
+}
+
+// Shown writes the tokens by format, marked if they are an estimate, or "unknown".
+func (c *ContextGauge) Shown(format func(int) string) string {
+	switch {
+	case c.Tokens == nil:
+		return "unknown"
+	case c.Estimated:
+		return "~" + format(*c.Tokens)
+	}
+	return format(*c.Tokens)
 }
 
 // RequestGauge is the size of a session's next request.
@@ -105,7 +118,8 @@ func (s *Session) Report() *Report {
 	subject, state := s.Subject(), s.State
 	h, facts := policy.Assess(subject), state.Facts
 	r := &Report{
-		Ref: s.Ref, Host: s.Ref.Host, ID: s.Ref.ID, Key: known(s.Ref.Key), Path: s.Ref.Path, Workspace: known(s.Project.Dir),
+		SettingsErr: s.Project.ConfigErr,
+		Ref:         s.Ref, Host: s.Ref.Host, ID: s.Ref.ID, Key: known(s.Ref.Key), Path: s.Ref.Path, Workspace: known(s.Project.Dir),
 		Model: known(facts.Model), Channel: known(facts.Channel), Profile: subject.Profile.Name,
 		Updated: known(cmp.Or(state.Updated, s.Ref.Updated).UTC().Truncate(time.Second)), Role: known(facts.Role), Parent: known(facts.Parent),
 		Context: ContextGauge{

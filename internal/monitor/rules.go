@@ -1,10 +1,13 @@
 package monitor
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/ctxkeel/ctxkeel/internal/brief"
 	"github.com/ctxkeel/ctxkeel/internal/drift"
@@ -15,8 +18,8 @@ import (
 	"github.com/ctxkeel/ctxkeel/internal/store"
 )
 
-// RulesQuery asks for the rules files that a host loads in dir, a folder of this project.
-func (p *Project) RulesQuery(adapter host.Adapter, dir string, touched []string) rulefile.Query {
+// rulesQuery asks for the rules files that a host loads in dir, a folder of this project.
+func (p *Project) rulesQuery(adapter host.Adapter, dir string, touched []string) rulefile.Query {
 	query := rulefile.Query{Layout: adapter.Rules(), Dir: dir, Home: p.m.Env.Home, Touched: touched}
 	for _, path := range p.Config.RulesFiles {
 		if rest, ok := strings.CutPrefix(path, "~/"); ok {
@@ -27,6 +30,24 @@ func (p *Project) RulesQuery(adapter host.Adapter, dir string, touched []string)
 		query.Extra = append(query.Extra, path)
 	}
 	return query
+}
+
+// RulesFiles reads the rules files that any host loads in dir, for when there is no session to say which.
+func (p *Project) RulesFiles(dir string) ([]rulefile.File, error) {
+	var (
+		all  []rulefile.File
+		errs []error
+	)
+	for _, adapter := range p.m.Hosts {
+		files, err := rulefile.Load(p.rulesQuery(adapter, dir, nil))
+		for _, file := range files {
+			if !slices.ContainsFunc(all, func(known rulefile.File) bool { return sameFile(known.Path, file.Path) }) {
+				all = append(all, file)
+			}
+		}
+		errs = append(errs, err)
+	}
+	return all, cmp.Or(errs...)
 }
 
 // Shown gives a path as it is best shown: relative to the project, if it is inside.
@@ -43,13 +64,14 @@ func (s *Session) RulesFiles() ([]rulefile.File, error) {
 	if s.Ledger != nil {
 		touched = s.Ledger.Conversation().Touched()
 	}
-	return rulefile.Load(s.Project.RulesQuery(s.Adapter, s.dir(), touched))
+	return rulefile.Load(s.Project.rulesQuery(s.Adapter, s.dir(), touched))
 }
 
-func (s *Session) quoted(rules []rulefile.Rule) []brief.Rule {
+// Quoted gives rules with their file and line.
+func (p *Project) Quoted(rules []rulefile.Rule) []brief.Rule {
 	quoted := make([]brief.Rule, len(rules))
 	for i, rule := range rules {
-		quoted[i] = brief.Rule{Text: redact.Text(rule.Text), Origin: fmt.Sprintf("%s:%d", s.Project.Shown(rule.Path), rule.Line)}
+		quoted[i] = brief.Rule{Text: redact.Text(rule.Text), Origin: fmt.Sprintf("%s:%d", p.Shown(rule.Path), rule.Line)}
 	}
 	return quoted
 }
@@ -69,9 +91,21 @@ func (p Places) Pinned() []brief.Rule {
 	return pins
 }
 
+// Retire ends the durable entry with this id or text, wherever the session keeps it.
+func (p Places) Retire(ctx context.Context, idOrText, author string, now time.Time) (entry memory.Entry, err error) {
+	for _, folder := range p.Pins {
+		retired, retireErr := folder.Retire(ctx, idOrText, author, now)
+		if retireErr == nil {
+			return retired, nil
+		}
+		err = cmp.Or(err, retireErr)
+	}
+	return entry, err
+}
+
 // adoptRules gives the drift tracker the pinned rules and those of the rules files, if they have changed.
 func (s *Session) adoptRules() {
-	places, query := s.Places(), s.Project.RulesQuery(s.Adapter, s.dir(), nil)
+	places, query := s.Places(), s.Project.rulesQuery(s.Adapter, s.dir(), nil)
 	files := rulefile.Stamp(query)
 	stamps := []string{"rules", files}
 	for _, folder := range places.Pins {

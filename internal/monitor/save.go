@@ -9,7 +9,6 @@ import (
 
 	"github.com/ctxkeel/ctxkeel/internal/brief"
 	"github.com/ctxkeel/ctxkeel/internal/config"
-	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/memory"
 	"github.com/ctxkeel/ctxkeel/internal/policy"
 	"github.com/ctxkeel/ctxkeel/internal/session"
@@ -26,23 +25,21 @@ type Summary struct {
 }
 
 // Compress writes the summary that is due now: its level's, or a manual one below warning.
-func (m *Monitor) Compress(ctx context.Context, ref host.Ref) (summary Summary, err error) {
-	err = m.Edit(ctx, ref, func(s *Session) error {
-		name := "manual"
-		if level := policy.Assess(s.Subject()).Level; level > policy.OK {
-			name = level.String()
-		}
-		if summary, err = s.Summarise(ctx, name); summary.Written {
-			s.did(policy.Summarise, name, summary.Path)
-		}
-		return err
-	})
+func (s *Session) Compress(ctx context.Context) (Summary, error) {
+	name := "manual"
+	if level := policy.Assess(s.Subject()).Level; level > policy.OK {
+		name = level.String()
+	}
+	summary, err := s.summarise(ctx, name, false)
+	if summary.Written {
+		s.did(policy.Summarise, name, summary.Path)
+	}
 	return summary, err
 }
 
-// Summarise appends what no summary covers yet to the daily file, once for each
-// name in a cycle. It saves the durable facts and the state too.
-func (s *Session) Summarise(ctx context.Context, name string) (Summary, error) {
+// summarise appends what no summary covers yet to the daily file, once for each
+// name in a cycle; a late one belongs to the cycle before. It saves the durable facts and the state too.
+func (s *Session) summarise(ctx context.Context, name string, late bool) (Summary, error) {
 	places, material, now := s.Places(), s.material(), s.m.Now()
 	// An empty record may be a lost one, and the daily files know better.
 	if s.record.Summarised == 0 {
@@ -58,6 +55,13 @@ func (s *Session) Summarise(ctx context.Context, name string) (Summary, error) {
 	}
 	summary := memory.Summary{
 		At: now, Tokens: s.State.Tokens(), Level: name, Session: s.Ref.ID, Cycle: s.State.Cycle(), From: min(from+1, s.Ledger.Added), To: s.Ledger.Added,
+	}
+	if late {
+		all := session.Span(s.Ledger.Entries)
+		before := all[:max(0, all.LastIndex(session.Compaction))]
+		if summary.Cycle--; before.LastIndex(session.Usage) >= 0 {
+			summary.Tokens = before[before.LastIndex(session.Usage)].Tokens
+		}
 	}
 	level := policy.Assess(s.Subject()).Level
 	if name == policy.TopicCompaction {
@@ -96,7 +100,8 @@ func appendSummary(ctx context.Context, folder memory.Folder, summary memory.Sum
 	return path, written, err
 }
 
-func authorName(author session.Author) string {
+// AuthorName is how the durable state names a person.
+func AuthorName(author session.Author) string {
 	const longest = 60
 	if author.Guest {
 		return "member " + brief.Line(cmp.Or(author.Name, author.ID), longest)
@@ -112,7 +117,7 @@ func (s *Session) keepFacts(ctx context.Context, facts []brief.Fact) error {
 	entries := make([]memory.Entry, len(facts))
 	for i, fact := range facts {
 		entries[i] = memory.Entry{
-			Kind: fact.Kind, Text: fact.Text, Author: authorName(fact.From.Author), Origin: s.origin(), Session: s.Ref.ID,
+			Kind: fact.Kind, Text: fact.Text, Author: AuthorName(fact.From.Author), Origin: s.origin(), Session: s.Ref.ID,
 			At: cmp.Or(fact.From.Time(), s.m.Now()),
 		}
 		if fact.From.Kind != session.Prompt {

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"slices"
 	"time"
 
 	"github.com/ctxkeel/ctxkeel/internal/host"
@@ -71,6 +73,7 @@ func (s *Session) settle() {
 	} else {
 		s.record.Ahead = nil
 	}
+	state.Live.Compacted = state.Live.Compacted || slices.Contains(s.record.Rescued, state.Cycle())
 	state.Live.Bytes = max(0, state.Live.Bytes+s.record.ExtraBytes)
 	state.Learned.Bytes = cmp.Or(s.record.ByteLimit, state.Learned.Bytes)
 	s.Project = s.m.project(s.dir(), state.Facts.Workspace != "")
@@ -104,6 +107,9 @@ func (m *Monitor) look(ctx context.Context, ref host.Ref, ledgered bool) (*Sessi
 
 func (s *Session) catchUp(ctx context.Context, ledgered bool) error {
 	err := s.sync(ctx)
+	if errors.Is(err, fs.ErrNotExist) && s.Ref.Stamp == "" && s.snapshot.Cursor.Offset == 0 {
+		err = nil // known from a hook, and not stored by its host yet
+	}
 	if s.settle(); err == nil && ledgered {
 		err = s.loadLedger(ctx)
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"path/filepath"
+	"slices"
 
 	"github.com/ctxkeel/ctxkeel/internal/drift"
 	"github.com/ctxkeel/ctxkeel/internal/host"
@@ -168,6 +169,11 @@ func (s *Session) loadLedger(ctx context.Context) error {
 		}
 		if err := decode(); err != nil {
 			return err
+		}
+	}
+	for i := range s.Ledger.Entries {
+		if e := &s.Ledger.Entries[i]; e.Kind == session.Reset && slices.Contains(s.record.Rescued, e.Cycle) {
+			e.Kind = session.Compaction
 		}
 	}
 	if prompt := s.snapshot.Unwritten; prompt != nil {

@@ -45,7 +45,7 @@ func (m *Monitor) Upkeep(ctx context.Context) (deleted []string, err error) {
 		deleted, errs = slices.Concat(spills, copies), append(errs, err, copyErr)
 	}
 	for dir, keep := range map[string]time.Duration{
-		m.Store.InCache("sessions"): keepCache, m.Store.InCache("origins"): keepCache,
+		m.Store.InCache("sessions"): keepCache, m.Store.InCache("origins"): keepCache, m.Store.InCache("callers"): upkeepEvery,
 		m.Store.InData("sessions"): keepRecord, m.Store.InData("routes"): routeLife,
 	} {
 		_, err := store.Expire(dir, now.Add(-keep))

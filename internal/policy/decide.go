@@ -54,6 +54,8 @@ type Action struct {
 	Topic string `json:"topic,omitzero"`
 	Text  string `json:"text,omitzero"`
 	Room  int    `json:"-"`
+	// Late marks the summary of a cycle whose compaction no hook announced.
+	Late bool `json:"-"`
 }
 
 // Includes reports whether any of the actions has this verb.
@@ -180,6 +182,9 @@ func (d *decision) beginCycle() {
 	case cycle < memo.Cycle: // the host rewrote its history
 		memo.Cycle = cycle
 	case cycle > memo.Cycle:
+		if live.Compacted && d.once(TopicCompaction) && d.State.Facts.Role != session.RoleSubagent {
+			d.actions = append(d.actions, Action{Verb: Summarise, Topic: TopicCompaction, Late: true})
+		}
 		*memo = Memo{
 			Begun: true, Cycle: cycle, Milestones: memo.Milestones, Prompts: memo.Prompts, Noted: memo.Noted, HeavyTurn: memo.HeavyTurn,
 			AnchorDue: live.Compacted, WelcomeDue: !live.Compacted,
@@ -194,6 +199,7 @@ func (d *decision) beginCycle() {
 func (d *decision) remember(refused bool) {
 	signal, memo := d.Signal, d.memo
 	if signal.Moment == session.Compacting {
+		d.once(TopicCompaction) // a second attempt may have more to save, and the daily file takes one
 		d.do(Summarise, TopicCompaction, "")
 		if signal.Can.Has(session.CanSteer) {
 			d.do(Steer, "", "")

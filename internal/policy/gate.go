@@ -92,8 +92,10 @@ func (d *decision) gateResult() {
 	d.Tally.remove(result.ID)
 	item := d.itemOf(result)
 	problem := d.overflow(item, false)
+	topic := TopicLevel
 	switch {
 	case problem != "":
+		topic = TopicGuard
 	case len(result.Images) > 0 && d.health.blocksImages:
 		problem = "holds an image, and this session is too full for images"
 	case d.health.firm && d.health.Level == Lockdown && item.Bytes > largeResult && !d.ReadsSpill && d.State.Facts.Role == "":
@@ -101,7 +103,7 @@ func (d *decision) gateResult() {
 	}
 	if problem != "" && d.Signal.Can.Has(session.CanReplace) && (item.Bytes >= smallest || item.Images > 0) {
 		room := d.previewRoom()
-		d.actions = append(d.actions, Action{Verb: Spill, Topic: TopicGuard, Text: problem, Room: room})
+		d.actions = append(d.actions, Action{Verb: Spill, Topic: topic, Text: problem, Room: room})
 		if d.State.Facts.Role == "" && d.once(string(Spill)) {
 			d.do(Tell, TopicGuard, "A tool result "+problem+", so it was saved to disk for the agent to read in pieces.")
 		}

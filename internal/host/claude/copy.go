@@ -79,7 +79,12 @@ func (c *copier) line(line []byte) ([]byte, error) {
 	case "", "api-request", "api-request-shape", "api-request-blob": // torn, or a log that repeats what is being removed
 		return nil, nil
 	case "user", "assistant":
-		err = c.message(record)
+		if err = c.message(record); record.GetBool("isApiErrorMessage") { // the copy is not stuck
+			for _, field := range []string{"apiError", "apiErrorStatus", "errorDetails"} {
+				c.edit().Del(field)
+			}
+			c.edit().Get("message").Set("content", valueOf([]map[string]string{{"type": "text", "text": "A request failed here, before the rescue."}}))
+		}
 	case "attachment":
 		err = c.attachment(record)
 	}

@@ -1,0 +1,96 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ctxkeel/ctxkeel/internal/host"
+	"github.com/ctxkeel/ctxkeel/internal/mcp"
+	"github.com/ctxkeel/ctxkeel/internal/session"
+	"github.com/ctxkeel/ctxkeel/internal/store"
+	"github.com/ctxkeel/ctxkeel/internal/tools"
+)
+
+func (a *app) hostCommands() []*cobra.Command {
+	byHost := func(cmd *cobra.Command, args []string) { a.serveHost(cmd.Name(), args) }
+	statusLine := &cobra.Command{Use: "statusline", Short: "Print Claude Code's status line", Run: byHost}
+	statusLine.Flags().String("wrap", "", "a shell `command` whose line is printed first")
+	return []*cobra.Command{
+		{Use: "hook HOST", Short: "Answer a host's hook, given on standard input", Run: byHost},
+		statusLine,
+		{Use: "mcp", Short: "Serve the agent's tools by MCP", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
+			a.Wake = a.spawnWorker // this process lives as long as its host
+			if err := mcp.Serve(cmd.Context(), a.Monitor, Version(), a.in, a.out); cmd.Context().Err() == nil && !errors.Is(err, io.EOF) {
+				return err
+			}
+			return nil
+		}},
+		{Use: "tool", Short: "Answer a plugin's tool call", Hidden: true, Args: cobra.NoArgs, RunE: a.tool},
+		{Use: "work", Short: "Do the work that hooks left for later", Hidden: true, Args: cobra.NoArgs, RunE: a.work},
+	}
+}
+
+func (a *app) tool(cmd *cobra.Command, _ []string) error {
+	var request struct {
+		Host, Session, Name string
+		Arguments           json.RawMessage
+		Author              session.Author
+		Facts               session.Facts
+	}
+	if err := json.NewDecoder(io.LimitReader(a.in, maxPayload)).Decode(&request); err != nil {
+		return fmt.Errorf("read the call: %w", err)
+	}
+	if request.Session == "" { // guessing one could hand a group the owner's words
+		return errors.New("the call names no session")
+	}
+	ref, err := a.Find(cmd.Context(), request.Session)
+	if err != nil || ref.Host != request.Host { // the host has not stored it yet
+		ref = host.Ref{Host: request.Host, ID: "new-" + request.Session, Key: request.Session, Path: a.Store.InCache("unstored")}
+	}
+	text, err := tools.Run(cmd.Context(), a.Monitor, tools.Caller{Ref: ref, Author: request.Author, Facts: request.Facts}, request.Name, request.Arguments)
+	if err != nil {
+		text = "ctxkeel: " + err.Error()
+	}
+	return json.NewEncoder(a.out).Encode(map[string]any{"text": text, "failed": err != nil})
+}
+
+func (a *app) work(cmd *cobra.Command, _ []string) error {
+	const longest = 10 * time.Minute
+	ctx, cancel := context.WithTimeout(cmd.Context(), longest)
+	defer cancel()
+	a.Wake = nil
+	if err := a.Work(ctx); !errors.Is(err, store.ErrBusy) {
+		return err
+	}
+	return nil
+}
+
+// startWorker has the outbox emptied, if this run put something in it.
+func (a *app) startWorker() {
+	if a.woken.Load() {
+		a.spawnWorker()
+	}
+}
+
+// spawnWorker starts a process that shares nothing with the host, so that the host does not wait for it.
+func (a *app) spawnWorker() {
+	exe, err := os.Executable()
+	if err == nil {
+		cmd := exec.Command(exe, "work")
+		cmd.Args[0], cmd.Dir, cmd.SysProcAttr = "ctxkeel", a.Store.Data, detached()
+		if err = cmd.Start(); err == nil {
+			go func() { _ = cmd.Wait() }()
+		}
+	}
+	if err != nil {
+		a.Log("", "background", err)
+	}
+}

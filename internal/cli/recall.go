@@ -1,0 +1,110 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ctxkeel/ctxkeel/internal/brief"
+	"github.com/ctxkeel/ctxkeel/internal/recall"
+)
+
+func (a *app) recallCommand() *cobra.Command {
+	var (
+		limit  int
+		open   int64
+		forget string
+	)
+	cmd := &cobra.Command{
+		Use: "recall QUERY...", Short: "Search everything said in this project, compacted parts included",
+		Example: "  ctxkeel recall staging port\n  ctxkeel recall --open 412\n  ctxkeel recall --forget 3f2a",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			ctx, query := cmd.Context(), recall.Query{Text: strings.Join(args, " "), Project: a.workspace().Dir, Limit: limit}
+			if strings.TrimSpace(query.Text) == "" && open == 0 && forget == "" {
+				return misused("say what to search for")
+			}
+			if open == 0 && forget == "" {
+				progress, done := a.progressBar("Indexing")
+				err := a.IndexProject(ctx, a.workspace(), progress)
+				done()
+				a.warn(err)
+			}
+			index, err := a.OpenIndex()
+			if err != nil {
+				return err
+			}
+			defer index.Close()
+			var hits []recall.Hit
+			switch {
+			case forget != "":
+				return a.forget(ctx, index, forget)
+			case open != 0:
+				const around = 3
+				hits, err = index.Around(ctx, open, query, around)
+			default:
+				hits, err = index.Search(ctx, query)
+			}
+			if err != nil {
+				return err
+			}
+			return a.emit(map[string]any{"hits": append([]recall.Hit{}, hits...)}, func() { a.sayHits(hits) })
+		},
+	}
+	cmd.Flags().IntVarP(&limit, "limit", "n", 10, "the most hits to show")
+	cmd.Flags().Int64Var(&open, "open", 0, "show the hit with this `id` in its context")
+	cmd.Flags().StringVar(&forget, "forget", "", "take this `session` out of the index for good")
+	return a.report(cmd)
+}
+
+func (a *app) forget(ctx context.Context, index *recall.Index, name string) error {
+	names := a.HostNames() // a transcript that is gone can still be named by its whole id
+	ref, err := a.Find(ctx, name)
+	const shortestID = 16
+	if err == nil {
+		names, name = []string{ref.Host}, ref.ID
+	} else if len(name) < shortestID {
+		return err
+	}
+	for _, hostName := range names {
+		if err := index.Forget(ctx, hostName, name); err != nil {
+			return err
+		}
+	}
+	return a.emit(map[string]string{"forgotten": name}, func() {
+		a.say("Session %s is out of the index. Its summaries in the memory files are yours to delete.", name)
+	})
+}
+
+func (a *app) sayHits(hits []recall.Hit) {
+	if len(hits) == 0 {
+		a.say("Nothing found in this project's sessions and notes.")
+	}
+	for _, hit := range hits {
+		heading := fmt.Sprintf("#%d  %s  %s  %s %s", hit.ID, hit.At.Local().Format("2006-01-02 15:04"), a.short(hit.Origin), hit.Host, hit.Session)
+		fmt.Fprintln(a.out, a.paint(faint, brief.Line(heading, 300)))
+		a.say("  %s", strings.ReplaceAll(strings.TrimSpace(hit.Excerpt), "\n", "\n  "))
+	}
+}
+
+// progressBar draws on a terminal, once the work has turned out to take a while.
+func (a *app) progressBar(label string) (progress func(done, total int), finish func()) {
+	const barWidth, delay = 24, 200 * time.Millisecond
+	if !isTerminal(a.err) {
+		return nil, func() {}
+	}
+	start, drawn := a.Now(), false
+	progress = func(done, total int) {
+		if a.Now().Sub(start) > delay {
+			drawn = true
+			fmt.Fprintf(a.err, "\r%s %s %d/%d", label, bar(float64(done)/float64(total), barWidth), done, total)
+		}
+	}
+	return progress, func() {
+		if drawn {
+			fmt.Fprint(a.err, "\r\x1b[K")
+		}
+	}
+}

@@ -1,0 +1,98 @@
+package cli
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ctxkeel/ctxkeel/internal/brief"
+	"github.com/ctxkeel/ctxkeel/internal/memory"
+	"github.com/ctxkeel/ctxkeel/internal/redact"
+)
+
+func (a *app) rememberCommand() *cobra.Command {
+	var (
+		kind         string
+		retire, list bool
+	)
+	kinds := []string{memory.KindRule, memory.KindDecision, memory.KindTask, memory.KindConfig}
+	cmd := &cobra.Command{
+		Use: "remember TEXT...", Short: "Pin a rule, or keep a decision, task or setting",
+		Example: "  ctxkeel remember Never deploy on Fridays\n  ctxkeel remember --kind decision We use SQLite, because there is one writer\n  ctxkeel remember --retire Fridays",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			switch text := strings.TrimSpace(strings.Join(args, " ")); {
+			case list:
+				return a.listEntries()
+			case text == "":
+				return misused("say what to remember")
+			case !slices.Contains(kinds, kind):
+				return misused("--kind must be one of %s", strings.Join(kinds, ", "))
+			case retire:
+				places := a.workspace().Places()
+				places.Pins = append(places.Pins, places.Notes)
+				entry, err := places.Retire(cmd.Context(), text, "user", a.Now())
+				if err != nil {
+					return err
+				}
+				return a.emit(entry, func() { a.say("Retired: %s", entry.Text) })
+			default:
+				return a.remember(cmd.Context(), memory.Entry{Kind: kind, Text: text})
+			}
+		},
+	}
+	cmd.Flags().StringVar(&kind, "kind", memory.KindRule, "one of "+strings.Join(kinds, ", "))
+	cmd.Flags().BoolVar(&retire, "retire", false, "end the entry that has this id or holds this text")
+	cmd.Flags().BoolVar(&list, "list", false, "list the entries in force")
+	return a.report(cmd)
+}
+
+func (a *app) remember(ctx context.Context, entry memory.Entry) error {
+	entry.Author, entry.Origin, entry.At, entry.Pinned = "user", "command line", a.Now(), entry.Kind == memory.KindRule
+	// What an agent writes comes back as a note, even through the user's shell.
+	if ref, inside := a.Enclosing(ctx); inside && !isTerminal(a.in) {
+		entry.Author, entry.ByAgent, entry.Pinned, entry.Session = "agent", true, false, ref.ID
+	}
+	var (
+		project = a.workspace()
+		added   []memory.Entry
+		path    string
+	)
+	err := project.Write(func(folder memory.Folder) (err error) {
+		added, err = folder.Remember(ctx, entry)
+		path = folder.DurablePath()
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	switch {
+	case entry.ByAgent && entry.Kind == memory.KindRule:
+		a.note("Run by an agent, this is kept as its note. A person pins a rule by sending a message that starts with `pin:`.")
+	case entry.Pinned && project.Workspace && !project.Trusted:
+		a.note("This project's memory files came from elsewhere, so its pinned rules count only after `ctxkeel init --project`.")
+	}
+	return a.emit(map[string]any{"added": len(added) > 0, "path": path}, func() {
+		if len(added) == 0 {
+			a.say("Already in %s", path)
+		} else {
+			a.say("Kept in %s", path)
+		}
+	})
+}
+
+func (a *app) listEntries() error {
+	entries, err := a.workspace().Folder().Entries()
+	if err != nil {
+		return err
+	}
+	var rows [][]string
+	for i, entry := range entries {
+		if entries[i].Text = redact.Text(entry.Text); entry.Pinned {
+			entry.Kind = "pinned " + entry.Kind
+		}
+		rows = append(rows, []string{printable(entry.ID), printable(entry.Kind), printable(entry.Author), brief.Line(entries[i].Text, 300)})
+	}
+	return a.emit(map[string]any{"entries": append([]memory.Entry{}, entries...)}, func() { table(a.out, rows) })
+}

@@ -1,0 +1,278 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ctxkeel/ctxkeel/internal/brief"
+	"github.com/ctxkeel/ctxkeel/internal/config"
+	"github.com/ctxkeel/ctxkeel/internal/host"
+	"github.com/ctxkeel/ctxkeel/internal/monitor"
+	"github.com/ctxkeel/ctxkeel/internal/policy"
+	"github.com/ctxkeel/ctxkeel/internal/session"
+)
+
+// gaugeFlags gives a command --window and --profile.
+func (a *app) gaugeFlags(cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().Func("window", "take the window to be this many `tokens`", func(text string) error {
+		const fewest = 1000
+		window, ok := config.ParseAmount(text)
+		if a.Flags.Window = window; !ok || window < fewest {
+			return fmt.Errorf("must be a number of tokens from %d, such as 200000 or 200K", fewest)
+		}
+		return nil
+	})
+	cmd.Flags().StringVar(&a.Flags.Profile, "profile", "", "use the levels of the profile with this `name`")
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if a.Flags.Profile == "" {
+			return nil
+		}
+		if known := a.Project(a.Dir).Config.Profiles(); !slices.Contains(known, a.Flags.Profile) {
+			return misused("unknown profile %q; there are %s", a.Flags.Profile, strings.Join(known, ", "))
+		}
+		return nil
+	}
+	return cmd
+}
+
+func (a *app) statusCommand() *cobra.Command {
+	var all bool
+	cmd := &cobra.Command{
+		Use: "status [SESSION|PATH...]", Short: "Show the health of recent sessions, or of those named",
+		Example: "  ctxkeel status\n  ctxkeel status 3f2a --json\n  ctxkeel status ~/old-transcripts --window 200K",
+		RunE:    func(cmd *cobra.Command, args []string) error { return a.status(cmd.Context(), args, all) },
+	}
+	cmd.Flags().BoolVar(&all, "all", false, "list sessions however old")
+	return a.report(a.gaugeFlags(cmd))
+}
+
+// sessions lists what args name, or else every host's sessions.
+func (a *app) sessions(ctx context.Context, args []string) (refs []host.Ref, problems []monitor.Problem) {
+	if len(args) == 0 {
+		return a.List(ctx)
+	}
+	for _, name := range args {
+		if info, err := os.Stat(name); err == nil {
+			found, unreadable := a.ListAt(ctx, name)
+			if refs, problems = append(refs, found...), append(problems, unreadable...); len(found)+len(unreadable) > 0 || info.IsDir() {
+				continue
+			}
+		}
+		if ref, err := a.Find(ctx, name); err != nil {
+			problems = append(problems, monitor.Problem{Path: name, Error: err.Error()})
+		} else {
+			refs = append(refs, ref)
+		}
+	}
+	return refs, problems
+}
+
+func (a *app) status(ctx context.Context, args []string, all bool) error {
+	refs, problems := a.sessions(ctx, args)
+	older := len(refs)
+	if len(args) == 0 && !all {
+		refs = a.Active(refs)
+	}
+	older -= len(refs)
+	reports, unreadable := a.Reports(ctx, refs)
+	problems = slices.Concat([]monitor.Problem{}, problems, unreadable)
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+
+	warned := map[string]bool{}
+	for _, r := range append([]*monitor.Report{{SettingsErr: a.Project("").ConfigErr}}, reports...) {
+		if r.SettingsErr != nil && !warned[r.SettingsErr.Error()] {
+			warned[r.SettingsErr.Error()] = true
+			a.warn(r.SettingsErr)
+		}
+	}
+	err := a.emit(struct {
+		Sessions []*monitor.Report `json:"sessions"`
+		Problems []monitor.Problem `json:"problems"`
+	}{append([]*monitor.Report{}, reports...), append([]monitor.Problem{}, problems...)}, func() {
+		switch {
+		case len(reports) == 1:
+			a.card(reports[0])
+		case len(reports) > 1:
+			a.overview(reports)
+		case len(problems) == 0:
+			a.sayNothingFound(args, older)
+		}
+	})
+	for _, problem := range problems {
+		if a.note("ctxkeel: %s", strings.TrimPrefix(problem.Host+": ", ": ")+problem.Error); !strings.Contains(problem.Error, problem.Path) {
+			a.note("  in %s", problem.Path)
+		}
+	}
+	if err == nil && len(problems) > 0 && (len(reports) == 0 || len(args) > 1) {
+		return errReported
+	}
+	return err
+}
+
+func (a *app) sayNothingFound(looked []string, older int) {
+	if older > 0 {
+		a.say("No session was active in the last day. `ctxkeel status --all` lists the %s from before.", policy.Count(older, "session"))
+		return
+	}
+	if len(looked) == 0 {
+		looked = a.Roots()
+	}
+	a.say("No sessions found. Looked in:")
+	for _, root := range looked {
+		a.say("  %s", root)
+	}
+	a.say("For a transcript kept elsewhere, run `ctxkeel status PATH`.")
+}
+
+func bar(share float64, width int) string {
+	filled := min(width, int(share*float64(width)+0.5))
+	return strings.Repeat("█", filled) + strings.Repeat("░", width-filled)
+}
+
+func levelColour(r *monitor.Report) string {
+	switch {
+	case r.Stuck != nil || r.Level >= policy.Critical:
+		return red
+	case r.Level == policy.Warning:
+		return yellow
+	}
+	return green
+}
+
+func headroom(r *monitor.Report) int {
+	return max(0, monitor.Or(r.Context.CompactsAt)-monitor.Or(r.Context.Tokens))
+}
+
+func verdict(r *monitor.Report) string {
+	if r.Stuck != nil {
+		return "stuck: " + string(*r.Stuck)
+	}
+	return r.Level.String()
+}
+
+func (a *app) ago(at *time.Time) string {
+	if at == nil || at.IsZero() {
+		return "never"
+	}
+	switch age := a.Now().Sub(*at); {
+	case age < time.Minute:
+		return "just now"
+	case age < time.Hour:
+		return fmt.Sprintf("%d min ago", int(age.Minutes()))
+	case age < 48*time.Hour:
+		return fmt.Sprintf("%d h ago", int(age.Hours()))
+	}
+	return at.Local().Format(time.DateOnly)
+}
+
+func (a *app) overview(reports []*monitor.Report) {
+	const barWidth, idLength, longestName = 10, 13, 44
+	reports = slices.Clone(reports)
+	slices.SortStableFunc(reports, monitor.WorstFirst)
+	rows := [][]string{strings.Split("SESSION,HOST,PROJECT,CONTEXT,TOKENS,LEFT,LEVEL,ZONE,ACTIVE", ",")}
+	for i, title := range rows[0] {
+		rows[0][i] = a.paint(faint, title)
+	}
+	for _, r := range reports {
+		gauge, left := "", "-"
+		if r.Context.Tokens != nil {
+			gauge = fmt.Sprintf("%s %3.0f%%", bar(r.Share(), barWidth), r.Share()*100)
+		}
+		if r.Context.Tokens != nil && r.Context.CompactsAt != nil {
+			left = policy.Short(headroom(r))
+		}
+		name := brief.Line(cmp.Or(monitor.Or(r.Key), strings.ToValidUTF8(r.ID[:min(len(r.ID), idLength)], "")), longestName)
+		rows = append(rows, []string{
+			name, r.Host, brief.Line(filepath.Base(cmp.Or(monitor.Or(r.Workspace), "-")), longestName/2), a.paint(levelColour(r), gauge),
+			r.Context.Shown(policy.Short) + "/" + policy.Short(r.Context.Window), left, a.paint(levelColour(r), verdict(r)), string(r.Zone), a.ago(r.Updated),
+		})
+	}
+	table(a.out, rows)
+	if worst := reports[0]; worst.Stuck != nil || worst.Level > policy.OK || len(worst.Signals) > 0 {
+		a.say("\n%s: %s", rows[1][0], worst.Advice)
+	}
+}
+
+func (a *app) card(r *monitor.Report) {
+	const barWidth, longest = 30, 200
+	c := &r.Context
+	fmt.Fprintln(a.out, a.paint(bold, brief.Line(monitor.Name(r.Ref), longest)))
+	about := slices.DeleteFunc([]string{r.Host, string(monitor.Or(r.Role)), monitor.Or(r.Model), a.short(monitor.Or(r.Workspace)), a.ago(r.Updated)},
+		func(part string) bool { return part == "" })
+	fmt.Fprintln(a.out, a.paint(faint, brief.Line(strings.Join(about, " · "), longest))+"\n")
+
+	var rows [][]string
+	row := func(label, format string, args ...any) {
+		rows = append(rows, []string{a.paint(faint, label), brief.Line(fmt.Sprintf(format, args...), 2*longest)})
+	}
+	if c.Tokens != nil {
+		rows = append(rows, []string{a.paint(faint, "Context"), a.paint(levelColour(r), fmt.Sprintf("%s %.0f%% %s", bar(r.Share(), barWidth), r.Share()*100, verdict(r)))})
+	}
+	row("Tokens", "%s of %s (%s)%s", c.Shown(policy.Grouped), policy.Grouped(c.Window), windowOrigin(c.WindowSource), measuredNote(c))
+	switch {
+	case c.CompactsAt == nil:
+		row("Compacts", "never; the host's automatic compaction is off")
+	case c.Tokens != nil:
+		row("Compacts", "at %s, in %s tokens%s", policy.Grouped(*c.CompactsAt), policy.Grouped(headroom(r)), forecastNote(r.Forecast))
+	}
+	if r.Request.Bytes != nil {
+		limit := "an unknown limit"
+		if r.Request.Limit != nil {
+			limit = policy.Size(*r.Request.Limit)
+		}
+		row("Request", "~%s of %s, %s", policy.Size(*r.Request.Bytes), limit, policy.Count(r.Request.Images, "image"))
+	}
+	row("Cycle", "%s, %s: %s zone, %s", policy.Count(r.Cycle.Prompts, "prompt"), policy.Count(r.Cycle.ToolCalls, "tool call"), r.Zone, r.Sentinel)
+	row("In all", "%s, %s, %s, %s", policy.Count(r.Counts.Prompts, "prompt"), policy.Count(r.Counts.ToolCalls, "tool call"),
+		policy.Count(r.Counts.Compactions, "compaction"), policy.Count(r.Counts.Errors, "error"))
+	if r.Partial {
+		row("Partial", "an earlier file of this session is missing, so the counts are too low")
+	}
+	if len(r.Skipped) > 0 {
+		row("Skipped", "records that are %s", strings.Join(slices.Sorted(maps.Keys(r.Skipped)), ", "))
+	}
+	for _, signal := range r.Signals {
+		row("Signal", "%s: %s", signal.Kind, signal.Evidence)
+	}
+	if r.AtFault != nil {
+		row("At fault", "%s", *r.AtFault)
+	}
+	table(a.out, rows)
+	a.say("\n%s", r.Advice)
+}
+
+func windowOrigin(source session.Source) string {
+	if source == session.Assumed {
+		return "an assumed window; set `window` if it is wrong"
+	}
+	return "window from the " + string(source)
+}
+
+func measuredNote(c *monitor.ContextGauge) string {
+	if c.Measured == nil || c.Stale || c.Pending == 0 {
+		return ""
+	}
+	return "; " + policy.Grouped(*c.Measured) + " measured"
+}
+
+func forecastNote(f *session.Forecast) string {
+	if f == nil {
+		return ""
+	}
+	text := fmt.Sprintf(": about %s (%d to %d)", policy.Count(f.Steps, "request"), f.Low, f.High)
+	if f.Minutes != nil {
+		text += fmt.Sprintf(", %d min", *f.Minutes)
+	}
+	return text
+}
