@@ -142,6 +142,7 @@ is the session that the command runs in, else the newest for this folder.`
 			a.statusCommand(),
 			a.explainCommand(),
 			a.replayCommand(),
+			a.evalCommand(),
 			a.sentinelCommand(),
 		}},
 		{"Carry work over", []*cobra.Command{

@@ -14,6 +14,7 @@ import (
 
 	"github.com/ctxkeel/ctxkeel/internal/drift"
 	"github.com/ctxkeel/ctxkeel/internal/host"
+	"github.com/ctxkeel/ctxkeel/internal/monitor"
 	"github.com/ctxkeel/ctxkeel/internal/session"
 )
 
@@ -91,10 +92,7 @@ func replay(ctx context.Context, s Session, labels []Label) (*samples, error) {
 			forecasts.request(&state, ev)
 		}
 		forecasts.observe(&state, ev)
-		if entry, ok := state.NewEntry(ev, state.Apply(ev, &traits)); ok {
-			if ev.Kind == session.Call {
-				entry.Edited = append(entry.Edited, drift.Writes(ev.Tool.Command)...)
-			}
+		if entry, ok := monitor.Entry(&state, ev, state.Apply(ev, &traits)); ok {
 			ledger.Add(entry)
 		}
 		estimates.observe(&state, ev)
