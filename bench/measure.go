@@ -1,0 +1,120 @@
+//go:build linux
+
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// entrant is one command to measure.
+type entrant struct {
+	name, home string
+	command    []string
+	// before prepares each run, and gives its standard input.
+	before func() string
+	// want is text that its output must hold, so that a failure is never timed.
+	want string
+
+	cpu, wall []time.Duration
+	peakKB    []int64
+}
+
+func (e *entrant) run() {
+	var out bytes.Buffer
+	cmd := exec.Command(e.command[0], e.command[1:]...)
+	cmd.Env, cmd.Dir, cmd.Stdout = []string{"HOME=" + e.home, "PATH=/usr/bin:/bin"}, e.home, &out
+	if e.before != nil {
+		cmd.Stdin = strings.NewReader(e.before())
+	}
+	start := time.Now()
+	if err := cmd.Run(); err != nil || !strings.Contains(out.String(), e.want) {
+		check(fmt.Errorf("%s printed %.200q: %w", e.name, out.String(), err))
+	}
+	e.wall = append(e.wall, time.Since(start))
+	e.cpu = append(e.cpu, cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime())
+	e.peakKB = append(e.peakKB, cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)
+}
+
+// race warms each entrant up, runs them in turn, and prints a table.
+func race(title string, runs int, entrants ...*entrant) {
+	const warmUps = 3
+	for i := range runs + warmUps {
+		for _, e := range entrants {
+			if e.run(); i < warmUps {
+				e.cpu, e.wall, e.peakKB = nil, nil, nil
+			}
+		}
+	}
+	fmt.Printf("\n| %s | CPU ms | Wall ms | Peak MB |\n|---|--:|--:|--:|\n", title)
+	for _, e := range entrants {
+		fmt.Printf("| %s | %.1f | %.1f | %.0f |\n", e.name, median(e.cpu).Seconds()*1000, median(e.wall).Seconds()*1000, float64(median(e.peakKB))*1024/megabyte)
+		if faults, err := os.ReadFile(filepath.Join(e.home, ".local/state/ctxkeel/faults.jsonl")); err == nil {
+			check(fmt.Errorf("ctxkeel logged faults: %s", faults))
+		}
+	}
+}
+
+func median[T time.Duration | int64](values []T) T {
+	slices.Sort(values)
+	return values[len(values)/2]
+}
+
+func forget(home string) string {
+	check(os.RemoveAll(filepath.Join(home, ".cache")))
+	check(os.RemoveAll(filepath.Join(home, ".local")))
+	return ""
+}
+
+// steps measures one call after one new step of a session.
+func (b bench) steps() {
+	entrants := []*entrant{{name: "empty Go program", home: b.work, command: []string{b.path("empty")}}}
+	for _, size := range []int{1, 100} {
+		home, transcripts := b.home(1, size*megabyte)
+		forget(home)
+		session := newSession(transcripts[0])
+		defer session.restore()
+		at := fmt.Sprintf(", %d MB", size)
+		statusLine := func() string { return session.step(`"model":{"id":"claude-sonnet-4-6","display_name":"Sonnet 4.6"}`) }
+		hook := func() string {
+			return session.step(`"hook_event_name":"PostToolUse","tool_name":"Bash","tool_input":{"command":"go test ./..."},"tool_response":{"stdout":"ok","stderr":""}`)
+		}
+		entrants = append(entrants,
+			&entrant{name: "ctxkeel hook" + at, home: home, command: []string{b.path("ctxkeel"), "hook", "claude-code"}, before: hook},
+			&entrant{name: "ctxkeel statusline" + at, home: home, command: []string{b.path("ctxkeel"), "statusline"}, before: statusLine, want: "%"},
+			&entrant{name: "ccusage statusline" + at, home: home, command: []string{b.ccusage(), "statusline", "--offline", "--no-cache"}, before: statusLine, want: "%"},
+			&entrant{name: "CCometixLine" + at, home: home, command: []string{b.ccline()}, before: statusLine, want: "%"},
+		)
+	}
+	race("After one new step", b.runs, entrants...)
+}
+
+// scans measures a listing of every session, with nothing cached.
+func (b bench) scans(tenfold bool) {
+	const files, size = 100, 5 * megabyte
+	scan := func(name string, files, size int) *entrant {
+		home, _ := b.home(files, size)
+		return &entrant{name: name, home: home, command: []string{b.path("ctxkeel"), "status", "--all"}, before: func() string { return forget(home) }, want: "claude-code"}
+	}
+	cold := scan("ctxkeel status --all, 500 MB in 100 sessions", files, size)
+	entrants := []*entrant{
+		cold,
+		{name: "the same, cached", home: cold.home, command: cold.command, want: cold.want},
+		{name: "ccusage session", home: cold.home, command: []string{b.ccusage(), "session", "--offline"}, want: "Total"},
+	}
+	if tenfold {
+		entrants = append(entrants,
+			scan("ctxkeel, 5 GB in 100 sessions", files, 10*size),
+			scan("ctxkeel, 50 MB in 100 sessions", files, size/10),
+			scan("ctxkeel, 500 MB in 1,000 sessions", 10*files, size/10),
+		)
+	}
+	race("Every session", max(3, b.runs/20), entrants...)
+}
