@@ -78,6 +78,10 @@ type Memo struct {
 	// Level is the highest that has acted in this cycle, and Done the other things that happen once in it.
 	Level Level    `json:"level,omitzero"`
 	Done  []string `json:"done,omitzero"`
+	// RouteDue says that the level's routing notice has not been given yet.
+	RouteDue bool `json:"route_due,omitzero"`
+	// Overdue is the number of the request after which a compaction that is due now counts as not coming.
+	Overdue int `json:"overdue,omitzero"`
 	// Noted is the drift signals that the model has been told of.
 	Noted      []string `json:"noted,omitzero"`
 	Milestones int      `json:"milestones,omitzero"`
@@ -247,9 +251,11 @@ func (d *decision) watchLevel() {
 			d.do(Handoff, TopicLevel, "")
 		}
 		d.announce(TopicLevel, d.levelNotice())
-		if d.Traits.SpawnTool != "" {
-			d.do(Route, TopicLevel, d.routingNotice())
-		}
+		memo.RouteDue = d.Traits.SpawnTool != ""
+	}
+	if memo.RouteDue && !d.aboutToCompact() {
+		memo.RouteDue = false
+		d.do(Route, TopicLevel, d.routingNotice())
 	}
 	const soon = 8
 	if f := h.Forecast; h.Level == OK && f != nil && f.Steps <= soon && h.Tokens*2 >= h.CompactsAt && d.once("forecast") {
@@ -265,6 +271,19 @@ func (d *decision) watchLevel() {
 		memo.CompactAsks, memo.LastAsk = memo.CompactAsks+1, d.Now
 		d.do(Compact, "", "")
 	}
+}
+
+// aboutToCompact reports whether the host will compact before its next request, and keep the
+// newest text. A notice given now would be read only afterwards, when it is no longer true.
+func (d *decision) aboutToCompact() bool {
+	h, traits := &d.health, d.Traits
+	if !traits.KeepsTail || !traits.CompactsMidTurn || traits.ForgetsInjected || h.CompactsAt <= 0 || h.Tokens < h.CompactsAt {
+		return false
+	}
+	if d.memo.Overdue == 0 {
+		d.memo.Overdue = d.State.Requests + 1 // the records may be a reply behind
+	}
+	return d.State.Requests <= d.memo.Overdue
 }
 
 func (d *decision) watchCounts() {
