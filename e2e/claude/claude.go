@@ -60,8 +60,9 @@ func New(r *rig.Rig) *Host {
 // Model is the mock that the host talks to.
 func (h *Host) Model() *mock.Server { return h.model }
 
-// Settings lists what init may change.
+// Settings lists what init may change. It closes the session, because a running host writes there too.
 func (h *Host) Settings() []string {
+	h.Close()
 	return []string{h.rig.InHome(".claude/settings.json"), h.rig.InHome(".claude.json"), h.rig.InHome(".claude/skills")}
 }
 

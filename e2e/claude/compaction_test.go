@@ -62,6 +62,7 @@ func TestAnchorOutlastsCompactions(t *testing.T) {
 		if n := strings.Count(request.Text, "[State Anchor]"); n != 1 {
 			t.Errorf("%s holds %d anchors", where, n)
 		}
+		wantNone(t, where, strings.Join(notices(request), "\n"), "to a sub-agent")
 	})
 	for _, summary := range h.Model().Requests().Of(mock.Summary) {
 		wantAll(t, "the summariser's instructions", summary.LastUser, ours)

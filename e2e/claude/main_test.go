@@ -142,8 +142,8 @@ func notes(r *rig.Rig, pattern string) string {
 	r.T.Helper()
 	var all strings.Builder
 	for path, content := range r.Snapshot(r.Project, r.Env["XDG_STATE_HOME"]) {
-		_, name, _ := strings.Cut(filepath.ToSlash(path), "/memory/")
-		if matched, _ := filepath.Match(pattern, name); matched {
+		_, name, inMemory := strings.Cut(filepath.ToSlash(path), "/memory/")
+		if matched, _ := filepath.Match(pattern, name); matched && inMemory {
 			all.WriteString(content)
 		}
 	}

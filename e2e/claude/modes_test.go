@@ -140,13 +140,14 @@ func TestBrokenRuleIsNoted(t *testing.T) {
 		t.Error("protect stopped the call")
 	}
 	wantAll(t, "the answer to the breach", request.Results[0].Text+request.LastUser, ours, neverRule)
-	if said := notices(lastRequest(t, h.Ask("go on"))); len(said) != 2 {
-		t.Errorf("want the anchor and one note, got %q", said)
-	}
 	hookRecords(r, h)
 	signals := r.Status(h.Session).Signals
 	if len(signals) != 1 || signals[0].Kind != "rule" || !strings.Contains(signals[0].Evidence, "git push") {
 		t.Errorf("signals = %+v, want the broken rule", signals)
+	}
+	h.Resume(h.Session)
+	if said := notices(lastRequest(t, h.Ask("go on"))); len(said) != 2 {
+		t.Errorf("want the anchor and one note, got %q", said)
 	}
 }
 

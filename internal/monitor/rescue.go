@@ -133,7 +133,12 @@ func (r *Rescue) copy(ctx context.Context) error {
 		}
 		return moved.note("This was too large to send, and was moved out of the conversation", preview), err == nil, err
 	}
-	copied, command, err := s.Adapter.(host.Copier).Copy(ctx, s.Ref, host.Repair{Swap: swap, Orphans: r.cure.Orphans})
+	repair := host.Repair{Swap: swap, Orphans: r.cure.Orphans}
+	if s.State.Live.Compacted && !s.record.Memo.Begun {
+		// A host compacts as it tries to recover, and no hook was there to restore the task.
+		repair.Note = brief.Anchor(s.Material())
+	}
+	copied, command, err := s.Adapter.(host.Copier).Copy(ctx, s.Ref, repair)
 	if err != nil {
 		return fmt.Errorf("write the copy: %w", err)
 	}

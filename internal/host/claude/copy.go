@@ -1,15 +1,13 @@
 package claude
 
 import (
-	"bufio"
 	"bytes"
 	"context"
-	"crypto/rand"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"os"
+	"io"
 	"path/filepath"
+	"time"
 
 	"github.com/valyala/fastjson"
 
@@ -20,29 +18,30 @@ import (
 // Copy implements [host.Copier]. Every line keeps its place and ids, above the
 // last boundary too, because the exchange that outlived it is stored there.
 func (*Adapter) Copy(ctx context.Context, ref host.Ref, repair host.Repair) (host.Ref, string, error) {
-	id := newID()
+	id := host.NewID(time.Time{})
 	copied := host.Ref{Host: Name, ID: id, Path: filepath.Join(filepath.Dir(ref.Path), id+".jsonl")}
-	file, err := os.OpenFile(copied.Path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return host.Ref{}, "", err
-	}
-	out := bufio.NewWriter(file)
 	c := copier{Repair: repair}
 	oldID, newID := []byte(`"sessionId":"`+ref.ID+`"`), []byte(`"sessionId":"`+id+`"`)
-	err = host.Lines(ctx, ref.Path, func(line []byte) error {
-		line, err := c.line(line)
-		if err != nil {
+	err := host.WriteCopy(copied.Path, func(out io.Writer) error {
+		err := host.Lines(ctx, ref.Path, func(line []byte) error {
+			line, err := c.line(line)
+			if err != nil {
+				return err
+			}
+			before, after, found := bytes.Cut(line, oldID)
+			if _, err = out.Write(before); found {
+				_, _ = out.Write(newID)
+				_, err = out.Write(after)
+			}
+			return err
+		})
+		if err != nil || c.Note == "" {
 			return err
 		}
-		before, after, found := bytes.Cut(line, oldID)
-		if _, err = out.Write(before); found {
-			_, _ = out.Write(newID)
-			_, err = out.Write(after)
-		}
-		return err
+		return c.writeNote(out, id)
 	})
-	if err = errors.Join(err, out.Flush(), file.Close()); err != nil {
-		return host.Ref{}, "", errors.Join(err, os.Remove(copied.Path))
+	if err != nil {
+		return host.Ref{}, "", err
 	}
 	resume := "claude --resume " + id
 	if c.dir != "" {
@@ -51,16 +50,26 @@ func (*Adapter) Copy(ctx context.Context, ref host.Ref, repair host.Repair) (hos
 	return copied, resume, nil
 }
 
-func newID() string {
-	var b [16]byte
-	rand.Read(b[:])
-	b[6], b[8] = b[6]&0x0f|0x40, b[8]&0x3f|0x80
-	return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
+// writeNote hangs the note from the last record, and makes it the point that the host resumes from.
+func (c *copier) writeNote(out io.Writer, sessionID string) error {
+	id := host.NewID(time.Time{})
+	return errors.Join(
+		host.EncodeRecord(out, host.Object{
+			"type": "attachment", "attachment": note(id, c.Note), "uuid": id, "parentUuid": c.leaf, "isSidechain": false,
+			"timestamp": time.Now().UTC().Format("2006-01-02T15:04:05.000Z"), "sessionId": sessionID, "cwd": c.dir,
+		}),
+		host.EncodeRecord(out, host.Object{"type": "last-prompt", "leafUuid": id, "sessionId": sessionID}),
+	)
+}
+
+// note is the simplest kind of attachment.
+func note(id, text string) host.Object {
+	return host.Object{"type": "hook_additional_context", "content": []string{text}, "hookName": "ctxkeel", "toolUseID": id, "hookEvent": "SessionStart"}
 }
 
 type copier struct {
 	host.Repair
-	dir string
+	dir, leaf string
 	// The line is changed in a second parse of it, because fastjson cannot safely write back a string that it has read.
 	reading, writing fastjson.Parser
 	original         []byte
@@ -73,6 +82,9 @@ func (c *copier) line(line []byte) ([]byte, error) {
 	c.original, c.changed = line, nil
 	if c.dir == "" {
 		c.dir = host.Text(record, "cwd")
+	}
+	if id := host.Text(record, "uuid"); id != "" && !record.GetBool("isSidechain") {
+		c.leaf = id
 	}
 	var err error
 	switch host.Text(record, "type") {
@@ -134,7 +146,7 @@ func (c *copier) message(record *fastjson.Value) error {
 	return err
 }
 
-// attachment turns a swapped attachment into a note, which is the simplest kind.
+// attachment turns a swapped attachment into a note.
 func (c *copier) attachment(record *fastjson.Value) error {
 	var joiner reader
 	file, prompt := record.Get("attachment", "content"), record.Get("attachment", "prompt")
@@ -147,9 +159,7 @@ func (c *copier) attachment(record *fastjson.Value) error {
 	text, ok, err := c.Swap(&ev, func() []host.Attachment { return append(responseAttachments(file), attachmentsIn(prompt)...) })
 	if ok {
 		c.edit().Del("rendered")
-		c.edit().Set("attachment", valueOf(map[string]any{
-			"type": "hook_additional_context", "content": []string{text}, "hookName": "ctxkeel", "toolUseID": ev.ID, "hookEvent": "SessionStart",
-		}))
+		c.edit().Set("attachment", valueOf(note(ev.ID, text)))
 	}
 	return err
 }
