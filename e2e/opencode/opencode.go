@@ -57,6 +57,9 @@ func New(r *rig.Rig) *Host {
 		r.Env["OPENCODE_DISABLE_"+feature] = "1"
 	}
 	r.Env["npm_config_offline"] = "true"
+	// Before it loads any plugin, the host installs this package unless it seems to be there.
+	r.Write(r.InHome(".config/opencode/node_modules/.keep"), "")
+	r.Write(r.InHome(".config/opencode/package-lock.json"), `{"packages":{"":{"dependencies":{"@opencode-ai/plugin":"*"}}}}`)
 	r.Write(h.Settings()[0], fmt.Sprintf(settings, h.model.URL, scenario.Window, scenario.Window-scenario.CompactsAt))
 	return h
 }
@@ -116,7 +119,7 @@ func (h *Host) Restart() {
 	}
 }
 
-// Say types a prompt, or /compact, and waits for the turn to end.
+// Say types a prompt or a slash command, and waits for the turn to end.
 func (h *Host) Say(prompt string) {
 	h.rig.T.Helper()
 	if h.id == "" {
@@ -126,9 +129,12 @@ func (h *Host) Say(prompt string) {
 		}
 		h.id = created.ID
 	}
-	if prompt == "/compact" {
+	switch command, slash := strings.CutPrefix(prompt, "/"); {
+	case prompt == "/compact":
 		h.post("/session/"+h.id+"/summarize", object{"providerID": "mock", "modelID": "mock-1"})
-	} else {
+	case slash:
+		h.post("/session/"+h.id+"/command", object{"command": command, "arguments": ""})
+	default:
 		h.post("/session/"+h.id+"/message", object{"parts": []object{{"type": "text", "text": prompt}}})
 	}
 }
@@ -205,6 +211,9 @@ func (h *Host) Compact() {
 	h.Say("keep going")
 }
 
+// Read is the reply that reads a file.
+func (*Host) Read(path string) mock.Reply { return mock.Use("read", object{"filePath": path}) }
+
 // Flood writes 20 logs of 45 KB, and returns the reply that reads them all at once.
 func (h *Host) Flood() mock.Reply { return h.ReadLogs(20) }
 
@@ -214,7 +223,7 @@ func (h *Host) ReadLogs(count int) (reply mock.Reply) {
 	for i := range count {
 		name := fmt.Sprintf("worker-%02d", i)
 		path := h.rig.Write("logs/"+name+".log", scenario.Filler(name, 45_000))
-		reply.Calls = append(reply.Calls, mock.Call{Name: "read", Input: object{"filePath": path}})
+		reply.Calls = append(reply.Calls, h.Read(path).Calls...)
 	}
 	return reply
 }

@@ -1,6 +1,7 @@
 package opencode_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/ctxkeel/ctxkeel/e2e/mock"
@@ -23,6 +24,7 @@ func TestPlugin(t *testing.T) {
 		scenario.Part{Name: "the retry after an overflow has the anchor", Run: anchorInRetry},
 		scenario.Part{Name: "the host is asked to compact at emergency", Run: compactsWhenAsked},
 		scenario.Part{Name: "strict routes work to a sub-agent", Settings: `mode = "strict"`, Run: routes},
+		scenario.Part{Name: "a slash command passes at lockdown", Settings: "mode = 'strict'\ncompact_from_level = 'off'", Run: commandPasses},
 	)
 }
 
@@ -32,8 +34,9 @@ func anchorInRetry(p scenario.Plugin) {
 	log := p.Ask("go on", mock.Reply{Error: &mock.Refusal{Status: 400, Message: "prompt is too long: 200001 tokens > 200000 maximum"}})
 	scenario.Want(p, "the summariser's request", log.Of(mock.Summary).Last().Text, scenario.Ours)
 	scenario.Want(p, "the retry", log.Of(mock.Main).Last().Text, "[State Anchor]", scenario.Task, scenario.RuleA)
-	if got := p.Rig.Status(p.Session()); got.Counts != (rig.Counts{Prompts: 3, Compactions: 1, Errors: 1}) || got.Stuck != "" || len(p.Told()) > 0 {
-		p.Errorf("status = %+v, and the person was told %q", got, p.Told())
+	got, told := p.Rig.Status(p.Session()), strings.Join(p.Told(), "\n")
+	if got.Counts != (rig.Counts{Prompts: 3, Compactions: 1, Errors: 1}) || got.Stuck != "" || strings.Contains(told, "stuck") {
+		p.Errorf("status = %+v, and the person was told %q", got, told)
 	}
 }
 
@@ -42,6 +45,13 @@ func compactsWhenAsked(p scenario.Plugin) {
 	p.Ask(scenario.RuleA, mock.Reply{Tokens: 187_000})
 	p.Rig.Await("a compaction", func() bool { return p.Rig.Status(p.Session()).Counts.Compactions == 1 })
 	scenario.Want(p, "the next request", p.Ask("go on").Of(mock.Main).Last().Text, "[State Anchor]", scenario.RuleA)
+}
+
+func commandPasses(p scenario.Plugin) {
+	p.Ask(scenario.Task, mock.Reply{Tokens: 195_500})
+	if len(p.Ask("/init").Of(mock.Main)) == 0 {
+		p.Error("the command did not reach the model")
+	}
 }
 
 func routes(p scenario.Plugin) {

@@ -174,6 +174,9 @@ func (h *Host) Compact() {
 	h.Say("keep going")
 }
 
+// Read is the reply that reads a file.
+func (*Host) Read(path string) mock.Reply { return mock.Use("read", object{"path": path}) }
+
 // Flood writes 20 logs of 48 KB, and returns the reply that reads them all at once.
 func (h *Host) Flood() mock.Reply { return h.ReadLogs(20) }
 
@@ -183,7 +186,7 @@ func (h *Host) ReadLogs(count int) (reply mock.Reply) {
 	for i := range count {
 		name := fmt.Sprintf("worker-%02d", i)
 		path := h.rig.Write("logs/"+name+".log", scenario.Filler(name, 48_000))
-		reply.Calls = append(reply.Calls, mock.Call{Name: "read", Input: object{"path": path}})
+		reply.Calls = append(reply.Calls, h.Read(path).Calls...)
 	}
 	return reply
 }

@@ -1,6 +1,9 @@
 package scenario
 
 import (
+	"crypto/rand"
+	"image"
+	"image/png"
 	"os"
 	"path/filepath"
 	"strings"
@@ -32,6 +35,8 @@ type PluginDriver interface {
 	Told() []string
 	// OwnTool is the model's name for one of ctxkeel's tools.
 	OwnTool(name string) string
+	// Read is the reply that reads a file.
+	Read(path string) mock.Reply
 }
 
 // A Plugin is a host with ctxkeel installed, during one test.
@@ -59,6 +64,7 @@ func RunPlugin(t *testing.T, r *rig.Rig, d PluginDriver, own ...Part) {
 		{"strict denies a breach", strict, deniesBreach},
 		{"strict refuses prompts at lockdown", strict + noCompacting, lockdown},
 		{"a prompt that cannot fit is refused", "", hugePrompt},
+		{"an image that cannot fit is left out", "request_limit = 200000", heavyImage},
 		{"tools know their session", "", tools},
 	}, own...)
 	for _, part := range append(parts, Part{"a broken binary stops nothing", strict, brokenBinary}) {
@@ -133,7 +139,7 @@ func healthy(p Plugin) {
 		c.CompactsAt != CompactsAt || got.Counts != (rig.Counts{Prompts: 2, ToolCalls: 2}) {
 		p.Errorf("status = %+v", got)
 	}
-	Want(p, "status in the agent's shell", p.Use(Bash("ctxkeel anchor", 0)).Text, Task)
+	Want(p, "the anchor, from the agent's shell", p.Use(Bash("ctxkeel anchor", 0)).Text, Task)
 }
 
 func levels(p Plugin) {
@@ -207,6 +213,22 @@ func hugePrompt(p Plugin) {
 	}
 	if last := p.Ask(stillThere).Of(mock.Main).Last(); last.Refused() || !last.Has(stillThere) {
 		p.Error("the next prompt did not get through")
+	}
+}
+
+func heavyImage(p Plugin) {
+	p.Say(Task)
+	for _, side := range []int{20, 300} {
+		noise := image.NewNRGBA(image.Rect(0, 0, side, side))
+		_, _ = rand.Read(noise.Pix)
+		var file strings.Builder
+		if err := png.Encode(&file, noise); err != nil {
+			p.Fatal(err)
+		}
+		last := p.Ask("look", p.Read(p.Rig.Write("shot.png", file.String()))).Of(mock.Main).Last()
+		if len(last.Images) != 1 || last.Images[0].Width != 20 || last.Has(Ours) != (side > 20) {
+			p.Errorf("after an image of side %d the request has %+v and %+v", side, last.Images, last.Results)
+		}
 	}
 }
 

@@ -1,7 +1,7 @@
 // The ctxkeel plugin for OpenCode. It reports what the agent is doing and applies the
 // answer; the binary makes every decision. All that it gives the model is stored with
 // the conversation, because a change to the system prompt would void the provider's cache.
-import { connect, contentOf, installed } from "../shim/bridge.js";
+import { connect, contentOf } from "../shim/bridge.js";
 
 /**
  * @typedef {Parameters<ReturnType<typeof connect>["ask"]>[0]} Report
@@ -12,7 +12,6 @@ const link = connect("opencode");
 const longestReply = 32_000;
 const usualReserve = 20_000;
 const never = -1;
-const toolPrefix = "ctxkeel_";
 
 // `opencode run` has no screen for notices, and exits as soon as its turn ends.
 const oneShot = process.argv.slice(2).includes("run");
@@ -72,8 +71,10 @@ export default async function ctxkeel({ client, directory }) {
   let settings = {};
   /** @type {Map<string, NonNullable<Report["facts"]>>} What the latest request showed of each session. */
   const known = new Map();
-  /** @type {Set<string>} */
+  /** @type {Set<string>} The sessions that have had no message yet. */
   const created = new Set();
+  /** @type {Set<string>} The sessions whose next message is a slash command. */
+  const commanded = new Set();
 
   /** @param {string} message */
   function tell(message) {
@@ -113,20 +114,25 @@ export default async function ctxkeel({ client, directory }) {
       }
     },
 
+    "command.execute.before": ({ sessionID }) => void commanded.add(sessionID),
+
     async "chat.message"({ sessionID }, { message, parts }) {
       const { providerID: provider, modelID: model } = message.model;
       const before = known.get(sessionID);
       if (before?.model !== model || before?.provider !== provider) known.set(sessionID, { provider, model });
       /** @type {(synthetic: boolean) => string} */
       const textOf = (synthetic) => contentOf(parts.filter((/** @type {Fields} */ part) => !part.ignored && !!part.synthetic === synthetic)).text;
+      const text = textOf(false);
+      const images = imagesOf(parts);
       const { refuse, inject } = await report(sessionID, {
         event: "chat.message",
         moment: "prompted",
-        can: ["refuse", "inject"],
+        can: commanded.delete(sessionID) ? ["inject"] : ["refuse", "inject"],
         id: message.id,
-        text: textOf(false),
+        text,
+        images,
+        unattended: !text && images.length === 0, // such as the result of a background task
         bytes: Buffer.byteLength(textOf(true)),
-        images: imagesOf(parts),
         fresh: created.delete(sessionID),
       });
       if (refuse) {
@@ -157,9 +163,6 @@ export default async function ctxkeel({ client, directory }) {
     async "tool.execute.before"({ tool, sessionID, callID }, { args }) {
       const { refuse } = await report(sessionID, { event: "tool.execute.before", moment: "calling", can: ["refuse"], id: callID, tool: { name: tool, input: args } });
       if (refuse) throw new Refusal(refuse);
-      // A call to an MCP server does not say which session it comes from.
-      const own = /** @type {Fields | undefined} */ (installed.tools.find(({ name }) => toolPrefix + name === tool));
-      if (own?.parameters.properties?.session) args.session ||= sessionID;
     },
 
     async "tool.execute.after"({ tool, sessionID, callID, args }, result) {
