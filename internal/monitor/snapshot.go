@@ -142,6 +142,9 @@ func Entry(state *session.State, ev *session.Event, load session.Load) (session.
 	entry, ok := state.NewEntry(ev, load)
 	if ev.Kind == session.Call && ev.Tool.Command != "" {
 		for _, path := range drift.Writes(ev.Tool.Command) {
+			if inside, err := filepath.Rel(state.Facts.Dir, path); err == nil && filepath.IsAbs(path) {
+				path = inside
+			}
 			if filepath.IsLocal(path) { // the rest is scratch files, more often than not
 				entry.Edited = append(entry.Edited, session.Excerpt(filepath.Join(state.Facts.Dir, path), 1<<10))
 			}
