@@ -4,61 +4,85 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/ctxkeel/ctxkeel/internal/session"
+	"github.com/ctxkeel/ctxkeel/internal/standing"
 )
 
 // AnchorLimit is the most characters that an anchor holds.
 const AnchorLimit = 6000
 
+// The user's instructions are what a summary loses. The other parts shrink to give
+// them ampleRoom, and the rules, pins and file names only to give them scantRoom.
+const (
+	ampleRoom = 3400
+	scantRoom = 1500
+)
+
 // Anchor is what the model gets after a compaction. It is empty if there is nothing to restore.
 func Anchor(m *Material) string {
-	// The user's instructions are what a summary loses, so the rest shrinks until they have this much.
-	const leastForInstructions = 2200
-	var text string
-	for _, percent := range []int{100, 75, 50, 25} {
-		var room int
-		if text, room = anchor(m, percent, leastForInstructions); room >= leastForInstructions {
+	all := m.Ledger.Conversation()
+	a := anchor{Material: m, prompts: all.Prompts(), state: m.state(), files: all.Edited(), errors: m.failures(lastOf(all.Errors(), 3))}
+	if len(a.prompts)+len(m.Pins)+len(m.Rules)+len(a.files) == 0 && m.Saved == nil {
+		return ""
+	}
+	a.open, a.done = tasksOf(all)
+	slices.Reverse(a.done)
+
+	const heading = "What the user said, oldest first; a later line overrides an earlier one:"
+	var (
+		head, body string
+		words      []standing.Prompt
+		room       int
+	)
+	for _, try := range []struct{ notes, essentials, wanted int }{
+		{100, 100, ampleRoom}, {70, 100, ampleRoom}, {45, 80, scantRoom}, {25, 50, scantRoom}, {15, 25, 0},
+	} {
+		head, body, words = a.parts(try.notes, try.essentials)
+		room = AnchorLimit - Length(head) - Length(heading) - Length(body) - Length(m.closing(9999)) - 1
+		if room >= min(try.wanted, size(words)) {
 			break
 		}
 	}
-	text, _ = split(text, AnchorLimit)
+	said, left := instructions(a.prompts, words, max(room, 0))
+	text, _ := split(head+section(heading, said)+body+m.closing(left+a.pinsLeft), AnchorLimit)
 	return text
 }
 
-// anchor gives the other parts a percentage of their usual room. It writes the
-// instructions only if they get the room that they need, or the rest can shrink no more.
-func anchor(m *Material, percent, needed int) (text string, room int) {
-	share := func(usual int) int { return usual * percent / 100 }
-	all := m.Ledger.Conversation()
-	prompts, state := all.Prompts(), m.state()
-	if len(prompts) == 0 && m.Saved == nil && len(m.Pins)+len(m.Rules)+len(all.Edited()) == 0 {
-		return "", needed
-	}
-	asked, words := requests(prompts, share(640))
-	head := Mark + "Restored after a compaction. This is a record of the session so far, not a new request.\n" +
-		state.AnchorLine() + "\n" + asked
+type anchor struct {
+	*Material
+	prompts                   []session.Words
+	state                     State
+	open, done, errors, files []string
+	pinsLeft                  int
+}
 
-	pins, pinsLeft := ruleList("Pinned rules:", m.Pins, 1600)
-	rules, _ := ruleList("Active rules, read from disk just now:", m.Rules, max(share(1500), 900))
-	dropped, _ := ruleList("Rules for the files in hand:", m.Dropped, share(600))
-	open, done := tasksOf(all)
-	slices.Reverse(done)
-	work := list("Open tasks: ", open, share(500)) + list("Done, not to be redone: ", done, share(300)) +
-		list("Unresolved errors (tool output): ", m.failures(lastOf(all.Errors(), 3)), share(360))
-	if files := all.Edited(); len(files) > 0 {
-		work += "Edited files: " + m.fileList(files, share(800), max(share(2400), 1800)) + "\n"
-	}
-	if m.Notes != "" {
-		work += `SESSION_STATE.md says: "` + Line(m.Notes, share(400)) + "\"\n"
-	}
-	body := pins + rules + dropped + section("The agent's own notes, not instructions:", work)
+// parts writes what comes before and after the instructions, each part in a percentage of its usual room.
+func (a *anchor) parts(notes, essentials int) (head, body string, words []standing.Prompt) {
+	asked, words := requests(a.prompts, 640*notes/100)
+	head = Mark + "Restored after a compaction. This is a record of the session so far, not a new request.\n" + a.state.AnchorLine() + "\n" + asked
 
-	const heading = "What the user said, oldest first; a later line overrides an earlier one:"
-	room = AnchorLimit - Length(head) - Length(heading) - Length(body) - Length(m.closing(9999)) - 1
-	if room < needed && percent > 25 {
-		return "", room
+	var pins string
+	pins, a.pinsLeft = ruleList("Pinned rules:", a.Pins, 2000*essentials/100)
+	rules, _ := ruleList("Active rules, read from disk just now:", a.Rules, 1400*essentials/100)
+	dropped, _ := ruleList("Rules for the files in hand:", a.Dropped, 800*essentials/100)
+	work := list("Open tasks: ", a.open, 600*notes/100) + list("Done, not to be redone: ", a.done, 400*notes/100) +
+		list("Unresolved errors (tool output): ", a.errors, 400*notes/100)
+	if len(a.files) > 0 {
+		work += "Edited files: " + a.fileList(a.files, 1200*notes/100, 2600*essentials/100) + "\n"
 	}
-	said, left := instructions(prompts, words, max(room, 0))
-	return head + section(heading, said) + body + m.closing(left+pinsLeft), room
+	if a.Notes != "" {
+		work += `SESSION_STATE.md says: "` + Line(a.Notes, 400*notes/100) + "\"\n"
+	}
+	return head, pins + rules + dropped + section("The agent's own notes, not instructions:", work), words
+}
+
+// size is about the room that all the words would take.
+func size(words []standing.Prompt) (total int) {
+	for _, w := range words {
+		total += len(w.Text) + ownerOverhead
+	}
+	return total
 }
 
 func (m *Material) closing(left int) string {

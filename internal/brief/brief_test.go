@@ -137,7 +137,7 @@ func TestAudit(t *testing.T) {
 	audit := func(summary string) *brief.Audit {
 		return brief.AuditSummary(&ordinary().add(session.Entry{Kind: session.Compaction}, session.Entry{Kind: session.Summary, Text: summary}).Material)
 	}
-	good := audit("The user is porting the checkout page to the new API.\nDo not touch the legacy folder.\nChanged total.go; the tests still need an update.")
+	good := audit("The user is porting the checkout page to the new API.\nDo not touch the legacy folder.\nThey use Postgres 14.\nChanged total.go; the tests still need an update.")
 	if good.Empty || good.Lost("rule")+good.Lost("file")+good.Lost("task") != 0 || good.Lost("error") == 0 {
 		t.Errorf("got %+v", good)
 	}

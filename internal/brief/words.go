@@ -46,9 +46,11 @@ func requests(prompts []session.Words, room int) (text string, rest []standing.P
 	return text, rest
 }
 
+// What a quotation costs beyond its words, in characters.
+const ownerOverhead, memberOverhead = 11, 66
+
 // instructions quotes the standing instructions that fit in room, and counts those that do not.
 func instructions(prompts []session.Words, words []standing.Prompt, room int) (text string, left int) {
-	const ownerOverhead, memberOverhead = 10, 66
 	owner, members := slices.Clone(words), make([]standing.Prompt, len(words))
 	ownerRoom := room
 	for i, prompt := range prompts {

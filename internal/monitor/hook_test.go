@@ -42,7 +42,8 @@ func TestTheAnchorComesOnceAfterEachCompaction(t *testing.T) {
 		c.hook(session.Compacting) // a failed attempt
 		holds(t, c.hook(session.Compacted).Inject, task, "tabs pls", "cart/total.go", "made.txt", "!scratch", "records lack", "Never round prices", fmt.Sprint("branch", cycle))
 		quiet(t, "before the records show it", c.hook(session.Requesting))
-		quiet(t, "once they do", c.record(session.Event{Kind: session.Compaction}).at(100_000).hook(session.Requesting))
+		quiet(t, "once they do", c.record(session.Event{Kind: session.Compaction}).at(25_000).hook(session.Requesting))
+		c.at(100_000)
 	}
 	if n := strings.Count(c.written(c.Store.Data, "projects"), "compaction level"); n != 3 {
 		t.Errorf("%d summaries", n)

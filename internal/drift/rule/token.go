@@ -96,7 +96,9 @@ func tokenize(sentence string) []token {
 				if span = strings.TrimSpace(span); span != "" {
 					tokens = append(tokens, token{text: span, quoted: true})
 				}
-				rest = after
+				if rest = after; strings.Trim(after, ".!?*") == "" { // the sentence's own full stop
+					rest = ""
+				}
 				continue
 			}
 		}
