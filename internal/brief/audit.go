@@ -89,7 +89,10 @@ func placeholder(summary string) bool {
 func conveys(summary, text string) bool {
 	const enough = 0.7
 	text = strings.ToLower(text)
-	words := slices.DeleteFunc(wordsOf(text), func(word string) bool { return len(word) < 4 || negates([]string{word}) })
+	const filler = " were youre this that these those with from have your they them please just also should always only when what make sure remember "
+	words := slices.DeleteFunc(wordsOf(text), func(word string) bool {
+		return len(word) < 4 || strings.Contains(filler, " "+word+" ") || negates([]string{word})
+	})
 	if len(words) == 0 {
 		return strings.Contains(summary, text)
 	}

@@ -94,7 +94,7 @@ func TestAGroupGetsOnlyItsOwn(t *testing.T) {
 
 	group.Facts, group.Author = session.Facts{Group: true}, session.Author{Name: "x", Guest: true}
 	for _, tool := range tools.All() {
-		group.calls(tool.Name, `{"query":"diagnosis marzipan"}`, "!is marzipan", "!me marzipan", `!:"marzipan`)
+		group.calls(tool.Name, `{"query":"diagnosis, marzipan"}`, "!is marzipan", "!me marzipan", `!:"marzipan`)
 	}
 	for id := range 10 {
 		group.calls("ctxkeel_recall", fmt.Sprintf(`{"id":%d}`, id), "!marzipan")
