@@ -24,7 +24,7 @@ const apiKey = "sk-ant-dummy-key-for-the-mock-model"
 const settings = `{
     "model": "claude-sonnet-4-6",
     "permissions": {
-        "allow": ["Bash", "Read", "Edit", "Write", "Agent", "mcp__ctxkeel"]
+        "allow": ["Bash", "Read", "Edit", "Write", "Agent", "mcp__ctxkeel", "mcp__logs"]
     }
 }
 `
@@ -87,12 +87,18 @@ func (h *Host) Resume(id string) {
 	h.open("--resume", id)
 }
 
-func (h *Host) open(flag, id string) {
+// Fork closes the open session and opens a copy, whose id is known after its first turn.
+func (h *Host) Fork() {
+	h.rig.T.Helper()
+	h.open("--resume", h.Session, "--fork-session")
+}
+
+func (h *Host) open(flag, id string, more ...string) {
 	h.rig.T.Helper()
 	h.Close()
 	h.Session, h.read = id, 0
-	h.process = h.rig.Start("claude", "-p", flag, id, "--permission-mode", "acceptEdits",
-		"--input-format", "stream-json", "--output-format", "stream-json", "--verbose")
+	args := []string{"-p", flag, id, "--permission-mode", "acceptEdits", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose"}
+	h.process = h.rig.Start("claude", append(args, more...)...)
 }
 
 // Close ends the open session, which leaves its transcript complete.

@@ -113,3 +113,57 @@ func TestAnchorOutlastsARestart(t *testing.T) {
 		t.Errorf("the resumed request holds %d anchors", n)
 	}
 }
+
+// A fork's file starts at the last compaction, so it holds none of the user's earlier words.
+func TestAnchorOutlastsAFork(t *testing.T) {
+	_, h := guarded(t, "")
+	h.Say(scenario.Task)
+	h.Say(scenario.RuleA)
+	h.Say("go on")
+	h.Say("/compact")
+	h.Say("go on")
+	original := h.Session
+	h.Fork()
+	h.Say(scenario.RuleB)
+	h.Say("go on")
+	h.Say("/compact")
+	request := lastRequest(t, h.Ask("go on"))
+	if h.Session == original {
+		t.Fatal("the host did not fork")
+	}
+	wantAll(t, "the fork's request", request.Text, scenario.Task, scenario.RuleA, scenario.RuleB)
+}
+
+func TestAnchorHoldsTasksAndErrors(t *testing.T) {
+	_, h := guarded(t, "")
+	h.Ask(scenario.Task,
+		mock.Use("ToolSearch", object{"query": "select:TaskCreate,TaskUpdate"}),
+		mock.Use("TaskCreate", object{"subject": "Write the consumer", "description": "first"}),
+		mock.Use("TaskCreate", object{"subject": "Wire the retries", "description": "second"}),
+		mock.Use("TaskUpdate", object{"taskId": "1", "status": "completed"}),
+		mock.Use("Bash", object{"command": "echo 'queue is unreachable' >&2; exit 3"}))
+	h.Say("go on")
+	h.Say("/compact")
+	anchor := strings.Join(notices(lastRequest(t, h.Ask("go on"))), "\n")
+	wantAll(t, "the anchor", anchor, "next: Wire the retries", "queue is unreachable")
+	wantNone(t, "the anchor", anchor, "Tool loaded", "next: Write the consumer")
+}
+
+func TestTaskOutlastsCompactionsWithinOneTurn(t *testing.T) {
+	_, h := guarded(t, "")
+	var steps []mock.Reply
+	for i := range 10 {
+		step := mock.Use("Bash", object{"command": fmt.Sprint("echo step ", i)})
+		if i%5 == 1 {
+			step.Tokens = claude.CompactsAt + 1000
+		}
+		steps = append(steps, step)
+	}
+	log := h.Ask(scenario.Task+" "+scenario.RuleA, steps...).Requests
+	if len(log.Of(mock.Summary)) != 2 {
+		t.Fatal("want two compactions")
+	}
+	for _, request := range log.Of(mock.Main) {
+		wantAll(t, fmt.Sprint("request ", request.Number), request.Text, scenario.Task, scenario.RuleA)
+	}
+}

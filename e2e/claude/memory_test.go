@@ -63,3 +63,14 @@ func TestRememberedRuleReachesANewSession(t *testing.T) {
 	h.Say("/compact")
 	wantAll(t, "the request after a compaction", lastRequest(t, h.Ask("go on")).Text, rule)
 }
+
+func TestPinnedRuleReachesANewSession(t *testing.T) {
+	_, h := guarded(t, "")
+	const rule = "never deploy on Fridays"
+	h.Say(scenario.Task)
+	h.Say("pin: " + rule)
+	h.Start()
+	request := lastRequest(t, h.Ask("hello"))
+	wantAll(t, "the new session's request", request.Text, rule)
+	wantNone(t, "the new session's request", request.Text, scenario.Task)
+}

@@ -59,6 +59,36 @@ func TestStrictStopsAtTheRedZone(t *testing.T) {
 	hookRecords(r, h)
 }
 
+func TestStrictRoutesWorkAndThenLocksDown(t *testing.T) {
+	r, h := guarded(t, `mode = "strict"`)
+	r.Env["ANTHROPIC_MODEL"] = neverCompacts
+	h.Say(scenario.Task)
+	reach := func(level string, tokens int) {
+		h.Ask("go on", mock.Reply{Tokens: tokens})
+		r.Await("the level "+level, func() bool { return r.Status(h.Session).Level == level })
+	}
+
+	reach("critical", 171_000)
+	work := mock.Use("Bash", object{"command": "touch direct"})
+	work.Tokens = 171_000
+	refusal := lastRequest(t, h.Ask("go on", work)).Results[0]
+	if exists(r, "direct") {
+		t.Error("a tool ran in the main session")
+	}
+	wantAll(t, "the refusal", refusal.Text, ours, "sub-agent")
+
+	reach("lockdown", 195_100)
+	turn := h.Ask("one more thing")
+	if len(turn.Requests) > 0 {
+		t.Error("a prompt reached the model")
+	}
+	wantAll(t, "what the person sees", turn.Output, "/compact")
+	h.Say("/compact")
+	if ran, result := runs(t, r, h, "after-compact"); !ran {
+		t.Errorf("still stopped after /compact: %s", result.Text)
+	}
+}
+
 func TestProtectWorksOnInTheRedZone(t *testing.T) {
 	r, h := guarded(t, "")
 	const rule = "Never push to main."

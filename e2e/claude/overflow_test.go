@@ -181,6 +181,22 @@ func TestRescue(t *testing.T) {
 	}
 }
 
+func TestRescueWhileTheHostRuns(t *testing.T) {
+	r, h := guarded(t, "")
+	overflows()[1].run(h)
+	r.Await("the diagnosis", func() bool { return r.Status(h.Session).Stuck == "bytes" })
+	var rescued struct{ ID string }
+	r.JSON(&rescued, "rescue")
+	h.Resume(rescued.ID)
+	turn := h.Ask("where were we?")
+	if turn.Failed || len(turn.Requests.Refused()) > 0 {
+		t.Fatalf("the copy is stuck too: %s", turn.Result)
+	}
+	request := lastRequest(t, turn)
+	wantAll(t, "the resumed request", request.Text, scenario.Task, scenario.RuleA)
+	wantNone(t, "what the person sees", turn.Output, "is stuck")
+}
+
 // The limit is one that ctxkeel could not know, so the first batch kills the session.
 func TestRefusalIsToldAndLearned(t *testing.T) {
 	r, h := guarded(t, "")
