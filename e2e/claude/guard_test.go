@@ -109,6 +109,44 @@ func TestGuardCoversEachKindOfResult(t *testing.T) {
 	}
 }
 
+// Sub-agents run in the background unless told otherwise, and their reports pass no tool hook.
+func TestGuardCoversBackgroundSubAgents(t *testing.T) {
+	t.Parallel()
+	const agents = 7
+	run := func(r *rig.Rig, h *claude.Host) mock.Log {
+		h.Model().Limit(func(l *mock.Limits) { l.Bytes = byteLimit })
+		h.Model().Script(func(request mock.Request) mock.Reply {
+			if request.Kind != mock.SubAgent {
+				return mock.Reply{}
+			}
+			if _, note, asked := strings.Cut(request.LastUser, "unchanged.\n\n"); asked {
+				return mock.Reply{Text: note}
+			}
+			return mock.Reply{Text: scenario.Filler(fmt.Sprint("report-", request.Number), 37_000)}
+		})
+		h.Ask(scenario.Task, together(agents, func(i int) mock.Reply {
+			return mock.Use("Agent", object{"description": "Look into it", "prompt": fmt.Sprint("survey part ", i)})
+		}))
+		r.Await("all the reports, or a refusal", func() bool {
+			log := h.Model().Requests().Of(mock.Main)
+			return len(log.Refused()) > 0 || strings.Count(log.Last().Text, "<status>completed</status>") == agents && log.Last().Status != 0
+		})
+		return h.Model().Requests()
+	}
+	t.Run("bare host", func(t *testing.T) {
+		if len(run(bare(t)).Refused()) == 0 {
+			t.Error("nothing was refused")
+		}
+	})
+	t.Run("guarded", func(t *testing.T) {
+		log := run(guarded(t, fmt.Sprint("request_limit = ", byteLimit)))
+		if refused := log.Refused(); len(refused) > 0 {
+			t.Errorf("refused:\n%v", refused)
+		}
+		wantAll(t, "the last request", log.Of(mock.Main).Last().Text, "is saved in")
+	})
+}
+
 // With this model a refusal is the host's only cue to compact, so the guard lets through one that it can recover from.
 func TestTaskOutlastsACompactionAfterARefusal(t *testing.T) {
 	r, h := guarded(t, "")
@@ -131,8 +169,8 @@ func TestGuardRestsWhileThereIsRoom(t *testing.T) {
 	if request.Refused() || len(request.Results) != 16 {
 		t.Fatalf("%d results got status %d", len(request.Results), request.Status)
 	}
-	for i, result := range request.Results {
-		wantLines(t, fmt.Sprintf("worker-%02d", i), result.Text)
+	for _, result := range request.Results {
+		wantLines(t, result.Text)
 	}
 }
 

@@ -96,15 +96,17 @@ func TestGuardSpillsWhatWouldNotFit(t *testing.T) {
 			if len(results) != o.logs {
 				t.Fatalf("the model got %d results of %d", len(results), o.logs)
 			}
-			spilled := 0
+			spilled, logs := 0, map[string]bool{}
 			for _, result := range results {
-				name := regexp.MustCompile(`worker-\d\d`).FindString(result.Text)
 				text := result.Text
 				if strings.Contains(text, ours) {
 					spilled++
 					text = readBack(t, r, h, text)
 				}
-				wantLines(t, name, text)
+				logs[wantLines(t, text)] = true
+			}
+			if len(logs) != o.logs {
+				t.Errorf("the model read only %v", logs)
 			}
 			if spilled == 0 || spilled == o.logs {
 				t.Errorf("%d of %d results were spilled, want only those that do not fit", spilled, o.logs)
@@ -117,15 +119,17 @@ func TestGuardSpillsWhatWouldNotFit(t *testing.T) {
 	}
 }
 
-// wantLines checks that text holds every line of the named log.
-func wantLines(t *testing.T, name, text string) {
+// wantLines checks that text holds every line of the log that it starts on, and returns its name.
+func wantLines(t *testing.T, text string) string {
 	t.Helper()
+	name := regexp.MustCompile(`worker-\d\d`).FindString(text)
 	for line := range strings.Lines(scenario.Filler(name, logSize)) {
 		if !strings.Contains(text, strings.TrimSpace(line)) {
 			t.Errorf("the model never saw %q", line)
-			return
+			break
 		}
 	}
+	return name
 }
 
 // readBack has the model read the file that a note names, in pieces, and

@@ -146,3 +146,27 @@ func FuzzHook(f *testing.F) {
 		}
 	})
 }
+
+func TestBackgroundReportIsAResultOfTheParent(t *testing.T) {
+	adapter := claude.New(hosttest.Env(t))
+	stop := func(more string) host.Call {
+		call, err := adapter.Hook([]byte(`{"hook_event_name":"SubagentStop","session_id":"s","transcript_path":"s.jsonl","agent_id":"a1",
+			"agent_type":"Explore","model":"claude-haiku-4-5","last_assistant_message":"report",` + more + `}`))
+		if err != nil {
+			t.Fatal(err)
+		}
+		return call
+	}
+	call := stop(`"background_tasks":[{"id":"a1"}]`)
+	if s := call.Signal; call.Ref.ID != "s" || s.Moment != session.Returned || string(s.Event.Output) != "report" || s.Facts.Model != "" {
+		t.Errorf("got %+v for %+v", s, call.Ref)
+	}
+	if out := string(call.Encode(session.Answer{Replace: "note"})); !strings.Contains(out, `"decision":"block"`) || !strings.Contains(out, "note") {
+		t.Errorf("printed %s", out)
+	}
+	for _, more := range []string{`"background_tasks":[{"id":"a2"}]`, `"background_tasks":[{"id":"a1"}],"stop_hook_active":true`} {
+		if moment := stop(more).Signal.Moment; moment != "" {
+			t.Errorf("with %s it is %q", more, moment)
+		}
+	}
+}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/valyala/fastjson"
@@ -16,6 +17,8 @@ import (
 
 // statusLineEvent names the status line's payload, which has no event of its own.
 const statusLineEvent = "StatusLine"
+
+const subagentStop = "SubagentStop"
 
 // Hook implements [host.Hooks].
 func (a *Adapter) Hook(payload []byte) (host.Call, error) {
@@ -36,7 +39,7 @@ func (a *Adapter) Hook(payload []byte) (host.Call, error) {
 		Size: in.GetInt("context_window", "context_window_size"), Channel: "cli",
 		Model: cmp.Or(host.Text(in, "model"), host.Text(in, "model", "id")),
 	}
-	if agent := host.Text(in, "agent_id"); agent != "" {
+	if agent := host.Text(in, "agent_id"); agent != "" && call.Event != subagentStop {
 		if host.Text(in, "agent_type") == "" { // the summariser
 			return call, nil
 		}
@@ -68,6 +71,8 @@ func (a *Adapter) Hook(payload []byte) (host.Call, error) {
 			signal.Can = session.CanReplace | session.CanNotify
 		}
 		call.Original = func() []host.Attachment { return responseAttachments(response) }
+	case subagentStop:
+		reported(in, signal)
 	case "PostToolBatch":
 		signal.Moment, signal.Can = session.Requesting, speak
 	case "PreCompact":
@@ -101,6 +106,19 @@ func prompted(in *fastjson.Value, signal *session.Signal) {
 	}
 }
 
+// reported makes a background sub-agent's last message a result in its parent. The host hands
+// it over with no tool hook, so the only way to replace it is to have the sub-agent go on.
+func reported(in *fastjson.Value, signal *session.Signal) {
+	agent := host.Text(in, "agent_id")
+	background := slices.ContainsFunc(in.GetArray("background_tasks"), func(task *fastjson.Value) bool { return host.Text(task, "id") == agent })
+	if !background || in.GetBool("stop_hook_active") {
+		return
+	}
+	signal.Moment, signal.Can = session.Returned, session.CanReplace
+	signal.Facts.Model, signal.Facts.Size = "", 0 // they are the sub-agent's
+	signal.Event = session.Event{Kind: session.Result, Tool: describe("Agent", nil), Output: in.GetStringBytes("last_assistant_message")}
+}
+
 func toolEvent(kind session.Kind, in *fastjson.Value) session.Event {
 	return session.Event{Kind: kind, ID: host.Text(in, "tool_use_id"), Tool: describe(host.Text(in, "tool_name"), in.Get("tool_input"))}
 }
@@ -120,6 +138,8 @@ type specific struct {
 	Output   any    `json:"updatedToolOutput,omitzero"`
 }
 
+const resendOpening = "[ctxkeel] Your report is saved, but is too long to hand back. Reply with only the text below, unchanged.\n\n"
+
 func encode(event string, answer session.Answer, payload []byte) []byte {
 	if answer == (session.Answer{}) {
 		return nil
@@ -132,6 +152,8 @@ func encode(event string, answer session.Answer, payload []byte) []byte {
 		out.Specific = &specific{Event: event, Decision: "deny", Reason: answer.Refuse}
 	case answer.Refuse != "":
 		out.Decision, out.Reason = "block", answer.Refuse
+	case answer.Replace != "" && event == subagentStop:
+		out.Decision, out.Reason = "block", resendOpening+answer.Replace
 	case answer.Replace != "":
 		out.Specific = &specific{Event: event, Output: replaceResponse(payload, answer.Replace)}
 	case answer.Inject != "":

@@ -15,7 +15,7 @@ import (
 
 // hookEvents lists the events that ctxkeel listens to.
 func hookEvents() []string {
-	return []string{"SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolBatch", "PreCompact", "Stop", "StopFailure"}
+	return []string{"SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolBatch", subagentStop, "PreCompact", "Stop", "StopFailure"}
 }
 
 // Present implements [host.Installer].

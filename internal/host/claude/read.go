@@ -24,7 +24,7 @@ type position struct {
 	Long    string `json:"long,omitzero"`
 	Version string `json:"version,omitzero"`
 	Placed  bool   `json:"placed,omitzero"`
-	// Foreign lists the unanswered calls to MCP tools, whose errors can say anything.
+	// Foreign lists the unanswered calls to MCP tools, whose errors can imitate the user's refusal.
 	Foreign []string `json:"foreign,omitzero"`
 }
 
@@ -80,7 +80,7 @@ func (r *reader) record(record *fastjson.Value) {
 		r.emit(session.Event{Kind: session.Described, Facts: session.Facts{Provider: host.Text(record, "provider")}})
 	case "progress", "summary", "api-request", "api-request-shape", "api-request-blob", "queue-operation", "last-prompt",
 		"ai-title", "custom-title", "agent-name", "tag", "pr-link", "mode", "permission-mode", "file-history-snapshot",
-		"call-started", "tools-used", "cost-state", "atis-latch":
+		"call-started", "declined-call", "tools-used", "cost-state", "atis-latch":
 	default:
 		r.at = time.Time{}
 		r.emit(session.Event{Kind: session.Unknown, Text: string(kind)})
@@ -258,7 +258,8 @@ func (r *reader) result(record, block *fastjson.Value) {
 	foreign := slices.Contains(r.Foreign, ev.ID)
 	r.Foreign = slices.DeleteFunc(r.Foreign, func(id string) bool { return id == ev.ID })
 	var reason string
-	if ev.Denied = ev.Failed && bytes.HasPrefix(ev.Output, []byte(deniedOpening)); ev.Denied && !foreign && !r.subagent {
+	ev.Denied = ev.Failed && bytes.HasPrefix(ev.Output, []byte(deniedOpening))
+	if ev.Denied && !r.subagent && (!foreign || record.Exists("userFeedback")) {
 		refusal, words, _ := bytes.Cut(ev.Output, []byte(deniedBecause))
 		ev.Output = refusal
 		reason, _ = typedWords(string(words))
