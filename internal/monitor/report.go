@@ -3,8 +3,6 @@ package monitor
 import (
 	"cmp"
 	"context"
-	"errors"
-	"io/fs"
 	"runtime"
 	"slices"
 	"time"
@@ -54,6 +52,8 @@ type Report struct {
 	Skipped map[string]int `json:"skipped"`
 
 	Ref host.Ref `json:"-"`
+	// History is the tokens at each of the latest requests, oldest first, and last the tokens now.
+	History []int `json:"-"`
 	// SettingsErr names the settings that were skipped for this session.
 	SettingsErr error `json:"-"`
 }
@@ -135,6 +135,7 @@ func (s *Session) Report() *Report {
 	}
 	if h.Tokens > 0 {
 		r.Request.Bytes = new(state.RequestBytes())
+		r.History = append(slices.Clone(s.snapshot.Recent), h.Tokens)
 	}
 	if r.Skipped == nil {
 		r.Skipped = map[string]int{}
@@ -162,6 +163,18 @@ func (s *Session) atFault(cure policy.Cure) string {
 
 // Reports reads sessions on all cores, keeping their order. One that has vanished is left out.
 func (m *Monitor) Reports(ctx context.Context, refs []host.Ref) ([]*Report, []Problem) {
+	reports, errs := m.readAll(ctx, refs)
+	var problems []Problem
+	for i, err := range errs {
+		if problem := problemWith(refs[i].Host, refs[i].Path, err); problem != nil {
+			problems = append(problems, *problem)
+		}
+	}
+	return slices.DeleteFunc(reports, func(r *Report) bool { return r == nil }), problems
+}
+
+// readAll gives a report or an error for each session.
+func (m *Monitor) readAll(ctx context.Context, refs []host.Ref) ([]*Report, []error) {
 	reports, errs := make([]*Report, len(refs)), make([]error, len(refs))
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
@@ -178,20 +191,15 @@ func (m *Monitor) Reports(ctx context.Context, refs []host.Ref) ([]*Report, []Pr
 		})
 	}
 	_ = group.Wait() // the errors are in errs
-	var problems []Problem
-	for i, err := range errs {
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			problems = append(problems, Problem{Host: refs[i].Host, Path: refs[i].Path, Error: err.Error()})
-		}
-	}
-	return slices.DeleteFunc(reports, func(r *Report) bool { return r == nil }), problems
+	return reports, errs
 }
 
 // Active keeps the sessions that changed within the last day.
 func (m *Monitor) Active(refs []host.Ref) []host.Ref {
-	since := m.Now().Add(-24 * time.Hour)
-	return slices.DeleteFunc(refs, func(ref host.Ref) bool { return ref.Updated.Before(since) })
+	return slices.DeleteFunc(refs, func(ref host.Ref) bool { return !m.isActive(ref) })
 }
+
+func (m *Monitor) isActive(ref host.Ref) bool { return m.Now().Sub(ref.Updated) <= 24*time.Hour }
 
 // Share is how much of its window the session fills, from 0.
 func (r *Report) Share() float64 { return float64(Or(r.Context.Tokens)) / float64(r.Context.Window) }

@@ -15,7 +15,7 @@ import (
 )
 
 // snapshotVersion rises with any change to what a fold or an adapter keeps. An older snapshot is read again.
-const snapshotVersion = 1
+const snapshotVersion = 2
 
 // snapshot is a session as far as it has been read. It is a cache.
 type snapshot struct {
@@ -23,6 +23,8 @@ type snapshot struct {
 	Stamp  string        `json:"stamp,omitzero"`
 	State  session.State `json:"state"`
 	Drift  drift.Tracker `json:"drift"`
+	// Recent is the size of the latest requests, oldest first.
+	Recent []int `json:"recent,omitzero"`
 	// RulesStamp names the rules files and pins that Drift has adopted.
 	RulesStamp string `json:"rules,omitzero"`
 	// Ledgered says that the ledger is being kept. A listing does without.
@@ -109,7 +111,12 @@ func (s *Session) read(ctx context.Context) error {
 
 func (s *Session) fold(ev *session.Event) {
 	snap := &s.snapshot
+	requests := snap.State.Requests
 	load := snap.State.Apply(ev, &s.Info.Traits)
+	if snap.State.Requests > requests {
+		const kept = 31
+		snap.Recent = append(snap.Recent[max(0, len(snap.Recent)-kept+1):], ev.Input)
+	}
 	switch ev.Kind {
 	case session.Prompt, session.Reset:
 		snap.Unwritten = nil
