@@ -74,10 +74,11 @@ func TestCheck(t *testing.T) {
 		t.Fatal(err)
 	}
 	hosttest.Put(t, a.path(hooksFile), hooks)
-	var trusted string
+	var approvals []byte
 	for event, groups := range file.Hooks {
-		trusted += fmt.Sprintf("[hooks.state.'%s:%s:0:0']\ntrusted_hash = %q\n", a.path(hooksFile), snakeCase(event), digest(event, "", groups[0].Hooks[0]))
+		approvals = fmt.Appendf(approvals, "[hooks.state.'%s:%s:0:0']\ntrusted_hash = %q\n", a.path(hooksFile), snakeCase(event), digest(event, "", groups[0].Hooks[0]))
 	}
+	trusted := string(approvals)
 	for settings, want := range map[string]string{
 		trusted:                              "",
 		"":                                   "not trusted: PostToolUse, PreCompact, PreToolUse, SessionStart, Stop, UserPromptSubmit",

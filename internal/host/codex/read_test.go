@@ -201,11 +201,11 @@ func TestRecords(t *testing.T) {
 func TestRollBack(t *testing.T) {
 	say := func(text string) string { return event(`{"type":"user_message","message":"` + text + `"}`) }
 	f := fold(t, New(hosttest.Env(t)), transcript(t, say("a"), say("b"), say("c"), event(`{"type":"thread_rolled_back","num_turns":2}`), say("d")))
-	var left string
+	var left []string
 	for _, prompt := range f.Ledger.Conversation().Prompts() {
-		left += prompt.Text
+		left = append(left, prompt.Text)
 	}
-	same(t, "prompts left", "ad", left)
+	same(t, "prompts left", []string{"a", "d"}, left)
 }
 
 func TestSettingsMoveCompaction(t *testing.T) {

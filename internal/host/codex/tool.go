@@ -60,11 +60,11 @@ func commandLine(command *fastjson.Value) string {
 			return host.Text(words[2])
 		}
 	}
-	line := host.Text(command)
-	for _, word := range words {
-		line += " " + host.Quote(host.Text(word))
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		quoted[i] = host.Quote(host.Text(word))
 	}
-	return strings.TrimPrefix(line, " ")
+	return cmp.Or(host.Text(command), strings.Join(quoted, " "))
 }
 
 // plan gives the task list that a call sets. A script's update leaves no record, so it is
