@@ -115,7 +115,7 @@ func TestStrictSendsWorkToASubAgent(t *testing.T) {
 	wantAll(t, "the refusal", turn.Requests.Last().Results[0].Text, ours, "spawn_agent")
 
 	h.Model().Script(func(request mock.Request) mock.Reply {
-		if request.Kind == mock.SubAgent && len(request.Results) == 0 {
+		if request.Kind == mock.SubAgent && !request.Has("touch delegated") {
 			return codex.Script("touch delegated")
 		}
 		return mock.Reply{}
@@ -135,7 +135,7 @@ func TestAPromptThatCannotFitIsRefused(t *testing.T) {
 	if len(turn.Requests) > 0 {
 		t.Error("the prompt was sent")
 	}
-	wantAll(t, "what the person was told", strings.Join(turn.Told, "\n"), ours)
+	wantAll(t, "what the person was told", strings.Join(turn.Told, "\n"), "ctxkeel", "not sent")
 }
 
 func TestMCPServerAndSkill(t *testing.T) {

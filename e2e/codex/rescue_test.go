@@ -63,7 +63,9 @@ func TestHandoffFromClaudeCode(t *testing.T) {
 		t.Fatal("no command was printed")
 	}
 	// The shared server would outlive the test.
-	r.Terminal(strings.Replace(command, "codex -- ", "codex --no-daemon -- ", 1))
+	term := r.Terminal(strings.Replace(command, "codex -- ", "codex --no-daemon -- ", 1))
+	term.Await("Use existing model") // a question of the first launch
+	term.Press("Down", "Enter")
 	r.Await("Codex's first request", func() bool { return len(h.Model().Requests().Of(mock.Main)) > 0 })
 	wantAll(t, "the first request", h.Model().Requests().Of(mock.Main)[0].Text,
 		scenario.Task, scenario.RuleA, "retries by itself", `wire up "the worker" and don't touch $HOME or `+"`pwd`")

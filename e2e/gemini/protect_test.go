@@ -99,7 +99,7 @@ func TestAPromptThatCannotFitIsRefused(t *testing.T) {
 	if len(h.Model().Requests()) > 0 {
 		t.Error("the prompt was sent")
 	}
-	wantAll(t, "what the person was told", result.Stdout+result.Stderr, ours)
+	wantAll(t, "what the person was told", result.Stdout+result.Stderr, "ctxkeel", "not sent")
 }
 
 func TestDoctorFindsAnUntrustedFolder(t *testing.T) {
