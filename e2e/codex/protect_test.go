@@ -174,3 +174,13 @@ func TestDoctorFindsUntrustedHooks(t *testing.T) {
 		t.Errorf("the server is still there:\n%s", left)
 	}
 }
+
+func TestAnImageThatCannotFitIsSetAside(t *testing.T) {
+	r, h := guarded(t, "request_limit = 300000")
+	path := r.Write("noise.png", scenario.Noise(500))
+	request := h.Ask("look at this", mock.Use("view_image", object{"path": path})).Requests.Last()
+	if len(request.Images) > 0 {
+		t.Error("the image was sent")
+	}
+	wantAll(t, "the result", request.Results[0].Text, ours)
+}

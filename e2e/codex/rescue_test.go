@@ -10,7 +10,16 @@ import (
 )
 
 func TestStuckOn413IsRescued(t *testing.T) {
+	t.Parallel()
+	for _, format := range []string{"paginated", "legacy"} {
+		t.Run(format, func(t *testing.T) { rescueFrom413(t, format) })
+	}
+}
+
+func rescueFrom413(t *testing.T, format string) {
 	r, h := bare(t)
+	h.Resume("")
+	h.Open("thread/start", object{"cwd": r.Project, "historyMode": format})
 	h.Model().Limit(func(l *mock.Limits) { l.Bytes = 300_000 })
 	h.Say(scenario.Task)
 	h.Open("thread/fork", object{"threadId": h.Session}) // so that the copy needs an earlier file

@@ -66,6 +66,5 @@ func bare(t *testing.T) (*rig.Rig, *gemini.Host) {
 	t.Helper()
 	t.Parallel()
 	r := rig.New(t)
-	r.Timeout = 60e9
 	return r, gemini.New(r)
 }

@@ -112,3 +112,13 @@ func TestDoctorFindsAnUntrustedFolder(t *testing.T) {
 	r.Write(r.InHome(".gemini/trustedFolders.json"), "{}")
 	wantAll(t, "doctor's report", r.Run(r.Bin, "doctor").Stdout, problem)
 }
+
+func TestAnImageThatCannotFitIsSetAside(t *testing.T) {
+	r, h := guarded(t, "request_limit = 300000")
+	path := r.Write("noise.png", scenario.Noise(500))
+	request := h.Ask("look at this", mock.Use("read_file", object{"file_path": path})).Requests.Last()
+	if len(request.Images) > 0 {
+		t.Error("the image was sent")
+	}
+	wantAll(t, "the result", request.Results[0].Text, ours)
+}

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/ctxkeel/ctxkeel/e2e/mock"
+	"github.com/ctxkeel/ctxkeel/e2e/rig"
 	"github.com/ctxkeel/ctxkeel/e2e/scenario"
 )
 
@@ -20,7 +21,7 @@ func TestStuckSessionIsRescued(t *testing.T) {
 	term.Await(ready)
 	term.Enter("read all the logs")
 	term.Await("API Error")
-	r.Await("the diagnosis", func() bool { return r.Status(h.Session).Stuck == "tokens" })
+	r.Await("the diagnosis", func() bool { return r.Status().Stuck == "tokens" })
 
 	var rescued struct{ ID, Path string }
 	r.JSON(&rescued, "rescue", h.Session)
@@ -51,7 +52,7 @@ func TestHandoffArrivesAndCompressSaves(t *testing.T) {
 	term := r.Terminal(command)
 	term.Await("carrying on")
 	wantAll(t, "the first request", h.Model().Requests().Of(mock.Main)[1].Text, scenario.Task, scenario.RuleA)
-	term.Await("warning") // the person is told
+	term.Await("ctxkeel: Context is at the warning level") // the person is told
 
 	h.Model().Queue(mock.Reply{Text: "noted that", Tokens: warning})
 	term.Enter(scenario.RuleB)
@@ -59,4 +60,16 @@ func TestHandoffArrivesAndCompressSaves(t *testing.T) {
 	term.Enter("/compress")
 	term.Await("compressed")
 	wantAll(t, "the notes", notes(r), "compaction level) -->", scenario.RuleB)
+
+	h.Model().Queue(mock.Reply{Text: "still here"})
+	term.Enter("what comes next?")
+	term.Await("still here")
+	wantAll(t, "the next request", h.Model().Requests().Of(mock.Main).Last().LastUser, anchor, scenario.RuleB)
+	var listed struct{ Sessions []rig.Status }
+	r.JSON(&listed, "status")
+	for _, status := range listed.Sessions {
+		if want := (rig.Counts{Prompts: 3, Compactions: 1}); status.ID != h.Session && status.Counts != want || len(listed.Sessions) != 2 {
+			t.Errorf("one of %d sessions has %+v, want %+v", len(listed.Sessions), status.Counts, want)
+		}
+	}
 }

@@ -115,7 +115,7 @@ type Traits struct {
 	// MaxImageSide is the length in pixels that the host scales images down to; 0 is none.
 	MaxImageSide int
 
-	// SpawnTool is the tool that starts a sub-agent; empty if there is none.
+	// SpawnTool is the tool that starts a sub-agent, as the model is told of it; empty if there is none.
 	SpawnTool string
 	// BlindToSubagents says that a sub-agent's hooks look like its parent's.
 	BlindToSubagents bool

@@ -34,7 +34,7 @@ func (*Adapter) Info() host.Info {
 			CompactsAt:     func(_ string, window int) int { return compactsAt(window) },
 			Recovers:       true,
 			UsageTrails:    true,
-			SpawnTool:      "spawn_agent",
+			SpawnTool:      "spawn_agent (passing on none of this conversation)", // by default it passes on all
 			CompactCommand: "/compact",
 			ResetCommand:   "/new",
 		},
