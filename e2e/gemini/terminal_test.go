@@ -62,7 +62,7 @@ func TestHandoffArrivesAndCompressSaves(t *testing.T) {
 	wantAll(t, "the notes", notes(r), "compaction level) -->", scenario.RuleB)
 
 	h.Model().Queue(mock.Reply{Text: "still here"})
-	term.Enter("what comes next?")
+	term.Enter("go on with it")
 	term.Await("still here")
 	wantAll(t, "the next request", h.Model().Requests().Of(mock.Main).Last().LastUser, anchor, scenario.RuleB)
 	var listed struct{ Sessions []rig.Status }

@@ -93,4 +93,11 @@ func TestCheck(t *testing.T) {
 			t.Errorf("want %q, got %+v", want, problems)
 		}
 	}
+
+	hosttest.Put(t, a.path(settingsFile), approvals)
+	t.Chdir(t.TempDir())
+	hosttest.Put(t, ".codex/config.toml", []byte("features.hooks = false"))
+	if problems := a.Check(t.Context(), kit); len(problems) != 1 || !strings.Contains(problems[0].What, "project") {
+		t.Errorf("with hooks off in the project: %+v", problems)
+	}
 }

@@ -80,8 +80,11 @@ func (a *Adapter) Check(context.Context, host.Kit) []host.Problem {
 		return []host.Problem{{What: fmt.Sprintf("%s cannot be read: %v", path, err), Fix: "correct the file"}}
 	}
 	var problems []host.Problem
-	if off(s.Features.Hooks) || s.Features.Hooks == nil && off(s.Features.CodexHooks) {
+	var project settings
+	if local := filepath.Join(".codex", settingsFile); s.hooksOff() {
 		problems = append(problems, host.Problem{What: "hooks are turned off in " + path, Fix: "run: codex features enable hooks"})
+	} else if readSettings(local, &project) == nil && project.hooksOff() {
+		problems = append(problems, host.Problem{What: "hooks are turned off in this project's " + local, Fix: "remove features.hooks from that file"})
 	}
 	var policy struct {
 		ManagedOnly bool `toml:"allow_managed_hooks_only"`

@@ -2,6 +2,7 @@ package codex
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -31,13 +32,20 @@ type settings struct {
 
 func off(setting *bool) bool { return setting != nil && !*setting }
 
+// hooksOff allows for the feature's older name.
+func (s *settings) hooksOff() bool { return off(cmp.Or(s.Features.Hooks, s.Features.CodexHooks)) }
+
 func decodeSettings(doc []byte, into any) error {
 	return toml.Unmarshal(bytes.TrimPrefix(doc, []byte("\uFEFF")), into)
 }
 
 func readSettings(path string, into any) error {
+	// A project's file arrives with a clone, and could be a link to a device.
+	if info, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) || err == nil && !info.Mode().IsRegular() {
+		return nil
+	}
 	doc, err := os.ReadFile(path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err != nil {
 		return err
 	}
 	return decodeSettings(doc, into)
