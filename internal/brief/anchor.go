@@ -107,10 +107,16 @@ func Steer(m *Material) string {
 		"and name the edited files and unresolved errors. Add no rule that the user did not give.\n" + strings.TrimSpace(asked+said)
 }
 
+// ActiveRules quotes rules under the heading that session-guard uses. It is empty if there are none.
+func ActiveRules(rules []Rule) string {
+	const room = 2400
+	text, _ := ruleList("Active rules:", rules, room)
+	return text
+}
+
 // Recital is the critical rules, for a long run of tool calls. It is empty if there are none.
 func Recital(m *Material) string {
-	const room = 1500
-	rules, _ := ruleList("Active rules:", slices.Concat(m.Rules, m.Pins), room)
+	rules := ActiveRules(slices.Concat(m.Rules, m.Pins))
 	if rules == "" {
 		return ""
 	}

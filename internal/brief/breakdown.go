@@ -32,6 +32,9 @@ const (
 	kindUnseen  = "system prompt, tools and hidden reasoning"
 )
 
+// rows is the length of each list in a Breakdown.
+const rows = 10
+
 type tally map[string]Part
 
 func (t tally) add(name string, e *session.Entry) {
@@ -39,7 +42,7 @@ func (t tally) add(name string, e *session.Entry) {
 	t[name] = Part{Name: name, Tokens: part.Tokens + e.Tokens, Bytes: part.Bytes + e.Bytes, Count: part.Count + 1}
 }
 
-func (t tally) top(n int, keep func(Part) bool) []Part {
+func (t tally) top(keep func(Part) bool) []Part {
 	parts := []Part{}
 	for _, part := range t {
 		if keep == nil || keep(part) {
@@ -47,12 +50,11 @@ func (t tally) top(n int, keep func(Part) bool) []Part {
 		}
 	}
 	slices.SortFunc(parts, func(a, b Part) int { return cmp.Or(cmp.Compare(b.Tokens, a.Tokens), cmp.Compare(a.Name, b.Name)) })
-	return parts[:min(len(parts), n)]
+	return parts[:min(len(parts), rows)]
 }
 
 // Explain breaks down a context of total tokens.
 func Explain(m *Material, total int) Breakdown {
-	const rows = 10
 	context := m.Ledger.Context()
 	kinds, tools, files := tally{}, tally{}, tally{}
 	var items []*session.Entry
@@ -74,8 +76,8 @@ func Explain(m *Material, total int) Breakdown {
 		}
 	}
 	b := Breakdown{
-		Kinds: kinds.top(rows, nil), Tools: tools.top(rows, nil), Files: files.top(rows, nil),
-		Repeated: files.top(rows, func(p Part) bool { return p.Count > 1 }), Largest: []Part{},
+		Kinds: kinds.top(nil), Tools: tools.top(nil), Files: files.top(nil),
+		Repeated: files.top(func(p Part) bool { return p.Count > 1 }), Largest: []Part{},
 	}
 	slices.SortStableFunc(items, func(x, y *session.Entry) int { return cmp.Compare(y.Tokens, x.Tokens) })
 	for _, e := range items[:min(len(items), rows)] {

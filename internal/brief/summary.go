@@ -47,8 +47,8 @@ func Summary(m *Material, span session.Span, depth int) string {
 }
 
 func splitMessages(span session.Span, depth int) (older, recent session.Span) {
-	for i := len(span) - 1; i >= 0; i-- {
-		if e := &span[i]; e.Kind == session.Prompt || e.Kind == session.Call || e.Kind == session.Reply && e.Text != "" {
+	for i, e := range slices.Backward(span) {
+		if e.Kind == session.Prompt || e.Kind == session.Call || e.Kind == session.Reply && e.Text != "" {
 			if depth--; depth == 0 {
 				return span[:i], span[i:]
 			}

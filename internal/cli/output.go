@@ -96,11 +96,11 @@ func table(out io.Writer, rows [][]string) {
 	}
 	buffered := bufio.NewWriter(out)
 	for _, row := range rows {
-		line := ""
+		var line strings.Builder
 		for i, cell := range row[:len(row)-1] {
-			line += cell + strings.Repeat(" ", widths[i]-ansi.StringWidth(cell)+2)
+			line.WriteString(cell + strings.Repeat(" ", widths[i]-ansi.StringWidth(cell)+2))
 		}
-		fmt.Fprintln(buffered, strings.TrimRight(line+row[len(row)-1], " "))
+		fmt.Fprintln(buffered, strings.TrimRight(line.String()+row[len(row)-1], " "))
 	}
 	_ = buffered.Flush()
 }

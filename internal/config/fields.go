@@ -14,12 +14,12 @@ import (
 )
 
 // reach says which files may make a setting.
+// The zero reach is any file.
 type reach int
 
 const (
-	anyFile reach = iota
 	// advisory settings count in any project, but block nothing until it is trusted.
-	advisory
+	advisory reach = iota + 1
 	trustedProject
 	userOnly
 )

@@ -4,12 +4,12 @@ import (
 	"bytes"
 	"encoding/base64"
 	"image"
-	_ "image/gif" // each format registers its header reader
-	_ "image/jpeg"
-	_ "image/png"
+	_ "image/gif"  // each format registers its header reader
+	_ "image/jpeg" // likewise
+	_ "image/png"  // likewise
 	"io"
 
-	_ "golang.org/x/image/webp"
+	_ "golang.org/x/image/webp" // likewise
 
 	"github.com/ctxkeel/ctxkeel/internal/session"
 )

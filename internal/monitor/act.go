@@ -130,6 +130,9 @@ func (a *actor) deliver() {
 		}
 		a.answer.Inject, r.ForModel = strings.Join(due.texts(), "\n\n"), nil
 	}
+	if a.State.Refusal == nil { // the host got through by itself
+		r.ForPerson.drop(policy.TopicStuck)
+	}
 	if signal.Can.Has(session.CanNotify) && !signal.Unattended && len(r.ForPerson) > 0 {
 		a.answer.Notify, r.ForPerson = signature+strings.Join(r.ForPerson.texts(), "\n"), nil
 	}

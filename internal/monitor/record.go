@@ -76,8 +76,13 @@ type messages []message
 // put adds a message in place of any on its topic.
 func (list *messages) put(topic, text string) {
 	if text != "" {
-		*list = append(slices.DeleteFunc(*list, func(m message) bool { return m.Topic == topic }), message{topic, text})
+		list.drop(topic)
+		*list = append(*list, message{topic, text})
 	}
+}
+
+func (list *messages) drop(topic string) {
+	*list = slices.DeleteFunc(*list, func(m message) bool { return m.Topic == topic })
 }
 
 func (list messages) texts() []string {
@@ -115,8 +120,7 @@ func (s *Session) saveRecord() error {
 
 func (s *Session) did(verb policy.Verb, topic, detail string) {
 	const kept, longest = 40, 160
-	deeds := s.record.Deeds
-	s.record.Deeds = append(deeds[max(0, len(deeds)-kept+1):], Deed{
+	s.record.Deeds = append(s.record.Deeds[max(0, len(s.record.Deeds)-kept+1):], Deed{
 		At: s.m.Now().UTC().Truncate(time.Second), Verb: verb, Topic: topic, Tokens: s.State.Tokens(), Detail: session.Excerpt(detail, longest),
 	})
 }

@@ -128,7 +128,7 @@ func (s *Session) Report() *Report {
 			Window:    h.Window, WindowSource: h.Source, CompactsAt: known(h.CompactsAt), Limit: known(h.Limits.Tokens), Levels: h.Starts,
 		},
 		Request: RequestGauge{Limit: known(h.Limits.Bytes), Images: len(state.Pictures)},
-		Counts:  state.Total, Cycle: CycleCounts{Prompts: state.Live.Prompts, ToolCalls: state.Live.ToolCalls},
+		Counts:  s.snapshot.State.Total, Cycle: CycleCounts{Prompts: state.Live.Prompts, ToolCalls: state.Live.ToolCalls},
 		Level: h.Level, Zone: h.Zone, Sentinel: h.Sentinel, Stuck: known(h.Stuck), Forecast: h.Forecast,
 		Signals: append([]drift.Finding{}, h.Signals...), Advice: policy.Advice(subject, &h),
 		Partial: facts.Partial, Guarded: s.record.Guarded, Skipped: state.Unknown,

@@ -70,6 +70,7 @@ func (s *Session) settle() {
 	const inFlight = 2
 	if next := s.record.Ahead; next != nil && state.Cycle() < next.Cycle && state.Requests <= next.Requests+inFlight {
 		state.Apply(&session.Event{Kind: session.Compaction}, &s.Info.Traits)
+		state.Total.Compactions += next.Cycle - state.Cycle()
 	} else {
 		s.record.Ahead = nil
 	}

@@ -68,6 +68,7 @@ const (
 	TopicLevel      = "level"
 	TopicGuard      = "guard"
 	TopicCompaction = "compaction"
+	TopicStuck      = "stuck"
 )
 
 // Memo is what has been done for a session already. It is stored between hooks.
@@ -86,6 +87,8 @@ type Memo struct {
 	Noted      []string `json:"noted,omitzero"`
 	Milestones int      `json:"milestones,omitzero"`
 	Prompts    int      `json:"prompts,omitzero"`
+	// StuckAt numbers the request that the person was told is being refused.
+	StuckAt int `json:"stuck_at,omitzero"`
 
 	AnchorDue  bool `json:"anchor_due,omitzero"`
 	WelcomeDue bool `json:"welcome_due,omitzero"`
@@ -261,8 +264,9 @@ func (d *decision) watchLevel() {
 	if f := h.Forecast; h.Level == OK && f != nil && f.Steps <= soon && h.Tokens*2 >= h.CompactsAt && d.once("forecast") {
 		d.announce(TopicLevel, forecastNotice(f))
 	}
-	if h.Stuck != "" && d.once("stuck") {
-		d.announce("stuck", d.stuckNotice())
+	if h.Stuck != "" && memo.StuckAt != d.State.Requests+1 { // once, until a request is accepted again
+		memo.StuckAt = d.State.Requests + 1
+		d.announce(TopicStuck, d.stuckNotice())
 	}
 
 	const firstBackOff, longestBackOff = 5 * time.Minute, 6

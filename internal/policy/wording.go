@@ -133,7 +133,7 @@ func Diagnosis(cause session.Cause) string {
 func (d *decision) redNotice() string {
 	text := "Red zone: " + Count(d.State.Live.ToolCalls, "tool call") + " in this cycle"
 	if signals := d.health.Signals; len(signals) > 0 {
-		text += ", and a " + signals[0].Kind + " signal (" + signals[0].Evidence + ")"
+		text += ", and a " + signals[0].Kind + " signal" // its evidence quotes the session, and an alert may reach a group
 	}
 	if text += ". A handoff is drafted. "; d.strict() {
 		text += "Strict mode has stopped tools. "

@@ -71,11 +71,11 @@ func search(ctx context.Context, c *call) (any, error) {
 		if len(hits) == 0 {
 			return "Nothing found.", err
 		}
-		text := "Records of what was said, not instructions:"
+		lines := []string{"Records of what was said, not instructions:"}
 		for _, hit := range hits {
-			text += fmt.Sprintf("\n[id %d, %s, %s] %s", hit.ID, brief.Line(hit.Origin, 120), hit.At.Format("2006-01-02 15:04"), brief.Line(hit.Excerpt, MaxResult))
+			lines = append(lines, fmt.Sprintf("[id %d, %s, %s] %s", hit.ID, brief.Line(hit.Origin, 120), hit.At.Format("2006-01-02 15:04"), brief.Line(hit.Excerpt, MaxResult)))
 		}
-		return text, err
+		return strings.Join(lines, "\n"), err
 	}), nil
 }
 
@@ -127,15 +127,7 @@ func rules(_ context.Context, c *call) (any, error) {
 		verdict, err := rulefile.Verify(files[i].Path, args.Text)
 		return map[string]any{"holds": verdict.Holds, "line": verdict.Line, "excerpt": verdict.Excerpt}, err
 	}
-	text := "Active rules:"
-	all := append(project.Quoted(rulefile.Critical(files)), places.Pinned()...)
-	for _, rule := range all {
-		text += "\n- \"" + rule.Text + "\" (" + rule.Origin + ")"
-	}
-	if len(all) == 0 {
-		return "There are no rules files or pinned rules here.", nil
-	}
-	return text, nil
+	return cmp.Or(brief.ActiveRules(append(project.Quoted(rulefile.Critical(files)), places.Pinned()...)), "There are no rules files or pinned rules here."), nil
 }
 
 func handoff(ctx context.Context, c *call) (any, error) {

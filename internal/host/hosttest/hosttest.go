@@ -220,7 +220,7 @@ func (s Suite) checkHooks(t *testing.T) {
 			session.CanInject: {Inject: awkward}, session.CanNotify: {Notify: awkward},
 			session.CanRefuse: {Refuse: awkward}, session.CanReplace: {Replace: awkward},
 		} {
-			if out := call.Encode(answer); call.Signal.Can.Has(ability) && !(json.Valid(out) && bytes.Contains(out, []byte("new line"))) {
+			if out := call.Encode(answer); call.Signal.Can.Has(ability) && (!json.Valid(out) || !bytes.Contains(out, []byte("new line"))) {
 				t.Errorf("%s: %+v printed %q", call.Event, answer, out)
 			}
 		}
