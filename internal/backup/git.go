@@ -47,6 +47,12 @@ type repository struct {
 	overrides []string
 }
 
+// Check reports what would keep a commit from being made in root, and changes nothing.
+func Check(ctx context.Context, root string) error {
+	_, err := open(ctx, root)
+	return err
+}
+
 func open(ctx context.Context, root string) (*repository, error) {
 	r := &repository{top: root, config: map[string]string{}}
 	out, err := r.git(ctx, "", "rev-parse", "--show-toplevel", "--absolute-git-dir", "--show-prefix")

@@ -134,6 +134,7 @@ is the session that the command runs in, else the newest for this folder.`
 	}{
 		{"Set up", []*cobra.Command{
 			a.initCommand(),
+			a.doctorCommand(),
 			a.uninstallCommand(),
 			a.configCommand(),
 			a.tidyCommand(),

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,20 +14,94 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ctxkeel/ctxkeel/internal/config"
+	"github.com/ctxkeel/ctxkeel/internal/doctor"
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/redact"
 	"github.com/ctxkeel/ctxkeel/internal/setup"
 	"github.com/ctxkeel/ctxkeel/internal/tools"
 )
 
-type setupOptions struct{ yes, dryRun, project bool }
+// setupOptions is what a run of init, or of uninstall if remove is set, was asked to do.
+type setupOptions struct{ remove, yes, dryRun, project, cron bool }
 
-func (a *app) setupFlags(cmd *cobra.Command, o *setupOptions, project string) *cobra.Command {
-	cmd.ValidArgs, cmd.Long = a.HostNames(), cmd.Short+".\n\nHOST is one of "+strings.Join(a.HostNames(), ", ")+". Left out, it is every host that is installed."
+func (a *app) initCommand() *cobra.Command {
+	var o setupOptions
+	cmd := a.setupCommand("init", "Connect ctxkeel to your agents", &o, a.install)
+	cmd.Flags().BoolVar(&o.project, "project", false, "also trust this project, and keep its memory files in it")
+	cmd.Flags().BoolVar(&o.cron, "cron", false, "also have cron check the sessions that no hook watches")
+	return cmd
+}
+
+func (a *app) uninstallCommand() *cobra.Command {
+	o := setupOptions{remove: true}
+	cmd := a.setupCommand("uninstall", "Undo init, keeping your notes and later edits", &o, a.uninstall)
+	cmd.Flags().BoolVar(&o.project, "project", false, "stop trusting this project; hosts are then changed only if named")
+	cmd.Flags().BoolVar(&o.cron, "cron", false, "remove the crontab line; hosts are then changed only if named")
+	return cmd
+}
+
+func (a *app) setupCommand(name, short string, o *setupOptions, run func(context.Context, []string, setupOptions) error) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: name + " [HOST...]", Short: short, ValidArgs: a.HostNames(),
+		Long: short + ".\n\nHOST is one of " + strings.Join(a.HostNames(), ", ") + ". Left out, it is every host that is installed.",
+		RunE: func(cmd *cobra.Command, args []string) error { return run(cmd.Context(), args, *o) },
+	}
 	cmd.Flags().BoolVarP(&o.yes, "yes", "y", false, "do not ask")
 	cmd.Flags().BoolVar(&o.dryRun, "dry-run", false, "show the changes and make none")
-	cmd.Flags().BoolVar(&o.project, "project", false, project)
 	return cmd
+}
+
+func (a *app) install(ctx context.Context, args []string, o setupOptions) error {
+	adapters, err := a.chosenHosts(args)
+	if err != nil {
+		return err
+	}
+	if len(adapters) == 0 && !o.project && !o.cron {
+		return fmt.Errorf("found no agent to set up; name one of %s", strings.Join(a.HostNames(), ", "))
+	}
+	if exe, _ := os.Executable(); (len(adapters) > 0 || o.cron) && strings.Contains(exe, "go-build") && !o.dryRun {
+		a.warn(errors.New("this binary is temporary, so hooks will work only once ctxkeel is on PATH; use `go install ./cmd/ctxkeel`"))
+	}
+	steps, refused := a.plan(ctx, adapters, o)
+	if applied, err := a.apply(steps, o); !applied {
+		return errors.Join(refused, err)
+	}
+	switch {
+	case slices.ContainsFunc(steps, step.changes):
+		a.say("Done. `ctxkeel doctor` checks that it works, and `ctxkeel uninstall` undoes it.")
+	case refused == nil && (len(adapters) > 0 || o.cron):
+		a.say("Already set up; nothing to change.")
+	}
+	for _, s := range steps {
+		for _, next := range s.next {
+			a.say("Next: %s", next)
+		}
+	}
+	return refused
+}
+
+func (a *app) uninstall(ctx context.Context, args []string, o setupOptions) error {
+	adapters, err := a.chosenHosts(args)
+	switch {
+	case err != nil:
+		return err
+	case len(args) > 0:
+	case o.project || o.cron:
+		adapters = nil
+	default:
+		adapters = a.Hosts
+		_, o.cron = doctor.ReadReceipt(a.Store, doctor.Cron)
+	}
+	steps, refused := a.plan(ctx, adapters, o)
+	if applied, err := a.apply(steps, o); !applied {
+		return errors.Join(refused, err)
+	}
+	if slices.ContainsFunc(steps, step.changes) {
+		a.say("Done. Your notes are untouched, in their workspaces and in %s", a.Store.Data)
+	} else if refused == nil {
+		a.say("Nothing to remove.")
+	}
+	return refused
 }
 
 // chosenHosts gives the hosts that args name, or else those that are installed.
@@ -64,61 +139,141 @@ func kit() (host.Kit, error) {
 	return host.Kit{Exe: exe, Skill: tools.Skill, Tools: list}, err
 }
 
-func (a *app) journal() setup.Journal { return setup.Journal{Dir: a.Store.InData("installed")} }
-
-// plan works out each host's changes. A host whose settings are refused does not hold up the others.
-func (a *app) plan(adapters []host.Adapter, planner func([]setup.Edit) (setup.Plan, error)) (plans []setup.Plan, next []string, err error) {
-	k, err := kit()
-	if err != nil {
-		return nil, nil, err
-	}
-	for _, adapter := range adapters {
-		installation, hostErr := adapter.Setup(k)
-		var plan setup.Plan
-		if hostErr == nil {
-			plan, hostErr = planner(installation.Edits)
-		}
-		if hostErr != nil {
-			err = errors.Join(err, fmt.Errorf("%s was left as it is: %w", adapter.Info().Title, hostErr))
-		} else if len(plan.Changes) > 0 {
-			plans, next = append(plans, plan), append(next, installation.Next...)
-		}
-	}
-	return plans, next, err
+// step is one part of init or uninstall: a host, the project or the crontab.
+type step struct {
+	// show is nil if the step changes nothing but our own records.
+	show  func()
+	apply func() error
+	// next lists what the user must then do by hand.
+	next []string
 }
 
-// apply shows the plans and, with consent, carries them out. It reports whether it did.
-func (a *app) apply(plans []setup.Plan, o *setupOptions) (bool, error) {
-	for _, plan := range plans {
-		for _, change := range plan.Changes {
-			verb := "Change"
-			if change.Before == nil {
-				verb = "Create"
-			} else if change.After == nil {
-				verb = "Delete"
-			}
-			fmt.Fprintln(a.out, a.paint(bold, verb+" "+change.Path)+" ("+change.About+")")
-			const longestShown = 3000 // past that it is a plugin's code
-			if diff := change.Diff(); verb == "Change" && len(diff) < 2*longestShown || o.dryRun && len(diff) < longestShown {
-				a.say("%s", redact.Text(diff))
-			}
+func (s step) changes() bool { return s.show != nil }
+
+// plan works out the steps. One that is refused does not hold up the others.
+func (a *app) plan(ctx context.Context, adapters []host.Adapter, o setupOptions) (steps []step, refused error) {
+	k, err := kit()
+	if err != nil {
+		return nil, err
+	}
+	add := func(s step, err error) {
+		if refused = errors.Join(refused, err); err == nil {
+			steps = append(steps, s)
+		}
+	}
+	for _, adapter := range adapters {
+		s, err := a.hostStep(adapter, k, o)
+		if err != nil {
+			err = fmt.Errorf("%s was left as it is: %w", adapter.Info().Title, err)
+		}
+		add(s, err)
+	}
+	if o.project {
+		add(a.projectStep(o))
+	}
+	if o.cron {
+		add(a.cronStep(ctx, k.Exe, o.remove))
+	}
+	return steps, refused
+}
+
+// apply shows the steps and, with consent, carries them out. It reports whether it did.
+func (a *app) apply(steps []step, o setupOptions) (bool, error) {
+	for _, s := range steps {
+		if s.changes() {
+			s.show()
 		}
 	}
 	if o.dryRun {
 		a.say("Nothing was changed.")
 		return false, nil
 	}
-	if len(plans) > 0 && !o.yes {
+	if !o.yes && slices.ContainsFunc(steps, step.changes) {
 		if err := a.confirm("Make these changes?"); err != nil {
 			return false, err
 		}
 	}
-	for _, plan := range plans {
-		if err := plan.Apply(); err != nil {
+	for _, s := range steps {
+		if err := s.apply(); err != nil {
 			return false, err
 		}
 	}
 	return true, nil
+}
+
+func (a *app) hostStep(adapter host.Adapter, k host.Kit, o setupOptions) (step, error) {
+	installation, err := adapter.Setup(k)
+	if err != nil {
+		return step{}, err
+	}
+	s, err := a.editStep(installation.Edits, o, func(changed bool) error {
+		return a.keepReceipt(adapter.Info().Name, doctor.Receipt{Exe: k.Exe}, changed, o.remove)
+	})
+	if s.changes() {
+		s.next = installation.Next
+	}
+	return s, err
+}
+
+// keepReceipt tells doctor what is installed, and since when.
+func (a *app) keepReceipt(name string, receipt doctor.Receipt, changed, removed bool) error {
+	if removed {
+		return doctor.DropReceipt(a.Store, name)
+	}
+	if kept, _ := doctor.ReadReceipt(a.Store, name); !changed && kept.Exe == receipt.Exe {
+		return nil
+	}
+	receipt.At = a.Now()
+	return receipt.Keep(a.Store, name)
+}
+
+func (a *app) projectStep(o setupOptions) (step, error) {
+	return a.editStep([]setup.Edit{projectEdit(a.Dir)}, o, func(bool) error {
+		if o.remove {
+			return a.Distrust(a.Dir)
+		}
+		err := a.Trust(a.Dir)
+		if err == nil {
+			a.say("%s is a trusted workspace.", a.Dir)
+		}
+		return err
+	})
+}
+
+// editStep makes or undoes edits, and then calls record.
+func (a *app) editStep(edits []setup.Edit, o setupOptions, record func(changed bool) error) (step, error) {
+	planner := a.Journal().Install
+	if o.remove {
+		planner = a.Journal().Uninstall
+	}
+	plan, err := planner(edits)
+	changed := len(plan.Changes) > 0
+	s := step{apply: func() error {
+		if err := plan.Apply(); err != nil {
+			return err
+		}
+		return record(changed)
+	}}
+	if changed {
+		s.show = func() { a.showChanges(plan.Changes, o.dryRun) }
+	}
+	return s, err
+}
+
+func (a *app) showChanges(changes []setup.Change, dryRun bool) {
+	const longestShown = 3000 // past that it is a plugin's code
+	for _, change := range changes {
+		verb := "Change"
+		if change.Before == nil {
+			verb = "Create"
+		} else if change.After == nil {
+			verb = "Delete"
+		}
+		fmt.Fprintln(a.out, a.paint(bold, verb+" "+change.Path)+" ("+change.About+")")
+		if diff := change.Diff(); verb == "Change" && len(diff) < 2*longestShown || dryRun && len(diff) < longestShown {
+			a.say("%s", redact.Text(diff))
+		}
+	}
 }
 
 const projectSettings = `# ctxkeel keeps this project's state and notes beside this file.
@@ -142,96 +297,4 @@ func projectEdit(dir string) setup.Edit {
 			return doc, nil
 		},
 	}
-}
-
-func (a *app) initCommand() *cobra.Command {
-	var o setupOptions
-	return a.setupFlags(&cobra.Command{
-		Use: "init [HOST...]", Short: "Connect ctxkeel to your agents",
-		RunE: func(_ *cobra.Command, args []string) error { return a.install(args, &o) },
-	}, &o, "also trust this project, and keep its memory files in it")
-}
-
-func (a *app) install(args []string, o *setupOptions) error {
-	adapters, err := a.chosenHosts(args)
-	if err != nil {
-		return err
-	}
-	if len(adapters) == 0 && !o.project {
-		return fmt.Errorf("found no agent to set up; name one of %s", strings.Join(a.HostNames(), ", "))
-	}
-	if exe, _ := os.Executable(); len(adapters) > 0 && strings.Contains(exe, "go-build") && !o.dryRun {
-		a.warn(errors.New("this binary is temporary, so hooks will work only once ctxkeel is on PATH; use `go install ./cmd/ctxkeel`"))
-	}
-	plans, next, refused := a.plan(adapters, a.journal().Install)
-	if o.project {
-		plan, err := a.journal().Install([]setup.Edit{projectEdit(a.Dir)})
-		if err != nil {
-			return err
-		}
-		if len(plan.Changes) > 0 {
-			plans = append(plans, plan)
-		}
-	}
-	if applied, err := a.apply(plans, o); !applied {
-		return errors.Join(refused, err)
-	}
-	if o.project {
-		if err := a.Trust(a.Dir); err != nil {
-			return err
-		}
-		a.say("%s is a trusted workspace.", a.Dir)
-	}
-	switch {
-	case len(plans) > 0:
-		a.say("Done. `ctxkeel doctor` checks that it works, and `ctxkeel uninstall` undoes it.")
-	case refused == nil && len(adapters) > 0:
-		a.say("Already set up; nothing to change.")
-	}
-	for _, step := range next {
-		a.say("Next: %s", step)
-	}
-	return refused
-}
-
-func (a *app) uninstallCommand() *cobra.Command {
-	var o setupOptions
-	return a.setupFlags(&cobra.Command{
-		Use: "uninstall [HOST...]", Short: "Undo init, keeping your notes and later edits",
-		RunE: func(_ *cobra.Command, args []string) error { return a.uninstall(args, &o) },
-	}, &o, "stop trusting this project; hosts are then changed only if named")
-}
-
-func (a *app) uninstall(args []string, o *setupOptions) error {
-	adapters, err := a.chosenHosts(args)
-	if err != nil {
-		return err
-	}
-	if len(args) == 0 {
-		if adapters = a.Hosts; o.project {
-			adapters = nil
-		}
-	}
-	plans, _, refused := a.plan(adapters, a.journal().Uninstall)
-	if o.project {
-		plan, err := a.journal().Uninstall([]setup.Edit{projectEdit(a.Dir)})
-		if err != nil {
-			return err
-		}
-		if len(plan.Changes) > 0 {
-			plans = append(plans, plan)
-		}
-	}
-	if applied, err := a.apply(plans, o); !applied {
-		return errors.Join(refused, err)
-	}
-	if o.project {
-		refused = errors.Join(refused, a.Distrust(a.Dir))
-	}
-	if len(plans) > 0 {
-		a.say("Done. Your notes are untouched, in their workspaces and in %s", a.Store.Data)
-	} else if refused == nil {
-		a.say("Nothing to remove.")
-	}
-	return refused
 }

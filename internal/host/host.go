@@ -91,6 +91,9 @@ type Call struct {
 	Encode func(session.Answer) []byte
 }
 
+// StatusLineEvent is the Call.Event of a status line's payload, which has no event of its own.
+const StatusLineEvent = "StatusLine"
+
 // Attachment is the content of an image or document.
 type Attachment struct {
 	// MediaType is such as "image/png".
@@ -133,6 +136,14 @@ type Problem struct {
 	What, Fix string
 	// Warning marks a problem that leaves the main protection working.
 	Warning bool
+}
+
+// Pluggable is a host whose own plugin manager can connect ctxkeel, in place of init or beside it.
+type Pluggable interface {
+	// PluginEnabled reports whether the host loads ctxkeel's plugin in the working folder.
+	PluginEnabled() bool
+	// HasOwnHooks reports whether init's hooks are in the user's settings. The plugin's then stand down.
+	HasOwnHooks() bool
 }
 
 // Launcher is a host that can be started with a first message.

@@ -90,7 +90,7 @@ func (m *Monitor) enqueue(j job) error {
 }
 
 func (s *Session) backUp() error {
-	if s.Project.gitMode() == config.GitOff {
+	if s.Project.GitMode() == config.GitOff {
 		return nil
 	}
 	return s.m.enqueue(job{Backup: true, Project: s.projectKey()})
@@ -216,7 +216,7 @@ func (p *Project) prose(ctx context.Context, j *proseJob) string {
 }
 
 func (p *Project) backUp(ctx context.Context) error {
-	mode := p.gitMode()
+	mode := p.GitMode()
 	if mode == config.GitOff {
 		return nil
 	}

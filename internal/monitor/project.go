@@ -143,8 +143,8 @@ func (p *Project) Write(write func(memory.Folder) error) error {
 	return p.m.Trust(p.Dir)
 }
 
-// gitMode resolves the git setting for this project.
-func (p *Project) gitMode() string {
+// GitMode resolves the git setting for this project.
+func (p *Project) GitMode() string {
 	switch {
 	case !p.Workspace || p.Config.Git == config.GitAuto && !p.Hosted:
 		return config.GitOff

@@ -51,7 +51,8 @@ type Report struct {
 	// Skipped counts the records that were damaged, or of an unknown type.
 	Skipped map[string]int `json:"skipped"`
 
-	Ref host.Ref `json:"-"`
+	Ref     host.Ref `json:"-"`
+	Project *Project `json:"-"`
 	// History is the tokens at each of the latest requests, oldest first, and last the tokens now.
 	History []int `json:"-"`
 	// SettingsErr names the settings that were skipped for this session.
@@ -131,7 +132,7 @@ func (s *Session) Report() *Report {
 		Counts:  s.snapshot.State.Total, Cycle: CycleCounts{Prompts: state.Live.Prompts, ToolCalls: state.Live.ToolCalls},
 		Level: h.Level, Zone: h.Zone, Sentinel: h.Sentinel, Stuck: known(h.Stuck), Forecast: h.Forecast,
 		Signals: append([]drift.Finding{}, h.Signals...), Advice: policy.Advice(subject, &h),
-		Partial: facts.Partial, Guarded: s.record.Guarded, Skipped: state.Unknown,
+		Partial: facts.Partial, Guarded: s.record.Guarded, Skipped: state.Unknown, Project: s.Project,
 	}
 	if h.Tokens > 0 {
 		r.Request.Bytes = new(state.RequestBytes())

@@ -15,9 +15,6 @@ import (
 	"github.com/ctxkeel/ctxkeel/internal/session"
 )
 
-// statusLineEvent names the status line's payload, which has no event of its own.
-const statusLineEvent = "StatusLine"
-
 const subagentStop = "SubagentStop"
 
 // Hook implements [host.Hooks].
@@ -27,7 +24,7 @@ func (a *Adapter) Hook(payload []byte) (host.Call, error) {
 		return host.Call{}, errors.New("the input is not JSON") // the parser's error would quote the user's text
 	}
 	call := host.Call{
-		Event: cmp.Or(host.Text(in, "hook_event_name"), statusLineEvent),
+		Event: cmp.Or(host.Text(in, "hook_event_name"), host.StatusLineEvent),
 		Ref:   host.Ref{Host: Name, ID: host.Text(in, "session_id"), Path: host.Text(in, "transcript_path")},
 	}
 	if call.Ref.ID == "" || call.Ref.Path == "" {
@@ -82,7 +79,7 @@ func (a *Adapter) Hook(payload []byte) (host.Call, error) {
 	case "StopFailure":
 		signal.Moment = session.Failed
 		signal.Event = failure(host.Text(in, "error_details"), host.Text(in, "last_assistant_message"), 0)
-	case statusLineEvent:
+	case host.StatusLineEvent:
 		signal.Moment = session.Polled
 	}
 	a.readVariables(&signal.Facts)

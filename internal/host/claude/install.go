@@ -18,6 +18,8 @@ func hookEvents() []string {
 	return []string{"SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolBatch", subagentStop, "PreCompact", "Stop", "StopFailure"}
 }
 
+func isOurHook(command string) bool { return host.IsCommand(command, "hook", Name) }
+
 // Present implements [host.Installer].
 func (a *Adapter) Present() bool {
 	_, err := os.Stat(a.configDir())
@@ -42,7 +44,7 @@ func (a *Adapter) Setup(kit host.Kit) (host.Setup, error) {
 	}{"stdio", kit.Exe, []string{"mcp"}}
 	return host.Setup{
 		Edits: []setup.Edit{
-			setup.Hooks(a.settingsPath(), groups, func(command string) bool { return host.IsCommand(command, "hook", Name) }),
+			setup.Hooks(a.settingsPath(), groups, isOurHook),
 			statusLineEdit(a.settingsPath(), kit.Exe),
 			setup.Member(filepath.Join(a.env.Dir("CLAUDE_CONFIG_DIR"), ".claude.json"), "MCP server", server, "mcpServers", "ctxkeel"),
 			setup.File(filepath.Join(a.configDir(), "skills", "ctxkeel", "SKILL.md"), "skill", []byte(kit.Skill)),

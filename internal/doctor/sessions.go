@@ -1,0 +1,120 @@
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ctxkeel/ctxkeel/internal/host"
+	"github.com/ctxkeel/ctxkeel/internal/monitor"
+	"github.com/ctxkeel/ctxkeel/internal/policy"
+	"github.com/ctxkeel/ctxkeel/internal/session"
+)
+
+// checkSessions reads the sessions of the last day, and gives their reports.
+func (e *exam) checkSessions(ctx context.Context) []*monitor.Report {
+	refs, unlisted := e.List(ctx)
+	refs = slices.DeleteFunc(e.Active(refs), func(ref host.Ref) bool { return !e.covers(ref.Host) })
+	reports, unread := e.Reports(ctx, refs)
+	for _, problem := range slices.Concat(unlisted, unread) {
+		if _, connected := e.since[problem.Host]; e.covers(problem.Host) {
+			e.add("store", problem.Host, host.Problem{
+				What: fmt.Sprintf("%s cannot be read: %s", problem.Path, problem.Error),
+				Fix:  "check that it is whole and that you may read it; if so, update ctxkeel", Warning: !connected,
+			})
+		}
+	}
+	for _, name := range e.HostNames() {
+		own := slices.DeleteFunc(slices.Clone(reports), func(r *monitor.Report) bool { return r.Host != name })
+		e.checkSilence(ctx, name, own)
+		e.checkSkipped(name, own)
+	}
+	for _, r := range reports {
+		if name := monitor.Name(r.Ref); r.Stuck != nil && r.Role == nil {
+			e.warn("stuck", r.Host, fmt.Sprintf("session %s is stuck (%s)", name, *r.Stuck), "run: ctxkeel rescue "+host.Quote(name))
+		}
+		if r.Context.WindowSource == session.Assumed && r.Model != nil {
+			e.warn("window", r.Host,
+				fmt.Sprintf("the window of %s is assumed to be %s tokens, so nothing is blocked or trimmed by it", *r.Model, policy.Grouped(r.Context.Window)),
+				fmt.Sprintf("set window under [models.%q] in %s", *r.Model, e.SettingsPath()))
+		}
+	}
+	return reports
+}
+
+// checkSilence looks for a turn that was taken after init, and that no hook heard of.
+func (e *exam) checkSilence(ctx context.Context, hostName string, reports []*monitor.Report) {
+	// A host may call its hook this long before it records the prompt.
+	const lead = 10 * time.Second
+	setUp, connected := e.since[hostName]
+	if !connected {
+		return
+	}
+	var fired time.Time
+	for event, at := range e.Firings(hostName) {
+		if at.After(fired) && event != host.StatusLineEvent {
+			fired = at
+		}
+	}
+	since := setUp
+	if heard := fired.Add(lead); !fired.IsZero() && heard.After(since) {
+		since = heard
+	}
+	for _, r := range reports {
+		if r.Role != nil || !r.Ref.Updated.After(since) {
+			continue
+		}
+		if turn := e.lastTurn(ctx, r.Ref); turn.After(since) {
+			e.add("silent", hostName, host.Problem{
+				What: fmt.Sprintf("session %s took a turn %s, and no hook fired", monitor.Name(r.Ref), Ago(turn, e.Now())),
+				Fix:  "restart the agent so that it loads the hooks, send it a message, and run doctor again",
+				// The turn may be older than an installation that init did not make.
+				Warning: since.IsZero(),
+			})
+			return
+		}
+	}
+}
+
+// lastTurn says when the last prompt that the model answered was sent. A
+// transcript also grows by slash commands and housekeeping, which fire no hook.
+func (e *exam) lastTurn(ctx context.Context, ref host.Ref) (answered time.Time) {
+	adapter, err := e.Host(ref.Host)
+	if err != nil {
+		return answered
+	}
+	var asked time.Time
+	_ = adapter.Read(ctx, ref, &host.Cursor{}, func(ev *session.Event) { // what cannot be read has been reported
+		switch ev.Kind {
+		case session.Prompt:
+			asked = ev.At
+		case session.Usage:
+			answered = asked
+		default:
+		}
+	})
+	return answered
+}
+
+func (e *exam) checkSkipped(hostName string, reports []*monitor.Report) {
+	counts, total := map[string]int{}, 0
+	for _, r := range reports {
+		for kind, n := range r.Skipped {
+			counts[kind] += n
+			total += n
+		}
+	}
+	var kinds []string
+	for _, kind := range slices.Sorted(maps.Keys(counts)) {
+		kinds = append(kinds, fmt.Sprintf("%s (%d)", kind, counts[kind]))
+	}
+	if total > 0 {
+		const longest = 300
+		e.warn("records", hostName,
+			fmt.Sprintf("skipped %s as unknown or damaged: %s", policy.Count(total, "record"), session.Excerpt(strings.Join(kinds, ", "), longest)),
+			"the host's format may have changed; look for a newer ctxkeel")
+	}
+}
