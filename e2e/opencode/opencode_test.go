@@ -85,6 +85,7 @@ func TestRescue(t *testing.T) {
 	})
 	h.Say(scenario.Task)
 	h.Say(scenario.RuleA)
+	h.Compact() // with no hook to restore the task, the copy has to
 	h.Model().Queue(h.ReadLogs(6))
 	h.Say("read all the logs")
 	h.Say("hello?")
@@ -98,9 +99,9 @@ func TestRescue(t *testing.T) {
 	screen := r.Terminal(rescued.Command)
 	screen.Await("hello?")
 	resumed := nextRequest(r, h, func() { screen.Enter("where were we?") })
-	scenario.Want(t, "the resumed request", resumed.Text, scenario.Task, scenario.RuleA, scenario.Ours, "where were we?")
+	scenario.Want(t, "the resumed request", resumed.Text, scenario.Task, scenario.RuleA, "read all the logs", "moved out of the conversation", "where were we?")
 	r.Await("the copy's answer", func() bool { return r.Status(rescued.ID).Stuck == "" })
-	if resumed.Refused() || r.Status(h.Session()).Counts.Prompts != 4 {
+	if resumed.Refused() || r.Status(h.Session()).Counts.Prompts != 5 {
 		t.Error("the copy is stuck too, or the original changed")
 	}
 }

@@ -90,6 +90,7 @@ func TestRescue(t *testing.T) {
 		})
 		h.Say(scenario.Task)
 		h.Say(scenario.RuleA)
+		h.Compact() // with no hook to restore the task, the copy has to
 		h.Model().Queue(h.ReadLogs(6))
 		h.Say("read all the logs")
 		h.Say("hello?")
@@ -108,7 +109,7 @@ func TestRescue(t *testing.T) {
 		if len(log.Refused()) > 0 || h.Session() != rescued.ID || r.Status(rescued.ID).Stuck != "" {
 			t.Fatalf("the copy, %s, is stuck too", h.Session())
 		}
-		scenario.Want(t, "the resumed request", log.Last().Text, scenario.Task, scenario.RuleA, scenario.Ours, "where were we?")
+		scenario.Want(t, "the resumed request", log.Last().Text, scenario.Task, scenario.RuleA, "read all the logs", "moved out of the conversation", "where were we?")
 	})
 }
 

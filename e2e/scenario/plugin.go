@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"crypto/rand"
+	"fmt"
 	"image"
 	"image/png"
 	"os"
@@ -65,6 +66,7 @@ func RunPlugin(t *testing.T, r *rig.Rig, d PluginDriver, own ...Part) {
 		{"strict refuses prompts at lockdown", strict + noCompacting, lockdown},
 		{"a prompt that cannot fit is refused", "", hugePrompt},
 		{"an image that cannot fit is left out", "request_limit = 200000", heavyImage},
+		{"a long tool loop is never refused", noCompacting, longLoop},
 		{"tools know their session", "", tools},
 	}, own...)
 	for _, part := range append(parts, Part{"a broken binary stops nothing", strict, brokenBinary}) {
@@ -213,6 +215,20 @@ func hugePrompt(p Plugin) {
 	}
 	if last := p.Ask(stillThere).Of(mock.Main).Last(); last.Refused() || !last.Has(stillThere) {
 		p.Error("the next prompt did not get through")
+	}
+}
+
+// longLoop reads more than a window in one turn, a little at each step.
+func longLoop(p Plugin) {
+	p.Say(Task)
+	steps := make([]mock.Reply, 6)
+	for i := range 4 * len(steps) {
+		name := fmt.Sprintf("step-%02d.log", i)
+		steps[i/4].Calls = append(steps[i/4].Calls, p.Read(p.Rig.Write(name, Filler(name, 45_000))).Calls...)
+	}
+	log := p.Ask("read them all", steps...)
+	if refused := log.Refused(); len(refused) > 0 || len(log.Of(mock.Main)) <= len(steps) {
+		p.Errorf("the turn went:\n%v", log)
 	}
 }
 

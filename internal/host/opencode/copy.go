@@ -17,13 +17,16 @@ import (
 	"github.com/ctxkeel/ctxkeel/internal/session"
 )
 
+// idMask keeps the part of a time that the host puts in an id.
+const idMask = 1<<48 - 1
+
 // Copy implements [host.Copier]. The copy is an export, which the command has the
 // host import, so that only the host writes its database. It supplies a result for
 // every call itself, so there are no orphans to mend.
 func (a *Adapter) Copy(ctx context.Context, ref host.Ref, repair host.Repair) (host.Ref, string, error) {
 	now := time.Now().UnixMilli()
 	// A session's id starts with a countdown. The suffix keeps the other ids in their order.
-	c := copier{Repair: repair, now: now, id: fmt.Sprintf("ses_%012x%.14s", ^(now<<12)&(1<<48-1), rand.Text()), suffix: "0" + rand.Text()[:5]}
+	c := copier{Repair: repair, now: now, id: fmt.Sprintf("ses_%012x%.14s", ^(now<<12)&idMask, rand.Text()), suffix: "0" + rand.Text()[:5]}
 	copied := host.Ref{Host: Name, ID: c.id, Path: filepath.Join(a.dataDir(), "ctxkeel", c.id+".json")}
 	err := host.WriteCopy(copied.Path, func(out io.Writer) error {
 		source := c.fromExport
@@ -31,6 +34,9 @@ func (a *Adapter) Copy(ctx context.Context, ref host.Ref, repair host.Repair) (h
 			source = c.fromDatabase
 		}
 		if err := source(ctx, ref); err != nil {
+			return err
+		}
+		if err := c.addNote(); err != nil {
 			return err
 		}
 		_, err := io.WriteString(out, "]}\n")
@@ -49,6 +55,8 @@ type copier struct {
 	out             io.Writer
 	// separator goes before the next message.
 	separator string
+	// asked is the latest of the user's messages.
+	asked host.Object
 }
 
 func (c *copier) fromDatabase(ctx context.Context, ref host.Ref) error {
@@ -117,19 +125,36 @@ func (c *copier) begin(info host.Object) error {
 
 func (c *copier) message(info host.Object, parts []host.Object) (err error) {
 	if id := field[string](info, "id"); info["role"] == "user" {
+		c.asked = info
 		parts, err = c.swapPrompt(id, parts)
 	}
-	c.rename(info, "id", "parentID")
 	for _, part := range parts {
 		if call := field[host.Object](part, "state"); part["type"] == "tool" && call != nil {
 			err = errors.Join(err, c.swapResult(field[string](part, "callID"), call))
 		}
+	}
+	return errors.Join(err, c.write(info, parts))
+}
+
+func (c *copier) write(info host.Object, parts []host.Object) error {
+	c.rename(info, "id", "parentID")
+	for _, part := range parts {
 		c.rename(part, "id", "tail_start_id")
 		part["messageID"] = info["id"]
 	}
-	_, writeErr := io.WriteString(c.out, c.separator)
+	_, err := io.WriteString(c.out, c.separator)
 	c.separator = ","
-	return errors.Join(err, writeErr, host.EncodeRecord(c.out, host.Object{"info": info, "parts": parts}))
+	return errors.Join(err, host.EncodeRecord(c.out, host.Object{"info": info, "parts": parts}))
+}
+
+func (c *copier) addNote() error {
+	if c.Note == "" || c.asked == nil {
+		return nil
+	}
+	serial := fmt.Sprintf("%012x", c.now<<12&idMask)
+	return c.write(
+		host.Object{"id": "msg_" + serial, "role": "user", "time": host.Object{"created": c.now}, "agent": c.asked["agent"], "model": c.asked["model"]},
+		[]host.Object{{"id": "prt_" + serial, "type": "text", "synthetic": true, "text": c.Note}})
 }
 
 // rename gives new ids, since an import skips the rows that the database has already.

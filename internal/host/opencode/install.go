@@ -39,7 +39,10 @@ func (a *Adapter) Setup(kit host.Kit) (host.Setup, error) {
 			setup.File(filepath.Join(a.configDir(), "skills", "ctxkeel", "SKILL.md"), "skill", []byte(kit.Skill)),
 		},
 		Hooks: []string{"chat.message", "chat.params"},
-		Next:  []string{"Restart OpenCode if it is already running."},
+		Next: []string{
+			"Restart OpenCode if it is already running.",
+			"Where OpenCode cannot reach npm, set npm_config_offline=true: it waits for npm before it loads any plugin.",
+		},
 	}, nil
 }
 
@@ -76,6 +79,13 @@ func (a *Adapter) Check(ctx context.Context, _ host.Kit) []host.Problem {
 		if err := checkDatabase(ctx, root); err != nil {
 			problems = append(problems, host.Problem{What: wrapRead(root, err).Error(), Fix: "update ctxkeel and OpenCode"})
 		}
+	}
+	// The host installs this package before it loads any plugin, and retries at every start until it has.
+	if stored && !exists(filepath.Join(a.configDir(), "node_modules", "@opencode-ai", "plugin")) && !a.flag("npm_config_offline") {
+		problems = append(problems, host.Problem{
+			What: "OpenCode has not fetched its plugin package, so without a network it waits a minute or more at each start",
+			Fix:  "start it once where it can reach npm, or set npm_config_offline=true", Warning: true,
+		})
 	}
 	if !stored && exists(filepath.Join(a.dataDir(), "storage", "session")) {
 		problems = append(problems, host.Problem{What: "this OpenCode is too old: it keeps no database", Fix: "run: opencode upgrade"})

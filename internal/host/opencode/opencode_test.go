@@ -163,6 +163,7 @@ func TestCheck(t *testing.T) {
 		{variable: "OPENCODE_PURE=1", want: "loads no plugin"},
 		{variable: "OPENCODE_DB=:memory:", want: "in memory"},
 		{variable: "OPENCODE_DISABLE_AUTOCOMPACT=true", want: "compaction is off"},
+		{want: "plugin package"},
 		{settings: `{"compaction":{"auto":false}}`, want: "compaction is off"},
 		{settings: `{"mcp":{"ctxkeel":{"enabled":false}}}`, want: "tools off"},
 		{settings: `{"tools":{"ctxkeel*":false}}`, want: "tools off"},
@@ -174,6 +175,9 @@ func TestCheck(t *testing.T) {
 		env.Getenv = func(key string) string { return map[string]string{name: value}[key] }
 		hosttest.Put(t, filepath.Join(env.Home, ".config/opencode/opencode.json"), []byte(c.settings))
 		restore(t, "testdata/tools.sql", filepath.Join(env.Home, ".local/share/opencode/opencode.db"))(c.sql)
+		if c.want != "plugin package" {
+			hosttest.Put(t, filepath.Join(env.Home, ".config/opencode/node_modules/@opencode-ai/plugin/package.json"), nil)
+		}
 		got := opencode.New(env).Check(t.Context(), host.Kit{})
 		if c.want == "" && len(got) > 0 || c.want != "" && (len(got) != 1 || !strings.Contains(got[0].What, c.want)) {
 			t.Errorf("%+v: got %+v", c, got)

@@ -23,7 +23,13 @@ func (*Adapter) Copy(ctx context.Context, ref host.Ref, repair host.Repair) (hos
 	name := strings.ReplaceAll(now.Format("2006-01-02T15-04-05.000Z"), ".", "-") + "_" + c.id + ".jsonl"
 	copied := host.Ref{Host: Name, ID: c.id, Path: filepath.Join(filepath.Dir(ref.Path), name)}
 	err := host.WriteCopy(copied.Path, func(out io.Writer) error {
-		return host.Lines(ctx, ref.Path, func(line []byte) error { return c.copyLine(out, line) })
+		if err := host.Lines(ctx, ref.Path, func(line []byte) error { return c.copyLine(out, line) }); err != nil || c.Note == "" {
+			return err
+		}
+		return host.EncodeRecord(out, host.Object{
+			"type": "custom_message", "id": c.id, "parentId": c.decoder.State.Leaf, "timestamp": now.Format(time.RFC3339),
+			"customType": "ctxkeel", "content": c.Note, "display": false,
+		})
 	})
 	if err != nil {
 		return host.Ref{}, "", err
@@ -85,7 +91,7 @@ func (c *copier) consider(ev *session.Event) {
 				"content": "[A tool result without its call was removed.]", "timestamp": ev.At.UnixMilli(),
 			}
 		})
-	case c.Swap != nil && c.err == nil:
+	case c.err == nil:
 		c.swap(*ev, role)
 	}
 }
