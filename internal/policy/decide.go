@@ -281,7 +281,7 @@ func (d *decision) watchLevel() {
 // newest text. A notice given now would be read only afterwards, when it is no longer true.
 func (d *decision) aboutToCompact() bool {
 	h, traits := &d.health, d.Traits
-	if !traits.KeepsTail || !traits.CompactsMidTurn || traits.ForgetsInjected || h.CompactsAt <= 0 || h.Tokens < h.CompactsAt {
+	if !traits.KeepsTail || !d.compactsMidTurn() || traits.ForgetsInjected || h.CompactsAt <= 0 || h.Tokens < h.CompactsAt {
 		return false
 	}
 	if d.memo.Overdue == 0 {

@@ -98,6 +98,10 @@ const (
 	notesBytes      = 48_000
 )
 
+func (d *decision) compactsMidTurn() bool {
+	return d.Traits.CompactsMidTurn && !d.State.Facts.WholeTurns
+}
+
 // next is the size of the next request as it stands.
 func (d *decision) next() Item {
 	recorded := Item{Tokens: d.State.Tokens(), Bytes: d.State.RequestBytes(), Images: len(d.State.Pictures)}
@@ -123,7 +127,7 @@ func (d *decision) overflow(item Item, prompt bool) string {
 	if problem := d.badImage(item, next.Images+item.Images); problem != "" {
 		return problem
 	}
-	makesRoom := d.health.CompactsAt > 0 && (prompt || d.Traits.CompactsMidTurn)
+	makesRoom := d.health.CompactsAt > 0 && (prompt || d.compactsMidTurn())
 	tokens, share := next.Tokens, loopShare
 	if makesRoom {
 		if tokens, share = min(tokens, d.compacted(prompt).Tokens), batchShare; prompt {
@@ -188,7 +192,7 @@ func (d *decision) badImage(item Item, count int) string {
 // exhausted reports whether a tool loop that the host will not interrupt has used all the room there is.
 func (d *decision) exhausted() bool {
 	limit := d.health.Limits.Tokens
-	makesRoom := d.Traits.CompactsMidTurn && d.health.CompactsAt > 0
+	makesRoom := d.compactsMidTurn() && d.health.CompactsAt > 0
 	return !makesRoom && limit > 0 && float64(d.next().Tokens) > callShare*float64(limit)
 }
 
@@ -200,7 +204,7 @@ func (d *decision) previewRoom() int {
 	if limits.Bytes > 0 {
 		room = min(room, limits.Bytes-next.Bytes)
 	}
-	if d.Traits.CompactsMidTurn {
+	if d.compactsMidTurn() {
 		next.Tokens = min(next.Tokens, d.compacted(false).Tokens)
 	}
 	if limits.Tokens > 0 {

@@ -66,6 +66,9 @@ func TestOneResultJumpsOverEveryLevel(t *testing.T) {
 	expect(t, "a host that compacts first", w.spills(result("a", 300_000)), false)
 	w.verbs(session.Requesting, session.Event{})
 	expect(t, "too large even then", w.spills(result("b", 900_000)), true)
+	w = newWorld(policy.Standard(), policy.Protect).compactingMidTurn().at(140_000)
+	w.apply(session.Event{Kind: session.Described, Facts: session.Facts{WholeTurns: true}})
+	expect(t, "an older version of that host", w.spills(result("a", 300_000)), true)
 }
 
 func TestABatchIsBudgetedAsAWhole(t *testing.T) {

@@ -41,6 +41,8 @@ type Facts struct {
 	// Reserve, if positive, stands in for the Traits of an older version of the host,
 	// which uses the whole context and compacts this far below it.
 	Reserve int `json:"reserve,omitzero"`
+	// WholeTurns says that this version of the host compacts only between turns, whatever its Traits say.
+	WholeTurns bool `json:"whole_turns,omitzero"`
 
 	// Group says that several people read this session.
 	Group bool `json:"group,omitzero"`
@@ -68,6 +70,7 @@ func (f Facts) With(newer Facts) Facts {
 		Window:       cmp.Or(newer.Window, f.Window),
 		CompactsAt:   cmp.Or(newer.CompactsAt, f.CompactsAt),
 		Reserve:      cmp.Or(newer.Reserve, f.Reserve),
+		WholeTurns:   newer.WholeTurns || f.WholeTurns,
 		Group:        newer.Group || f.Group,
 		SharedMemory: newer.SharedMemory || f.SharedMemory,
 		Partial:      newer.Partial || f.Partial,

@@ -8,10 +8,11 @@ import { connect, contentOf, installed } from "../shim/bridge.js";
  */
 
 const link = connect("pi");
+let wholeTurns = false;
 
 /** @param {Fields} ctx */
 function factsOf({ model, cwd }) {
-  return { dir: cwd, model: model?.id, provider: model?.provider, size: model?.contextWindow };
+  return { dir: cwd, model: model?.id, provider: model?.provider, size: model?.contextWindow, whole_turns: wholeTurns };
 }
 
 /**
@@ -56,6 +57,8 @@ function note(content) {
 /** @param {Fields} pi */
 export default function ctxkeel(pi) {
   let inLoop = false;
+  // The host does not give its version. Those that have this method all compact inside a tool loop.
+  wholeTurns = typeof pi.getSettings !== "function";
 
   /**
    * A handler that throws would block the tool, so none may.

@@ -15,6 +15,7 @@ import { spawn } from "node:child_process";
  * @property {number} [size]
  * @property {number} [window]
  * @property {number} [compacts_at]
+ * @property {boolean} [whole_turns]
  * @property {boolean} [group]
  * @property {boolean} [shared_memory]
  *
