@@ -130,7 +130,7 @@ type Settings struct {
 func Defaults() Settings {
 	return Settings{
 		Mode: Protect, CompactFrom: Emergency, Yellow: 40, Red: 60, CompactPrompts: 15, HandoffPrompts: 25, ReturnWords: 300,
-		HeavyKeywords: []string{"analysis", "analyze", "analyse", "report", "research", "investigate", "audit", "deep dive", "scrape"},
+		HeavyKeywords: []string{"analysis", "report", "research", "audit", "deep dive", "analyze", "analyse", "investigate", "scrape"},
 		HeavyTools:    []string{"web", "search", "browser", "image", "pdf"},
 	}
 }
