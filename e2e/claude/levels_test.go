@@ -2,6 +2,7 @@ package claude_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -31,7 +32,7 @@ func TestHealthySessionIsLeftAlone(t *testing.T) {
 		wantNone(t, fmt.Sprint("request ", request.Number), request.Text, ours, "hook success", "hook additional context")
 	}
 	records := hookRecords(r, h)
-	if said := append(records["hook_additional_context"], records["hook_system_message"]...); len(said) > 0 {
+	if said := slices.Concat(records["hook_additional_context"], records["hook_system_message"]); len(said) > 0 {
 		t.Errorf("hooks spoke: %q", said)
 	}
 }

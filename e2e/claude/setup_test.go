@@ -1,12 +1,59 @@
 package claude_test
 
 import (
+	"encoding/json"
 	"os"
+	"slices"
 	"testing"
+	"time"
 
 	"github.com/ctxkeel/ctxkeel/e2e/mock"
 	"github.com/ctxkeel/ctxkeel/e2e/scenario"
 )
+
+func TestDoctorShowsWhichHooksFired(t *testing.T) {
+	r, h := guarded(t, "")
+	var report struct {
+		OK    bool
+		Hosts []struct {
+			Hooks []struct {
+				Event string
+				Fired time.Time
+			}
+		}
+		Findings []struct{ What string }
+	}
+	fired := func() (events []string) {
+		result := r.Run(r.Bin, "doctor", "claude-code", "--json")
+		report.Hosts, report.Findings = nil, nil
+		if err := json.Unmarshal([]byte(result.Stdout), &report); err != nil || len(report.Hosts) != 1 {
+			t.Fatalf("doctor printed %+v", result)
+		}
+		for _, hook := range report.Hosts[0].Hooks {
+			if time.Since(hook.Fired) < time.Hour {
+				events = append(events, hook.Event)
+			}
+		}
+		slices.Sort(events)
+		return events
+	}
+	if events := fired(); len(events) > 0 {
+		t.Errorf("before any session, %q fired", events)
+	}
+
+	h.Ask(scenario.Task, smallReads(r, "src", 1))
+	h.Say("go on")
+	h.Say("/compact")
+	h.Close()
+	// The summariser raises SubagentStop.
+	want := []string{"PostToolBatch", "PostToolUse", "PreCompact", "PreToolUse", "SessionStart", "Stop", "SubagentStop", "UserPromptSubmit"}
+	if events := fired(); !slices.Equal(events, want) {
+		t.Errorf("%q fired, want %q", events, want)
+	}
+	if !report.OK || len(report.Findings) > 0 {
+		t.Errorf("doctor found %q", report.Findings)
+	}
+}
 
 func TestSecondInitChangesNothing(t *testing.T) {
 	r, h := guarded(t, "")

@@ -23,7 +23,7 @@ const (
 	SubAgent Kind = "sub-agent" // a step of a sub-agent's conversation
 )
 
-// SubAgentMark, put in the task that a script hands to a sub-agent, marks
+// SubAgentMark goes in the task that a script hands to a sub-agent. It marks
 // that sub-agent's requests on hosts that do not label them.
 const SubAgentMark = "SUB-AGENT-TASK"
 

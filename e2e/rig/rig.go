@@ -4,7 +4,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -21,7 +23,10 @@ type Rig struct {
 	Timeout time.Duration     // for one command or wait
 }
 
-var sourceOnce sync.Once
+var (
+	sourceOnce sync.Once
+	made       atomic.Int32
+)
 
 // New makes an empty home and project, or skips the test unless CTXKEEL_E2E=1.
 func New(t testing.TB) *Rig {
@@ -35,12 +40,11 @@ func New(t testing.TB) *Rig {
 	}
 	sourceOnce.Do(dependOnSource)
 
-	// Main removes it. Work that a hook left running would trip t.TempDir.
 	r := &Rig{T: t, Timeout: 3 * time.Minute}
-	root, err := os.MkdirTemp(scratch, "")
+	scratch, err := filepath.EvalSymlinks(scratch)
 	r.must(err)
-	root, err = filepath.EvalSymlinks(root)
-	r.must(err)
+	// Main removes it. Work that a hook left running would trip t.TempDir.
+	root := filepath.Join(scratch, strconv.Itoa(int(made.Add(1))))
 	if os.Getenv("CTXKEEL_E2E_KEEP") != "" {
 		t.Log("scratch folder:", root)
 	}
