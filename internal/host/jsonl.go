@@ -17,7 +17,7 @@ import (
 )
 
 // MaxRecord is the longest line that is parsed. A longer one counts as damaged.
-const MaxRecord = 256 << 20
+const MaxRecord = 128 << 20
 
 const (
 	readBuffer = 64 << 10
@@ -47,7 +47,7 @@ func ReadJSONL(ctx context.Context, path string, cur *Cursor, each func(*fastjso
 
 	var parser fastjson.Parser
 	return scanLines(ctx, file, cur.Offset, func(line []byte, length int64, ended bool) error {
-		record, err := parser.ParseBytes(line)
+		record, err := Parse(&parser, line)
 		switch {
 		case err == nil && record.Type() == fastjson.TypeObject:
 			each(record)
@@ -82,7 +82,7 @@ func Sniff(ctx context.Context, path string, match func(*fastjson.Value) bool) (
 		matched bool
 	)
 	err := Lines(ctx, path, func(line []byte) error {
-		record, err := parser.ParseBytes(line)
+		record, err := Parse(&parser, line)
 		matched = err == nil && match(record)
 		if lines++; matched || lines == tries {
 			return io.EOF
@@ -153,7 +153,8 @@ func markOf(file *os.File, end int64) uint64 {
 }
 
 // scanLines passes each line from offset on, with its length in the file and
-// whether a newline ended it. A line longer than MaxRecord is passed as nil.
+// whether it is over. A line longer than MaxRecord is passed as nil, in stretches
+// of about that length, so that a reader in a hurry can keep its place within it.
 func scanLines(ctx context.Context, file *os.File, offset int64, each func(line []byte, length int64, ended bool) error) error {
 	var source io.Reader = file
 	if compressed(file.Name()) {
@@ -172,32 +173,37 @@ func scanLines(ctx context.Context, file *os.File, offset int64, each func(line 
 
 	reader := bufio.NewReaderSize(source, readBuffer)
 	var long []byte
+	tooLong := false
 	for length := int64(0); ctx.Err() == nil; {
 		line, err := reader.ReadSlice('\n')
 		length += int64(len(line))
 		unfinished := errors.Is(err, bufio.ErrBufferFull)
-		switch {
-		case length > MaxRecord:
+		switch tooLong = tooLong || length > MaxRecord; {
+		case tooLong:
 			line, long = nil, nil
 		case unfinished || len(long) > 0:
+			if length > int64(cap(long)) { // append grows by a quarter, and would leave four times the line as garbage
+				long = append(make([]byte, 0, min(2*length, MaxRecord)), long...)
+			}
 			long = append(long, line...)
 			line = long
 		}
-		if unfinished {
+		if unfinished && length <= MaxRecord {
 			continue
 		}
-		if err != nil && !errors.Is(err, io.EOF) {
+		atEnd := errors.Is(err, io.EOF)
+		if err != nil && !unfinished && !atEnd {
 			return fmt.Errorf("read %s: %w", file.Name(), err)
 		}
 		if length > 0 {
-			if err := each(bytes.TrimPrefix(line, []byte("\uFEFF")), length, err == nil); err != nil {
+			if err := each(bytes.TrimPrefix(line, []byte("\uFEFF")), length, !atEnd); err != nil {
 				return err
 			}
 		}
-		if err != nil {
+		if atEnd {
 			return nil
 		}
-		length, long = 0, long[:0]
+		length, long, tooLong = 0, long[:0], unfinished
 	}
 	return ctx.Err()
 }

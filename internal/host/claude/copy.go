@@ -78,7 +78,7 @@ type copier struct {
 
 // line gives a line as it should be in the copy; nothing for one that is left out.
 func (c *copier) line(line []byte) ([]byte, error) {
-	record, _ := c.reading.ParseBytes(line)
+	record, _ := host.Parse(&c.reading, line)
 	c.original, c.changed = line, nil
 	if c.dir == "" {
 		c.dir = host.Text(record, "cwd")

@@ -19,9 +19,9 @@ const subagentStop = "SubagentStop"
 
 // Hook implements [host.Hooks].
 func (a *Adapter) Hook(payload []byte) (host.Call, error) {
-	in, err := fastjson.ParseBytes(payload)
+	in, err := host.Parse(nil, payload)
 	if err != nil {
-		return host.Call{}, errors.New("the input is not JSON") // the parser's error would quote the user's text
+		return host.Call{}, fmt.Errorf("parse hook payload: %w", err)
 	}
 	call := host.Call{
 		Event: cmp.Or(host.Text(in, "hook_event_name"), host.StatusLineEvent),

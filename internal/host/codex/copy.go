@@ -55,7 +55,7 @@ type copier struct {
 func (c *copier) each(ctx context.Context, from link, visit func(*fastjson.Value, host.Object) error) error {
 	var parser fastjson.Parser
 	err := host.Lines(ctx, from.path, func(line []byte) error {
-		parsed, _ := parser.ParseBytes(line)
+		parsed, _ := host.Parse(&parser, line)
 		if record, ok := host.DecodeRecord(line); ok && parsed.GetObject("payload") != nil && parsed.GetInt("ordinal") < from.end {
 			return visit(parsed, record)
 		}

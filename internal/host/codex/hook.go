@@ -3,6 +3,7 @@ package codex
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -24,7 +25,7 @@ const (
 
 // Hook implements [host.Hooks].
 func (*Adapter) Hook(payload []byte) (host.Call, error) {
-	in, err := fastjson.ParseBytes(payload)
+	in, err := host.Parse(nil, payload)
 	if err != nil {
 		return host.Call{}, fmt.Errorf("parse hook payload: %w", err)
 	}
@@ -34,7 +35,10 @@ func (*Adapter) Hook(payload []byte) (host.Call, error) {
 		Ref:    host.Ref{Host: name, ID: cmp.Or(agent, thread), Path: host.Text(in, "transcript_path")},
 		Encode: func(answer session.Answer) []byte { return encode(event, answer) },
 	}
-	if call.Ref.ID == "" || call.Ref.Path == "" { // an ephemeral session has no records
+	if call.Ref.ID == "" {
+		return host.Call{}, errors.New("the input names no session")
+	}
+	if call.Ref.Path == "" { // an ephemeral session has no records
 		return call, nil
 	}
 

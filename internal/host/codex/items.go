@@ -149,7 +149,7 @@ func (r *reader) call(item *fastjson.Value) {
 		input = host.Text(item, "input")
 	case args.Type() == fastjson.TypeString:
 		input = host.Text(args)
-		args, _ = r.arguments.Parse(input) // a model may write arguments that do not parse
+		args, _ = host.Parse(&r.arguments, args.GetStringBytes()) // a model may write arguments that do not parse
 	default:
 		input = host.JSON(args)
 	}

@@ -2,10 +2,9 @@ package gemini
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"strings"
-
-	"github.com/valyala/fastjson"
 
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/session"
@@ -23,7 +22,7 @@ const (
 
 // Hook implements [host.Hooks].
 func (*Adapter) Hook(payload []byte) (host.Call, error) {
-	in, err := fastjson.ParseBytes(payload)
+	in, err := host.Parse(nil, payload)
 	if err != nil {
 		return host.Call{}, fmt.Errorf("parse hook payload: %w", err)
 	}
@@ -33,7 +32,10 @@ func (*Adapter) Hook(payload []byte) (host.Call, error) {
 		Ref:    host.Ref{Host: name, ID: host.Text(in, "session_id"), Path: host.Text(in, "transcript_path")},
 		Encode: func(answer session.Answer) []byte { return encode(event, answer) },
 	}
-	if call.Ref.ID == "" || call.Ref.Path == "" {
+	if call.Ref.ID == "" {
+		return host.Call{}, errors.New("the input names no session")
+	}
+	if call.Ref.Path == "" {
 		return call, nil
 	}
 

@@ -131,7 +131,7 @@ func (d *databaseReader) start() error {
 	var facts session.Facts
 	stored, used := false, false
 	describe := func(row sqlitero.Row) error {
-		entry, _ := d.parser.ParseBytes(row.ColumnRawText(1)) // without it, the key still tells
+		entry, _ := host.Parse(&d.parser, row.ColumnRawText(1)) // without it, the key still tells
 		facts, stored = entryFacts(row.ColumnText(0), entry), true
 		used = entry.GetInt("totalTokens") > 0
 		return nil
@@ -204,7 +204,7 @@ func (d *databaseReader) parse(row sqlitero.Row, column int) *fastjson.Value {
 		}
 		text = d.buffer
 	}
-	entry, err := d.parser.ParseBytes(text)
+	entry, err := host.Parse(&d.parser, text)
 	if err != nil || entry.Type() != fastjson.TypeObject {
 		return nil
 	}

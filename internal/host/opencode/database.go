@@ -152,7 +152,7 @@ func (t *tables) readSession() error {
 }
 
 func (t *tables) readMessage(id string, created int64, data []byte) (err error) {
-	info, _ := t.messages.ParseBytes(data)
+	info, _ := host.Parse(&t.messages, data)
 	if id != t.Message {
 		t.cur.Offset, t.position = created, position{Message: id}
 	}
@@ -170,7 +170,7 @@ func (t *tables) readMessage(id string, created int64, data []byte) (err error) 
 		return errPause
 	}
 	err = t.db.Query("SELECT id, data FROM part WHERE message_id = ?1 AND id > ?2 ORDER BY id", func(row sqlitero.Row) error {
-		part, err := t.parts.ParseBytes(row.ColumnRawText(1))
+		part, err := host.Parse(&t.parts, row.ColumnRawText(1))
 		if err != nil {
 			t.cur.Damaged++
 		} else if !t.part(&m, part) {

@@ -54,7 +54,7 @@ type copier struct {
 }
 
 func (c *copier) copyLine(out io.Writer, line []byte) error {
-	if c.entry, _ = c.parser.ParseBytes(line); !c.entry.Exists("type") {
+	if c.entry, _ = host.Parse(&c.parser, line); !c.entry.Exists("type") {
 		return nil // torn, which the host skips too
 	}
 	c.edits = nil

@@ -7,8 +7,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/valyala/fastjson"
-
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/session"
 )
@@ -102,7 +100,7 @@ func isLabel(line string) bool {
 }
 
 func (e *Envelope) readMetadata(label, block string) {
-	v, err := fastjson.Parse(block)
+	v, err := host.Parse(nil, []byte(block))
 	switch {
 	case err != nil:
 	case strings.HasPrefix(label, "Conversation info"):

@@ -43,6 +43,9 @@ type image struct{ Data, Path, Type string }
 // cannot know all of it.
 func Decode(hostName string, payload []byte, describe func(name string, input *fastjson.Value) session.Tool) (host.Call, error) {
 	var s signal
+	if err := host.CheckValues(payload); err != nil {
+		return host.Call{}, err
+	}
 	if err := json.Unmarshal(payload, &s); err != nil {
 		return host.Call{}, fmt.Errorf("decode the plugin's signal: %w", err)
 	}
@@ -65,7 +68,7 @@ func Decode(hostName string, payload []byte, describe func(name string, input *f
 		ev.Images = append(ev.Images, img.measure())
 	}
 	if s.Tool.Name != "" {
-		input, _ := fastjson.ParseBytes(s.Tool.Input) // absent input is nil
+		input, _ := host.Parse(nil, s.Tool.Input) // absent input is nil
 		ev.Tool = describe(s.Tool.Name, input)
 	}
 	switch s.Moment {
