@@ -11,6 +11,7 @@ import (
 
 	_ "golang.org/x/image/webp" // likewise
 
+	"github.com/ctxkeel/ctxkeel/internal/regular"
 	"github.com/ctxkeel/ctxkeel/internal/session"
 )
 
@@ -22,7 +23,7 @@ func InlineImage(data []byte) session.Image {
 
 // FileImage measures the image at path as it would be sent. It is zero if the file cannot be read.
 func FileImage(path string) session.Image {
-	file, size, err := openRegular(path)
+	file, size, err := regular.Open(path)
 	if err != nil {
 		return session.Image{}
 	}

@@ -14,6 +14,8 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 	"github.com/valyala/fastjson"
+
+	"github.com/ctxkeel/ctxkeel/internal/regular"
 )
 
 // MaxRecord is the longest line that is parsed. A longer one counts as damaged.
@@ -29,7 +31,7 @@ const (
 // still being written is left for the next read. A path ending in .zst is
 // decompressed.
 func ReadJSONL(ctx context.Context, path string, cur *Cursor, each func(*fastjson.Value)) error {
-	file, size, err := openRegular(path)
+	file, size, err := regular.Open(path)
 	if err != nil {
 		return err
 	}
@@ -64,7 +66,7 @@ func ReadJSONL(ctx context.Context, path string, cur *Cursor, each func(*fastjso
 // Lines calls each for every line of the file at path, its line ending included,
 // until each returns an error. The line is valid only during the call.
 func Lines(ctx context.Context, path string, each func(line []byte) error) error {
-	file, _, err := openRegular(path)
+	file, _, err := regular.Open(path)
 	if err != nil {
 		return err
 	}
@@ -126,19 +128,6 @@ func JSON(v *fastjson.Value) string {
 }
 
 func compressed(path string) bool { return strings.HasSuffix(path, ".zst") }
-
-// openRegular looks before it opens, because opening a pipe waits for a writer.
-func openRegular(path string) (*os.File, int64, error) {
-	info, err := os.Stat(path)
-	if err != nil {
-		return nil, 0, err
-	}
-	if !info.Mode().IsRegular() {
-		return nil, 0, fmt.Errorf("%s is not a regular file", path)
-	}
-	file, err := os.Open(path)
-	return file, info.Size(), err
-}
 
 // markOf digests the start of a file and the bytes just before end. It is 0 if the file is shorter.
 func markOf(file *os.File, end int64) uint64 {

@@ -105,7 +105,7 @@ func (f Folder) change(ctx context.Context, edit func(tree) error) error {
 	if err != nil {
 		return err
 	}
-	lock := flock.New(filepath.Join(f.Locks, "memory-"+digest(strings.ToLower(root))+".lock"))
+	lock := flock.New(filepath.Join(f.Locks, "memory-"+digest(strings.ToLower(root))+".lock"), flock.SetFlag(os.O_CREATE|os.O_RDWR))
 	defer lock.Close()
 	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
 		return fmt.Errorf("lock %s: %w", f.Root, err)

@@ -131,7 +131,7 @@ func (p *Project) ownFolder() memory.Folder {
 }
 
 func (p *Project) folderAt(root string) memory.Folder {
-	return memory.Folder{Root: root, Locks: p.m.Store.Locks(), Project: p.Name}
+	return memory.Folder{Root: root, Locks: p.m.Store.NoteLocks(), Project: p.Name}
 }
 
 // Write runs a write that the user asked for, which makes the project a workspace.

@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 
 	"github.com/natefinch/atomic"
+
+	"github.com/ctxkeel/ctxkeel/internal/regular"
 )
 
 const journalVersion = 1
@@ -44,7 +46,7 @@ func (j Journal) recall(path string) (*record, error) {
 	if j.Dir == "" {
 		return nil, errors.New("no folder for the journal")
 	}
-	data, err := os.ReadFile(j.file(path))
+	data, err := regular.Read(j.file(path))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("read journal: %w", err)
 	}

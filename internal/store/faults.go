@@ -6,6 +6,8 @@ import (
 	"errors"
 	"os"
 	"time"
+
+	"github.com/ctxkeel/ctxkeel/internal/regular"
 )
 
 // Fault is something that went wrong where nobody could be told.
@@ -46,7 +48,7 @@ func Append(path, line string) error {
 func (s Store) Faults(since time.Time) []Fault {
 	var faults []Fault
 	for _, path := range []string{s.FaultLog() + ".old", s.FaultLog()} {
-		content, _ := os.ReadFile(path)
+		content, _ := regular.Read(path)
 		for line := range bytes.Lines(content) {
 			var fault Fault
 			if json.Unmarshal(line, &fault) == nil && !fault.At.Before(since) {

@@ -7,6 +7,8 @@ import (
 	"io"
 	"os"
 	"strings"
+
+	"github.com/ctxkeel/ctxkeel/internal/regular"
 )
 
 // Extent is how much of a journal counts. It is saved in the document that the
@@ -50,14 +52,12 @@ func (j *Journal) Flush() error {
 func (j *Journal) Read() (string, error) {
 	var content strings.Builder
 	if j.Extent.Size > 0 {
-		file, err := os.Open(j.Path)
+		file, size, err := regular.Open(j.Path)
 		if err != nil {
 			return "", err
 		}
 		defer file.Close()
-		if info, err := file.Stat(); err == nil {
-			content.Grow(int(min(info.Size(), j.Extent.Size)) + len(j.Unwritten))
-		}
+		content.Grow(int(min(size, j.Extent.Size)) + len(j.Unwritten))
 		sum := crc32.NewIEEE()
 		if _, err := io.CopyN(io.MultiWriter(&content, sum), file, j.Extent.Size); err != nil || sum.Sum32() != j.Extent.Sum {
 			return "", fmt.Errorf("%s is damaged", j.Path)

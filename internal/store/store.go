@@ -19,6 +19,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/ctxkeel/ctxkeel/internal/regular"
 )
 
 // Store is the two folders.
@@ -54,12 +56,13 @@ func (s Store) InData(elem ...string) string { return filepath.Join(s.Data, file
 // InCache gives a path in the cache.
 func (s Store) InCache(elem ...string) string { return filepath.Join(s.Cache, filepath.Join(elem...)) }
 
-// Locks is the folder of lock files.
-func (s Store) Locks() string { return s.InCache("locks") }
+// NoteLocks is the folder of the locks on memory files. In the cache, its deletion would let two writers in at once.
+func (s Store) NoteLocks() string { return s.InData("locks") }
 
 // Lock takes the named lock, waiting until ctx ends. A process that dies gives its locks up.
 func (s Store) Lock(ctx context.Context, name string) (unlock func(), err error) {
-	lock := flock.New(filepath.Join(s.Locks(), name), flock.SetPermissions(privateFile))
+	// Opened for reading alone, a pipe would wait for a writer.
+	lock := flock.New(s.InCache("locks", name), flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(privateFile))
 	var held bool
 	err = inFolder(lock.Path(), func() (err error) {
 		held, err = lock.TryLock()
@@ -87,7 +90,13 @@ func inFolder(path string, create func() error) error {
 	return err
 }
 
+// open opens a file of ours for writing. Whatever else has taken its place gives way.
 func open(path string, flag int) (file *os.File, err error) {
+	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
+		if err := os.Remove(path); err != nil {
+			return nil, err
+		}
+	}
 	err = inFolder(path, func() error {
 		file, err = os.OpenFile(path, flag|os.O_CREATE, privateFile)
 		return err
@@ -110,7 +119,7 @@ type envelope struct {
 
 // Load reads the document into value. After an error, value must not be used.
 func (d *Document) Load(value any) error {
-	content, err := os.ReadFile(d.Path)
+	content, err := regular.Read(d.Path)
 	if err != nil {
 		return err
 	}

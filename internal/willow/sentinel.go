@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+
+	"github.com/ctxkeel/ctxkeel/internal/regular"
 )
 
 // The sentinel's four words.
@@ -82,7 +84,7 @@ func Check(home string) Reading {
 
 // object returns the JSON object in a file, or nil.
 func object(path string) map[string]any {
-	data, err := os.ReadFile(path)
+	data, err := regular.Read(path)
 	var fields map[string]any
 	if err != nil || json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), &fields) != nil {
 		return nil

@@ -2,10 +2,10 @@ package claude
 
 import (
 	"cmp"
-	"os"
 	"path/filepath"
 	"strconv"
 
+	"github.com/ctxkeel/ctxkeel/internal/regular"
 	"github.com/ctxkeel/ctxkeel/internal/session"
 	"github.com/ctxkeel/ctxkeel/internal/setup"
 )
@@ -28,8 +28,7 @@ func (a *Adapter) settingsFor(dir string) settings {
 	}
 	var merged settings
 	for _, path := range paths {
-		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
-			doc, _ := os.ReadFile(path)
+		if doc, err := regular.Read(path); err == nil {
 			_ = setup.Decode(doc, &merged) // the host skips a broken file too
 		}
 	}

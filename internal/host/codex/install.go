@@ -12,6 +12,7 @@ import (
 	"unicode"
 
 	"github.com/ctxkeel/ctxkeel/internal/host"
+	"github.com/ctxkeel/ctxkeel/internal/regular"
 	"github.com/ctxkeel/ctxkeel/internal/setup"
 )
 
@@ -105,7 +106,7 @@ func (a *Adapter) checkTrust(s *settings) []host.Problem {
 			Hooks   []handler
 		}
 	}
-	doc, _ := os.ReadFile(a.path(hooksFile)) // hooks that are missing are reported as missing edits
+	doc, _ := regular.Read(a.path(hooksFile)) // hooks that are missing are reported as missing edits
 	if err := setup.Decode(doc, &file); err != nil {
 		return []host.Problem{{What: fmt.Sprintf("%s cannot be read: %v", a.path(hooksFile), err), Fix: "correct the file"}}
 	}

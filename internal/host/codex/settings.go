@@ -5,9 +5,10 @@ import (
 	"cmp"
 	"errors"
 	"io/fs"
-	"os"
 
 	"github.com/pelletier/go-toml/v2"
+
+	"github.com/ctxkeel/ctxkeel/internal/regular"
 )
 
 const (
@@ -40,11 +41,10 @@ func decodeSettings(doc []byte, into any) error {
 }
 
 func readSettings(path string, into any) error {
-	// A project's file arrives with a clone, and could be a link to a device.
-	if info, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) || err == nil && !info.Mode().IsRegular() {
+	doc, err := regular.Read(path)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, regular.ErrIrregular) {
 		return nil
 	}
-	doc, err := os.ReadFile(path)
 	if err != nil {
 		return err
 	}
@@ -54,7 +54,7 @@ func readSettings(path string, into any) error {
 // compactLimit gives the point to which the user has moved compaction, or 0.
 func compactLimit(path string) int {
 	var s settings
-	doc, err := os.ReadFile(path)
+	doc, err := regular.Read(path)
 	if err != nil || !bytes.Contains(doc, []byte("model_auto_compact_token_limit")) || decodeSettings(doc, &s) != nil {
 		return 0
 	}

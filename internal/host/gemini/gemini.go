@@ -3,13 +3,13 @@ package gemini
 
 import (
 	"context"
-	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/valyala/fastjson"
 
 	"github.com/ctxkeel/ctxkeel/internal/host"
+	"github.com/ctxkeel/ctxkeel/internal/regular"
 	"github.com/ctxkeel/ctxkeel/internal/rulefile"
 	"github.com/ctxkeel/ctxkeel/internal/session"
 )
@@ -70,7 +70,7 @@ func isHeader(record *fastjson.Value) bool {
 
 // projectOf gives the folder that a session works in, which is noted beside its chats folder.
 func projectOf(transcript string) string {
-	root, _ := os.ReadFile(filepath.Join(filepath.Dir(chatsOf(transcript)), ".project_root"))
+	root, _ := regular.Read(filepath.Join(filepath.Dir(chatsOf(transcript)), ".project_root"))
 	return strings.TrimSpace(string(root))
 }
 

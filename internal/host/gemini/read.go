@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"github.com/valyala/fastjson"
 
 	"github.com/ctxkeel/ctxkeel/internal/host"
+	"github.com/ctxkeel/ctxkeel/internal/regular"
 	"github.com/ctxkeel/ctxkeel/internal/session"
 )
 
@@ -78,7 +78,7 @@ func (r *reader) reload(end int64) error {
 	if r.Held == 0 {
 		return nil
 	}
-	file, err := os.Open(r.path)
+	file, _, err := regular.Open(r.path)
 	if err != nil {
 		return err
 	}

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"runtime"
 
+	"github.com/ctxkeel/ctxkeel/internal/regular"
 	"github.com/ctxkeel/ctxkeel/internal/setup"
 )
 
@@ -63,12 +63,10 @@ func (a *Adapter) systemSettings() string {
 
 // readJSON leaves into alone if there is no such file.
 func readJSON(path string, into any) error {
-	// A project's file arrives with a clone, and could be a link to a device.
-	info, err := os.Stat(path)
-	if errors.Is(err, fs.ErrNotExist) || err == nil && !info.Mode().IsRegular() {
+	doc, err := regular.Read(path)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, regular.ErrIrregular) {
 		return nil
 	}
-	doc, err := os.ReadFile(path)
 	if err != nil {
 		return err
 	}

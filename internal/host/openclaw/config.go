@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/ctxkeel/ctxkeel/internal/regular"
 	"github.com/ctxkeel/ctxkeel/internal/setup"
 )
 
@@ -47,7 +48,7 @@ type toolPolicy struct {
 
 func readConfig(path string) (config, error) {
 	var c config
-	doc, err := os.ReadFile(path)
+	doc, err := regular.Read(path)
 	if errors.Is(err, os.ErrNotExist) {
 		return c, nil
 	}

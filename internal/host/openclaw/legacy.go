@@ -11,6 +11,7 @@ import (
 
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/host/pilog"
+	"github.com/ctxkeel/ctxkeel/internal/regular"
 	"github.com/ctxkeel/ctxkeel/internal/session"
 )
 
@@ -24,7 +25,7 @@ type indexed struct {
 
 // readIndex gives nothing for a missing or damaged index, since the transcripts can be read without it.
 func readIndex(dir string) index {
-	doc, _ := os.ReadFile(filepath.Join(dir, indexName))
+	doc, _ := regular.ReadUpTo(filepath.Join(dir, indexName), host.MaxRecord)
 	root, err := fastjson.Parse(strings.TrimPrefix(string(doc), "\uFEFF"))
 	if err != nil {
 		return nil

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"time"
@@ -12,6 +11,7 @@ import (
 	"github.com/valyala/fastjson"
 
 	"github.com/ctxkeel/ctxkeel/internal/host"
+	"github.com/ctxkeel/ctxkeel/internal/regular"
 )
 
 // exportedSession lists the session in a file that starts as an export does.
@@ -43,15 +43,7 @@ func exportedSession(path string) ([]host.Ref, error) {
 func trimBOM(text []byte) []byte { return bytes.TrimPrefix(text, []byte("\uFEFF")) }
 
 func loadExport(path string) (export *fastjson.Value, mark uint64, err error) {
-	switch info, err := os.Stat(path); {
-	case err != nil:
-		return nil, 0, err
-	case !info.Mode().IsRegular():
-		return nil, 0, fmt.Errorf("%s is not a regular file", path)
-	case info.Size() > host.MaxRecord:
-		return nil, 0, fmt.Errorf("%s is over %d MiB", path, host.MaxRecord>>20)
-	}
-	content, err := os.ReadFile(path)
+	content, err := regular.ReadUpTo(path, 2*host.MaxRecord)
 	if err != nil {
 		return nil, 0, err
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/valyala/fastjson"
 
+	"github.com/ctxkeel/ctxkeel/internal/regular"
 	"github.com/ctxkeel/ctxkeel/internal/session"
 	"github.com/ctxkeel/ctxkeel/internal/setup"
 )
@@ -116,12 +117,9 @@ func (a *Adapter) flag(variable string) bool {
 	return on
 }
 
-// readFile gives nothing for what is not a regular file, since a pipe would never end.
+// readFile gives nothing for a file that cannot be read.
 func readFile(path string) []byte {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return nil
-	}
-	content, _ := os.ReadFile(path)
+	content, _ := regular.Read(path)
 	return content
 }
 

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 
+	"github.com/ctxkeel/ctxkeel/internal/regular"
 	"github.com/ctxkeel/ctxkeel/internal/session"
 	"github.com/ctxkeel/ctxkeel/internal/setup"
 )
@@ -43,11 +43,10 @@ func (a *Adapter) settingsFor(dir string) settings {
 }
 
 func decodeFile(path string, into any) error {
-	info, err := os.Stat(path)
-	if errors.Is(err, fs.ErrNotExist) || err == nil && !info.Mode().IsRegular() {
+	doc, err := regular.Read(path)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, regular.ErrIrregular) {
 		return nil
 	}
-	doc, err := os.ReadFile(path)
 	if err == nil {
 		err = setup.Decode(doc, into)
 	}

@@ -3,11 +3,11 @@ package shim
 import (
 	"encoding/json"
 	"fmt"
-	"os"
 
 	"github.com/valyala/fastjson"
 
 	"github.com/ctxkeel/ctxkeel/internal/host"
+	"github.com/ctxkeel/ctxkeel/internal/regular"
 	"github.com/ctxkeel/ctxkeel/internal/session"
 )
 
@@ -124,10 +124,8 @@ func (s *signal) attachments() []host.Attachment {
 	for _, img := range s.Images {
 		if img.Data != "" {
 			list = append(list, host.InlineAttachment(img.Type, []byte(img.Data)))
-		} else if img.measure().Bytes > 0 { // which also shows that it is a regular file
-			if data, err := os.ReadFile(img.Path); err == nil {
-				list = append(list, host.Attachment{MediaType: img.Type, Data: data})
-			}
+		} else if data, err := regular.ReadUpTo(img.Path, host.MaxRecord); err == nil && len(data) > 0 {
+			list = append(list, host.Attachment{MediaType: img.Type, Data: data})
 		}
 	}
 	return list
