@@ -48,6 +48,7 @@ type Seen struct {
 
 	earlier []byte
 	added   map[uint64]struct{}
+	asked   int
 }
 
 const packedID = 8
@@ -62,18 +63,28 @@ func (s *Seen) Add(id []byte) {
 
 // Has reports whether id was added, in this read or an earlier one.
 func (s *Seen) Has(id []byte) bool {
+	// Putting the earlier ids in the set costs about as much as scanning them this often.
+	const scans = 64
 	if s.added == nil {
 		s.added = make(map[uint64]struct{})
-		for i := 0; i < len(s.Added); i += packedID {
-			s.added[binary.LittleEndian.Uint64(s.Added[i:])] = struct{}{}
-		}
+		s.index(s.Added)
 		if s.Load != nil {
 			s.earlier = s.Load()
 		}
 	}
+	if s.asked++; s.asked == scans {
+		s.index(s.earlier)
+		s.earlier = nil
+	}
 	sum := Hash(id)
 	_, ok := s.added[sum]
 	return ok || bytes.Contains(s.earlier, binary.LittleEndian.AppendUint64(nil, sum))
+}
+
+func (s *Seen) index(packed []byte) {
+	for ; len(packed) >= packedID; packed = packed[packedID:] {
+		s.added[binary.LittleEndian.Uint64(packed)] = struct{}{}
+	}
 }
 
 // Hash is a digest that is the same in every run, for marks and short ids.
