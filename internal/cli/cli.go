@@ -49,7 +49,7 @@ type app struct {
 
 // Main runs the program, and returns its exit code.
 func Main() int {
-	home, homeErr := os.UserHomeDir()
+	home, homeErr := homeFolder()
 	env := host.Env{Home: home, Getenv: os.Getenv}
 	dir, _ := os.Getwd()
 	a := &app{Monitor: monitor.New(env, hosts.All(env), dir), in: os.Stdin, out: os.Stdout, err: os.Stderr}
@@ -62,9 +62,7 @@ func Main() int {
 	}
 	// A host's calls skip the command tree: it costs time, and its errors exit 2, which blocks the host.
 	if len(args) > 0 && (args[0] == "hook" || args[0] == "statusline") && !asksForHelp(args) {
-		if homeErr == nil {
-			a.serveHost(args[0], args[1:])
-		}
+		a.serveHost(args[0], args[1:])
 		return 0
 	}
 	if homeErr != nil && !asksForHelp(args) {
@@ -74,6 +72,18 @@ func Main() int {
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the program at once
 	return a.execute(ctx, args)
+}
+
+// homeFolder gives, with any error, a home in which nothing can be read or written. A hook still works with that.
+func homeFolder() (string, error) {
+	home, err := os.UserHomeDir()
+	if err == nil && !filepath.IsAbs(home) {
+		err = fmt.Errorf("%q is not a full path", home)
+	}
+	if err != nil {
+		home = os.DevNull
+	}
+	return home, err
 }
 
 func asksForHelp(args []string) bool {

@@ -6,9 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"os/exec"
+	"os/signal"
 	"runtime/debug"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/ctxkeel/ctxkeel/internal/monitor"
@@ -36,6 +39,11 @@ func (a *app) serveHost(command string, args []string) {
 	case command == "hook": // a later release may add flags, and this one must not choke on them
 		hostName = args[0]
 	}
+	deadline := time.After(hookDeadline)
+	if crashes, err := a.Store.OpenCrashLog(); err == nil {
+		_ = debug.SetCrashOutput(crashes, debug.CrashOptions{})
+		crashes.Close()
+	}
 	answer := make(chan []byte, 1)
 	go func() {
 		defer func() {
@@ -57,9 +65,30 @@ func (a *app) serveHost(command string, args []string) {
 	}()
 	select {
 	case out := <-answer:
-		_, _ = a.out.Write(out)
-	case <-time.After(hookDeadline):
+		if err := a.deliver(out); err != nil && command == "hook" { // a host drops a status line that it no longer wants
+			a.Log(hostName, command, fmt.Errorf("the host did not take the answer: %w", err))
+		}
+	case <-deadline:
 		a.Log(hostName, command, errors.New("gave up at the deadline"))
+	}
+}
+
+// deliver prints an answer to a host that may have stopped listening.
+func (a *app) deliver(out []byte) error {
+	if len(out) == 0 {
+		return nil
+	}
+	signal.Ignore(syscall.SIGPIPE)
+	written := make(chan error, 1)
+	go func() {
+		_, err := a.out.Write(out)
+		written <- err
+	}()
+	select {
+	case err := <-written:
+		return err
+	case <-time.After(hookDeadline):
+		return os.ErrDeadlineExceeded
 	}
 }
 

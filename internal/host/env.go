@@ -15,10 +15,26 @@ type Env struct {
 
 // Dir returns the folder that the variable names or, failing that, the path under Home.
 func (e Env) Dir(variable string, underHome ...string) string {
-	return cmp.Or(e.Getenv(variable), filepath.Join(e.Home, filepath.Join(underHome...)))
+	dir := e.Getenv(variable)
+	if strings.HasPrefix(variable, "XDG_") && !filepath.IsAbs(dir) {
+		dir = "" // as the standard says; it would lead into whatever project we run in
+	}
+	return cmp.Or(dir, filepath.Join(e.Home, filepath.Join(underHome...)))
 }
 
-const commandMark = `|| ctxkeel=ctxkeel; exec "$ctxkeel" `
+// HookCommand gives the shell line by which a host runs its hooks. Go exits with 2
+// when it runs out of memory or threads, even before main, and 2 blocks the host.
+// So the line succeeds whatever happens, but for a missing binary, when it exits with 1.
+func HookCommand(exe, hostName string) string {
+	if runtime.GOOS == "windows" {
+		return Command(exe, "hook", hostName)
+	}
+	return locate(exe) + `"$ctxkeel" hook ` + hostName + ` || [ $? != 127 ]`
+}
+
+func locate(exe string) string {
+	return "ctxkeel=" + Quote(exe) + `; [ -x "$ctxkeel" ] || ctxkeel=ctxkeel; `
+}
 
 // Command gives the shell line by which a host runs ctxkeel with plain-word args.
 // It falls back on PATH, so that it outlives a move of the binary.
@@ -26,7 +42,7 @@ func Command(exe string, args ...string) string {
 	if runtime.GOOS == "windows" {
 		return `"` + filepath.ToSlash(exe) + `" ` + strings.Join(args, " ")
 	}
-	return "ctxkeel=" + Quote(exe) + `; [ -x "$ctxkeel" ] ` + commandMark + strings.Join(args, " ")
+	return locate(exe) + `exec "$ctxkeel" ` + strings.Join(args, " ")
 }
 
 // IsCommand reports whether a shell line runs ctxkeel with args first, from any path.

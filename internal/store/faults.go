@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/ctxkeel/ctxkeel/internal/regular"
@@ -32,17 +33,26 @@ func (s Store) Log(fault Fault) {
 
 // Append adds a line to a log, first setting a long one aside as path.old.
 func Append(path, line string) error {
-	const longestLog = 256 << 10
-	if info, err := os.Stat(path); err == nil && info.Size() > longestLog {
-		_ = os.Rename(path, path+".old")
-	}
-	file, err := open(path, os.O_WRONLY|os.O_APPEND)
+	file, err := openLog(path)
 	if err != nil {
 		return err
 	}
 	_, err = file.WriteString(line + "\n")
 	return errors.Join(err, file.Close())
 }
+
+func openLog(path string) (*os.File, error) {
+	const longestLog = 256 << 10
+	if info, err := os.Stat(path); err == nil && info.Size() > longestLog {
+		_ = os.Rename(path, path+".old")
+	}
+	return open(path, os.O_WRONLY|os.O_APPEND)
+}
+
+func (s Store) crashLog() string { return s.InData("crashes.log") }
+
+// OpenCrashLog gives the file for the runtime's last words, when a process dies with no chance to call [Store.Log].
+func (s Store) OpenCrashLog() (*os.File, error) { return openLog(s.crashLog()) }
 
 // Faults lists the faults since a time, oldest first.
 func (s Store) Faults(since time.Time) []Fault {
@@ -56,5 +66,11 @@ func (s Store) Faults(since time.Time) []Fault {
 			}
 		}
 	}
+	for _, path := range []string{s.crashLog() + ".old", s.crashLog()} {
+		if info, err := os.Stat(path); err == nil && info.Size() > 0 && !info.ModTime().Before(since) {
+			faults = append(faults, Fault{Version: 1, At: info.ModTime(), During: "hook", Cause: "crashed; see " + path})
+		}
+	}
+	slices.SortStableFunc(faults, func(a, b Fault) int { return a.At.Compare(b.At) })
 	return faults
 }

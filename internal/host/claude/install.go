@@ -35,7 +35,7 @@ func (a *Adapter) Setup(kit host.Kit) (host.Setup, error) {
 	}
 	var groups []setup.HookGroup
 	for _, event := range hookEvents() {
-		groups = append(groups, setup.HookGroup{Event: event, Handler: handler{"command", host.Command(kit.Exe, "hook", Name), 10}})
+		groups = append(groups, setup.HookGroup{Event: event, Handler: handler{"command", host.HookCommand(kit.Exe, Name), 10}})
 	}
 	server := struct {
 		Type    string   `json:"type"`

@@ -55,7 +55,7 @@ func (a *Adapter) Present() bool {
 func (a *Adapter) Setup(kit host.Kit) (host.Setup, error) {
 	var groups []setup.HookGroup
 	for _, event := range []string{onStart, onPrompt, onCall, onResult, onCompact, onStop} {
-		h := handler{Type: "command", Command: host.Command(kit.Exe, "hook", name), Timeout: timeoutSeconds}
+		h := handler{Type: "command", Command: host.HookCommand(kit.Exe, name), Timeout: timeoutSeconds}
 		if event != onCompact && event != onStop {
 			h.ContextLimit = contextLimit
 		}

@@ -39,7 +39,7 @@ func (a *Adapter) Present() bool {
 
 // Setup implements [host.Installer].
 func (a *Adapter) Setup(kit host.Kit) (host.Setup, error) {
-	h := handler{Name: ownName, Type: "command", Command: host.Command(kit.Exe, "hook", name), Timeout: timeoutMillis}
+	h := handler{Name: ownName, Type: "command", Command: host.HookCommand(kit.Exe, name), Timeout: timeoutMillis}
 	groups := []setup.HookGroup{
 		{Event: onStart, Handler: h},
 		{Event: onPrompt, Handler: h},
