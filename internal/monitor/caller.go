@@ -36,7 +36,7 @@ func (m *Monitor) Caller(ctx context.Context, callID, sessionID string) (host.Re
 			return ref, nil
 		}
 	}
-	if file := m.callerFile(m.Project(m.Dir).Dir); m.Now().Sub(store.Touched(file.Path)) < recent && file.Load(&ref) == nil {
+	if file := m.callerFile(m.Project(m.Dir).Dir); m.Now().Sub(store.Touched(file.Path)).Abs() < recent && file.Load(&ref) == nil {
 		return ref, nil
 	}
 	return m.Find(ctx, "")

@@ -74,11 +74,11 @@ func (s *Session) welcome() string {
 	)
 	if state, err := places.State.ReadState(); err == nil && !state.Guessed && !state.Notes && !state.Empty() {
 		saved = state.Updated
-		if state.Status != "done" && (saved.IsZero() || s.m.Now().Sub(saved) <= resumeWithin) {
+		if state.Status != "done" && (saved.IsZero() || s.m.Now().Sub(saved).Abs() <= resumeWithin) {
 			resume = briefState(state)
 		}
 	}
-	if handoff, path, err := places.Drafts.LatestHandoff(""); err == nil && !handoff.At.Before(saved) && s.m.Now().Sub(handoff.At) <= resumeWithin {
+	if handoff, path, err := places.Drafts.LatestHandoff(""); err == nil && !handoff.At.Before(saved) && s.m.Now().Sub(handoff.At).Abs() <= resumeWithin {
 		resume = &brief.State{Project: s.Project.Name, Task: redact.Text(handoff.Task), Status: "in-progress", Next: []string{redact.Text(handoff.Next)}}
 		handoffPath = path
 	}

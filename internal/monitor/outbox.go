@@ -155,7 +155,7 @@ func (m *Monitor) jobFiles() []store.Document {
 
 func (m *Monitor) worthRetrying(j *job, err error) bool {
 	const staleAlert = 24 * time.Hour
-	return j.Backup || j.Prose != nil || j.Alert != nil && !errors.Is(err, alert.ErrRefused) && m.Now().Sub(j.Queued) < staleAlert
+	return j.Backup || j.Prose != nil || j.Alert != nil && !errors.Is(err, alert.ErrRefused) && m.Now().Sub(j.Queued).Abs() < staleAlert
 }
 
 // Undone lists why each job that is waiting to be tried again failed.

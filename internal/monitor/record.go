@@ -174,7 +174,7 @@ func (s *Session) routeFile() (store.Document, string) {
 
 func (s *Session) remembered() session.Limits {
 	var known route
-	if file, _ := s.routeFile(); file.Load(&known) != nil || s.m.Now().Sub(known.At) > routeLife {
+	if file, _ := s.routeFile(); file.Load(&known) != nil || s.m.Now().Sub(known.At).Abs() > routeLife {
 		return session.Limits{}
 	}
 	return known.Limits
