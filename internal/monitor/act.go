@@ -57,6 +57,8 @@ func (a *actor) perform(ctx context.Context, action policy.Action) (err error) {
 	default:
 		if err = a.loadLedger(ctx); err == nil {
 			detail, err = a.write(ctx, action)
+		} else if action.Verb == policy.Restore {
+			r.Owed = true
 		}
 	}
 	if err != nil {

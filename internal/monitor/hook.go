@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"strings"
 	"time"
@@ -107,21 +108,48 @@ func (m *Monitor) signal(ctx context.Context, call *host.Call) (session.Answer, 
 	}
 	defer s.close()
 	s.record.hear(signal, s.snapshot.State.Facts)
-	if err := s.sync(reading); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		// Nothing is decided on part of a session. The next hook carries on from here, and owes the anchor.
+	whole, readErr := s.syncForHook(reading)
+	// Nothing is decided on part of a session, except that an anchor from what was read earlier is better than none.
+	if !whole && (signal.Moment != session.Compacted || reading.Err() != nil || s.snapshot.Cursor.Offset == 0) {
+		// The next hook carries on from here, and owes the anchor.
 		s.record.Owed = s.record.Owed || signal.Moment == session.Compacted
-		return session.Answer{}, nil, errors.Join(err, s.saveSnapshot(), s.saveRecord())
+		return session.Answer{}, nil, errors.Join(readErr, s.saveRecord(), s.saveSnapshot())
 	}
 	var answer session.Answer
 	if s.takeIn(signal); signal.Moment != "" {
 		answer, err = s.respond(ctx, call)
 	}
+	// The record marks the answer as given, so it is saved last: a kill any earlier loses nothing.
+	cacheErr := s.saveSnapshot()
 	saveErr := s.saveRecord()
-	if saveErr != nil && signal.Moment != session.Compacted {
+	if saveErr != nil && !s.mayRepeat(signal.Moment) {
 		// What cannot be marked as said would be said again at every step.
 		answer.Inject, answer.Notify, answer.Compact = "", "", false
 	}
-	return answer, s, errors.Join(err, s.lockErr, s.recordErr, saveErr, s.saveSnapshot())
+	return answer, s, errors.Join(readErr, err, s.lockErr, s.recordErr, saveErr, cacheErr)
+}
+
+// syncForHook reads what is new. It says whether that was all there is, and gives whatever doctor should hear of.
+func (s *Session) syncForHook(ctx context.Context) (whole bool, fault error) {
+	before := s.snapshot.Cursor
+	err := s.sync(ctx)
+	missing := errors.Is(err, fs.ErrNotExist)
+	switch {
+	case missing && before.Offset == 0: // its host has not stored it yet
+		return true, nil
+	case err != nil:
+		return missing, fmt.Errorf("read the session: %w", err)
+	case s.snapshot.Cursor.Damaged > before.Damaged:
+		return true, fmt.Errorf("skipped %s in %s", policy.Count(s.snapshot.Cursor.Damaged-before.Damaged, "unreadable record"), s.Ref.Path)
+	}
+	return true, nil
+}
+
+// mayRepeat reports whether the records alone limit how often an anchor is given at this moment: to the first steps after a compaction.
+func (s *Session) mayRepeat(moment session.Moment) bool {
+	live := s.State.Live
+	return moment == session.Compacted ||
+		(moment == session.Prompted || moment == session.Requesting) && live.Compacted && live.Prompts <= 1 && live.ToolCalls <= 1
 }
 
 // awaitRecords lets a host finish writing at the rare moments when every line matters, and says how long that took.
