@@ -102,6 +102,9 @@ func (r *Rig) lookPath(name string) string {
 	return ""
 }
 
+// Pid is the process's id.
+func (p *Process) Pid() int { return p.cmd.Process.Pid }
+
 // Stdout returns what the process has printed so far.
 func (p *Process) Stdout() string { return p.stdout.String() }
 

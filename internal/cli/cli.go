@@ -151,6 +151,7 @@ is the session that the command runs in, else the newest for this folder.`
 		}},
 		{"Look", []*cobra.Command{
 			a.statusCommand(),
+			a.serveCommand(),
 			a.explainCommand(),
 			a.replayCommand(),
 			a.evalCommand(),

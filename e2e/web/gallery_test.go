@@ -1,0 +1,89 @@
+package web_test
+
+import (
+	"encoding/json"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/ctxkeel/ctxkeel/e2e/rig"
+	"github.com/ctxkeel/ctxkeel/internal/web/webtest"
+)
+
+var pictures = flag.String("pictures", "", "save a picture of every view in this `folder`")
+
+// TestEveryViewFits opens every view over invented sessions, wide and narrow, light and dark.
+func TestEveryViewFits(t *testing.T) {
+	r := rig.New(t)
+	busy, stuck := inventSessions(r)
+	url, _ := serve(r)
+	b := newBrowser(r)
+	for _, view := range []struct{ name, path, text string }{
+		{"overview", "/", "Write the release notes"},
+		{"session", "/session/claude-code/" + busy.ID, "Saved a summary"},
+		{"stuck", "/session/claude-code/" + stuck.ID, "ctxkeel rescue " + stuck.ID},
+		{"recall", "/recall?q=ledger+migrations", "The best"},
+	} {
+		b.open(url+view.path, view.text)
+		for _, width := range []int{1180, 800, 360} {
+			for _, scheme := range []string{"light", "dark"} {
+				b.resize(width, 800, scheme)
+				b.until("document.documentElement.scrollWidth <= innerWidth")
+				b.until("[...document.querySelectorAll('.plot > svg')].every(chart => chart.clientWidth == chart.parentNode.clientWidth)")
+				if *pictures != "" {
+					b.photograph(filepath.Join(*pictures, fmt.Sprintf("%s-%d-%s.png", view.name, width, scheme)))
+				}
+			}
+		}
+	}
+}
+
+func inventSessions(r *rig.Rig) (busy, stuck *webtest.Session) {
+	chance, n := rand.New(rand.NewPCG(1, 2)), 0
+	begin := func(project string, ago time.Duration, task string) *webtest.Session {
+		n++
+		s := webtest.New(r.T, r.Home, "/srv/"+project, n)
+		s.Clock, s.Pace = time.Now().Add(-ago), 11*time.Second
+		return s.Ask(task)
+	}
+	grow := func(s *webtest.Session, to int) *webtest.Session {
+		for s.Tokens < to {
+			switch file := fmt.Sprintf("internal/part%d.go", chance.IntN(900)); chance.IntN(12) {
+			case 0:
+				s.Use("Read", file, min(3000+chance.IntN(7000), to-s.Tokens))
+			case 1, 2, 3, 4:
+				s.Use("Bash", fmt.Sprint("go test -run Case", chance.IntN(900)), 300+chance.IntN(900))
+			default:
+				s.Use("Read", file, 400+chance.IntN(2200))
+			}
+		}
+		return s
+	}
+	hook := func(s *webtest.Session, event string) {
+		p := r.Start(r.Bin, "hook", "claude-code")
+		check(r.T, json.NewEncoder(p.Stdin).Encode(params{"hook_event_name": event, "session_id": s.ID, "transcript_path": s.Path}))
+		p.Wait()
+	}
+
+	stuck = grow(begin("storefront", 50*time.Minute, "Compare the checkout screenshots with the design"), 112_000).Jam()
+	grow(begin("search", 35*time.Minute, "Find out why the indexer leaks file handles"), 173_000)
+	looping := grow(begin("mobile-app", 16*time.Minute, "Get the flaky sign-in test to pass"), 71_000)
+	for range 8 {
+		looping.Use("Bash", "npm test -- sign-in", 400)
+	}
+	grow(begin("platform", 3*time.Hour, "Upgrade the cluster's ingress controller"), 160_000).Compact("Upgrading.").Ask("Carry on")
+	grow(begin("storefront", 90*time.Minute, "Add gift cards to the basket"), 96_000)
+	grow(begin("handbook", 5*time.Hour, "Write the release notes for 4.2"), 38_000)
+
+	// Hooks act now, so this session's records must run up to now and beyond.
+	busy = begin("billing", 64*time.Minute, "Move invoicing to the new ledger service. Never edit the old migrations.")
+	grow(grow(busy, 80_000).Ask("Keep the amounts in cents"), 166_000).Compact("Invoicing is moving to the ledger service.")
+	grow(grow(busy, 70_000).Ask("Now the credit notes"), 152_000)
+	hook(busy, "Stop")
+	busy.Clock, busy.Pace = time.Now().Add(time.Second), time.Second
+	busy.Say("The credit notes now go through the ledger.", 153_400)
+	return busy, stuck
+}

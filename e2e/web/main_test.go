@@ -1,0 +1,54 @@
+// Package web_test runs `ctxkeel serve` against a real Chromium and a real Prometheus, both found on PATH.
+package web_test
+
+import (
+	"io"
+	"net/http"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/ctxkeel/ctxkeel/e2e/rig"
+)
+
+func TestMain(m *testing.M) { rig.Main(m) }
+
+// serve starts the dashboard on a free port, and gives its URL without the last slash.
+func serve(r *rig.Rig, args ...string) (string, *rig.Process) {
+	r.T.Helper()
+	p := r.Start(r.Bin, append([]string{"serve", "--listen", "127.0.0.1:0"}, args...)...)
+	r.Await("the URL", func() bool { return strings.HasSuffix(p.Stdout(), "/\n") || p.Exited() })
+	if p.Exited() {
+		r.T.Fatal("serve ended:", p.Stderr())
+	}
+	return strings.TrimSuffix(p.Stdout(), "/\n"), p
+}
+
+func program(r *rig.Rig, name string) string {
+	r.T.Helper()
+	path, err := exec.LookPath(name)
+	check(r.T, err)
+	return path
+}
+
+func check(tb testing.TB, err error) {
+	tb.Helper()
+	if err != nil {
+		tb.Fatal(err)
+	}
+}
+
+// fetch gives the status 0 if nothing answers.
+func fetch(tb testing.TB, url string) (status int, body string) {
+	tb.Helper()
+	request, err := http.NewRequestWithContext(tb.Context(), http.MethodGet, url, nil)
+	check(tb, err)
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return 0, ""
+	}
+	defer response.Body.Close()
+	content, err := io.ReadAll(response.Body)
+	check(tb, err)
+	return response.StatusCode, string(content)
+}

@@ -1,0 +1,35 @@
+import { element } from "./dom.js";
+import { showOverview } from "./overview.js";
+import { showRecall } from "./recall.js";
+import { showSession } from "./session.js";
+
+const main = element("main");
+const [, view, ...address] = location.pathname.split("/");
+document.querySelector(`nav a[href="${view === "recall" ? "/recall" : "/"}"]`)?.setAttribute("aria-current", "page");
+
+if (view === "session") showSession(main, address.join("/"));
+else if (view === "recall") showRecall(main);
+else showOverview(main);
+
+document.addEventListener("keydown", (event) => {
+  if (event.ctrlKey || event.metaKey || event.altKey || event.target instanceof HTMLInputElement || event.target instanceof HTMLSelectElement) return;
+  if (event.key === "/") {
+    event.preventDefault();
+    main.querySelector("input")?.focus();
+  } else if (event.key === "j" || event.key === "k") {
+    const stops = [...main.querySelectorAll("[data-stop]")];
+    const next = stops[stops.indexOf(document.activeElement ?? main) + (event.key === "j" ? 1 : -1)];
+    if (next instanceof HTMLElement) next.focus();
+  }
+});
+
+// Browsers offer the clipboard only on loopback and HTTPS. Elsewhere the text is selected instead.
+main.addEventListener("click", async ({ target }) => {
+  const source = target instanceof HTMLElement && target.matches("button.copy") && target.previousElementSibling;
+  if (!source) return;
+  getSelection()?.selectAllChildren(source);
+  if (navigator.clipboard) await navigator.clipboard.writeText(source.textContent ?? "").then(() => {
+    target.textContent = "Copied";
+    setTimeout(() => (target.textContent = "Copy"), 1500);
+  }, () => {});
+});

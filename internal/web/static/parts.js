@@ -1,0 +1,84 @@
+// Figures, words and small drawings that more than one view shows.
+import { h, svg } from "./dom.js";
+
+/** @typedef {import("./api.js").Report} Report */
+
+export const levels = ["warning", "critical", "emergency", "lockdown"];
+
+/** @param {number} n */
+export const grouped = (n) => n.toLocaleString("en");
+
+/** @param {number} n tokens */
+export const short = (n) => (n >= 999_500 ? `${+(n / 1e6).toPrecision(3)}M` : n >= 1000 ? `${Math.round(n / 1000)}K` : `${n}`);
+
+/** @param {number} n bytes */
+export const size = (n) => (n >= 999_500 ? `${+(n / 1e6).toFixed(1)} MB` : n >= 1000 ? `${Math.round(n / 1000)} KB` : `${n} B`);
+
+/** @param {number} n @param {string} noun */
+export const count = (n, noun) => `${grouped(n)} ${noun}${n === 1 ? "" : "s"}`;
+
+/** @param {number} minutes */
+export const duration = (minutes) => (minutes < 90 ? `${Math.max(1, minutes)} min` : `${Math.round(minutes / 60)} h`);
+
+/** @param {?string} at @param {boolean} [dated] by default, unless it is today */
+export function clock(at, dated) {
+  if (!at || at.startsWith("0001")) return "";
+  const [date, now] = [new Date(at), new Date()];
+  /** @type {Intl.DateTimeFormatOptions} */
+  const day = (dated ?? date.toDateString() !== now.toDateString()) ? { month: "short", day: "numeric" } : {};
+  if (dated === undefined && date.getFullYear() !== now.getFullYear()) day.year = "numeric";
+  return date.toLocaleString(undefined, { ...day, hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
+}
+
+/** @param {?string} at */
+export function ago(at) {
+  if (!at) return "never";
+  const minutes = Math.floor((Date.now() - Date.parse(at)) / 60_000);
+  if (minutes < 1) return "just now";
+  if (minutes < 60) return `${minutes} min ago`;
+  return minutes < 48 * 60 ? `${Math.floor(minutes / 60)} h ago` : `${Math.floor(minutes / (24 * 60))} days ago`;
+}
+
+/** @param {Report} r */
+export const project = (r) => r.workspace?.split(/[\\/]/).findLast(Boolean) ?? "";
+
+/** @param {Report} r @param {(n: number) => string} format */
+export const tokens = ({ context }, format) => (context.tokens === null ? "unknown" : (context.estimated ? "~" : "") + format(context.tokens));
+
+/** @param {Report} r */
+export const percent = ({ context }) => (context.tokens === null ? "–" : `${Math.round((100 * context.tokens) / context.window)}%`);
+
+/** @param {Report} r */
+export const troubled = (r) => r.stuck !== null || r.level !== "ok" || r.signals.length > 0;
+
+/** @param {Report} r @returns {"bad" | "warn" | "good"} */
+export const tone = (r) => (r.stuck || levels.indexOf(r.level) > 0 ? "bad" : troubled(r) ? "warn" : "good");
+
+/** A session's verdict as a shape and a word, so that colour only repeats them. @param {Report} r */
+export function badge(r) {
+  const word = r.stuck ? "stuck" : r.level === "ok" && r.signals.length ? "drifting" : r.level;
+  const shape = { bad: r.stuck ? "M1 1h8v8H1z" : "M5 0l5 5-5 5-5-5z", warn: "M5 .5L10 9.5H0z", good: "M5 1.5a3.5 3.5 0 100 7 3.5 3.5 0 000-7z" }[tone(r)];
+  return h("span", `badge ${tone(r)}${r.stuck ? " solid" : ""}`, svg("svg", { viewBox: "0 0 10 10", "aria-hidden": "true" }, svg("path", { d: shape })), word);
+}
+
+/** @param {number} share @param {string} look @param {number[]} [notches] shares too */
+export function bar(share, look, notches = []) {
+  /** @param {number} part */
+  const at = (part) => `${(100 * Math.min(1, part)).toFixed(2)}%`;
+  return svg("svg", { class: `bar ${look}`, "aria-hidden": "true" },
+    svg("rect", { class: "track", width: "100%", height: "100%" }),
+    svg("rect", { class: "fill", width: at(share), height: "100%" }),
+    notches.map((notch) => svg("rect", { class: "notch", x: at(notch), width: 1, height: "100%" })));
+}
+
+/** The context against its window, notched where each level starts. @param {Report} r */
+export function gauge(r) {
+  const { tokens, window, levels: starts } = r.context;
+  return bar((tokens ?? 0) / window, r.level === "ok" ? "" : r.level === "warning" ? "warn" : "bad", starts.map((start) => start / window));
+}
+
+/** Our own sentences, in which backticks mark a command. @param {string} text */
+export const prose = (text) => text.split(/`([^`]+)`/).map((piece, i) => (i % 2 ? h("code", {}, piece) : piece));
+
+/** @param {"code" | "pre"} tag @param {string} text */
+export const copyable = (tag, text) => h("div", `copyable ${tag}`, h(tag, { tabindex: tag === "pre" && 0 }, text), h("button", { class: "copy", type: "button" }, "Copy"));

@@ -1,0 +1,68 @@
+// Search over everything that was said, compacted parts included.
+import { get, sessionURL, sleep } from "./api.js";
+import { h, patch } from "./dom.js";
+import { clock, count } from "./parts.js";
+
+/** @import {Found, Hit} from "./api.js" */
+
+/** @param {HTMLElement} main */
+export async function showRecall(main) {
+  const asked = new URLSearchParams(location.search);
+  const [query, session] = [asked.get("q")?.trim() ?? "", asked.get("session")];
+  const results = h("div", { "aria-live": "polite" });
+  const input = h("input", { type: "search", name: "q", value: query, maxlength: 1000, placeholder: "A decision, an error, a file name…", "aria-label": "Words to search for" });
+  document.title = `${query || "Recall"} · ctxkeel`;
+  main.classList.add("narrow");
+  main.append(
+    h("div", "heading", h("div", {}, h("h1", {}, "Recall"), h("p", "quiet", "Search what was said in your sessions and notes, compacted parts included."))),
+    h("form", { class: "search", role: "search", action: "/recall" }, input, h("button", "primary", "Search"),
+      session && h("label", "quiet", h("input", { type: "checkbox", name: "session", value: session, checked: "" }), `Only session ${session}`)),
+    results);
+  if (!query) return input.focus();
+
+  results.addEventListener("toggle", async ({ target }) => {
+    if (!(target instanceof HTMLDetailsElement) || !target.open || !target.lastElementChild) return;
+    /** @type {Found | undefined} */
+    const around = (await get(`/api/recall/${target.dataset.hit}`))?.body;
+    patch(target.lastElementChild, around?.hits.map((hit) => h("li", `${hit.id}` === target.dataset.hit ? "found" : "", h("small", {}, origin(hit)), excerpt(hit, query))));
+  }, true);
+
+  // A passage that is being read stays where it is.
+  const reading = () => results.querySelector("details[open]");
+  patch(results, h("p", "quiet tally", "Searching…"));
+  for (let more = true; more; await sleep(700)) {
+    if (reading()) continue;
+    /** @type {Found | undefined} */
+    const found = (await get(`/api/recall?${asked}`))?.body;
+    if (!found) return;
+    if (reading()) continue;
+    const { hits, indexing, warning } = found;
+    more = Boolean(indexing);
+    patch(results,
+      h("p", "quiet tally", indexing ? `Indexing: ${indexing.done} of ${count(indexing.total, "session")}. More may turn up.`
+        : hits.length ? `The best ${count(hits.length, "passage")}` : "Nothing found. Try fewer or other words."),
+      h("ol", "hits", hits.map((hit) => result(hit, query))),
+      warning && h("p", "notice warn", warning));
+  }
+}
+
+/** @param {Hit} hit */
+function origin(hit) {
+  return { user: "You", agent: "Agent", summary: "Summary", tool: "Tool" }[hit.origin] ?? hit.origin;
+}
+
+/** @param {Hit} hit @param {string} query */
+function result(hit, query) {
+  return h("li", "card",
+    h("header", {}, h("span", {}, h("b", {}, origin(hit)), h("span", "quiet", " ", clock(hit.at))),
+      hit.host && hit.session && h("a", { href: sessionURL(hit.host, hit.session) }, `${hit.host} ${hit.session.slice(0, 8)}`)),
+    excerpt(hit, query),
+    h("details", { "data-hit": hit.id }, h("summary", { "data-stop": hit.id }, "In context"), h("ol", "around")));
+}
+
+/** Marks the query's words, whatever their ending. They hold only letters and digits, so none can be an operator. @param {Hit} hit @param {string} query */
+function excerpt(hit, query) {
+  const words = query.match(/[\p{L}\p{N}]{2,}/gu)?.map((word) => word.replace(/(?<=...)(ing|ed|s)$/i, "")).sort((a, b) => b.length - a.length);
+  const pieces = words ? hit.excerpt.trim().split(new RegExp(`(?<![A-Za-z0-9])((?:${words.join("|")})(?:ing|ed|s)?)`, "iu")) : [hit.excerpt];
+  return h("p", { class: "excerpt", dir: "auto" }, pieces.map((piece, i) => (i % 2 ? h("mark", {}, piece) : piece)));
+}

@@ -1,0 +1,133 @@
+// One session: how it stands, how it got there, and what to do.
+import { follow, sessionURL } from "./api.js";
+import { Chart } from "./chart.js";
+import { h, patch } from "./dom.js";
+import { ago, badge, bar, clock, copyable, count, duration, gauge, grouped, percent, prose, short, size, tokens, tone, troubled } from "./parts.js";
+
+/** @import {Detail, Mark, Part, Report} from "./api.js" */
+/** @import {Child} from "./dom.js" */
+
+/** @param {HTMLElement} main @param {string} address the host and id, as they are in the page's URL */
+export function showSession(main, address) {
+  const [above, below, chart] = [h("div"), h("div"), new Chart()];
+  main.append(h("a", { class: "back", href: "/" }, "← All sessions"), above, below);
+  patch(above, h("p", "quiet", "Waiting for the session…"));
+  follow(`/api/sessions/${address}`, (/** @type {Detail} */ d) => {
+    document.title = `${percent(d.session)} ${d.title || d.session.id} · ctxkeel`;
+    patch(above, heading(d), verdict(d.session), figures(d.session));
+    if (!chart.node.isConnected) above.after(chart.node);
+    chart.show(d);
+    patch(below,
+      h("div", "columns", h("div", {}, breakdown(d), audit(d)), h("div", {}, signals(d.session), state(d), actions(d.actions), prompts(d))),
+      draft("Handoff", "A draft from which another agent can carry on", d.handoff, command("handoff --save", d.session)),
+      draft("Anchor", "What would come back after a compaction now", d.anchor));
+  });
+}
+
+/** @param {string} words @param {Report} r */
+function command(words, { id }) {
+  return copyable("code", `ctxkeel ${words} ${/^\w[\w.:-]*$/.test(id) ? id : `-- '${id.replaceAll("'", `'\\''`)}'`}`);
+}
+
+/** @param {string} title @param {Child} aside @param {...(Child | Child[])} content */
+const card = (title, aside, ...content) => h("section", "card", h("header", {}, h("h2", {}, title), h("span", "quiet", aside)), ...content);
+
+/** @param {Detail} detail */
+function heading({ session: r, title }) {
+  return h("div", "heading", h("div", {},
+    h("h1", { dir: "auto" }, title || r.key || r.id),
+    h("p", "quiet", [r.host, r.role, r.model, r.workspace, r.key ?? r.id, ago(r.updated)].filter(Boolean).join(" · "),
+      r.parent && [" · ", h("a", { href: sessionURL(r.host, r.parent) }, "parent session")])));
+}
+
+/** @param {Report} r */
+function verdict(r) {
+  const skipped = Object.entries(r.skipped).map(([kind, n]) => `${grouped(n)} ${kind}`).join(", ");
+  return h("div", `notice verdict ${troubled(r) ? tone(r) : ""}`, badge(r), h("div", {},
+    h("p", {}, prose(r.advice)),
+    r.at_fault && h("p", {}, `At fault: ${r.at_fault}`),
+    r.stuck && command("rescue", r),
+    r.partial && h("p", "quiet", "An earlier file of this session is missing, so the counts are too low."),
+    skipped && h("p", "quiet", `Records that could not be read were skipped: ${skipped}.`)));
+}
+
+/** @param {Report} r */
+function figures(r) {
+  /** @param {string} name @param {string} value @param {...Child} notes */
+  const figure = (name, value, ...notes) => h("div", {}, h("dt", {}, name), h("dd", "value", value), notes.map((note) => note && h("dd", "quiet", note)));
+  const { context: c, request, counts } = r;
+  const f = r.stuck ? null : r.forecast;
+  const room = c.compacts_at === null ? "The host's automatic compaction is off" : c.tokens !== null && `${short(Math.max(0, c.compacts_at - c.tokens))} tokens to go`;
+  return h("dl", "card figures",
+    figure("Context", percent(r), gauge(r), `${tokens(r, grouped)} of ${grouped(c.window)}${c.window_source === "assumed" ? " (assumed)" : ""}`),
+    figure("Compacts in", f ? "~" + count(f.steps, "request") : "–", f && `${f.low} to ${f.high}${f.minutes === null ? "" : `, about ${duration(f.minutes)}`}`, room),
+    figure("Request", request.bytes === null ? "–" : "~" + size(request.bytes), request.limit === null ? "limit unknown" : `of ${size(request.limit)}`, count(request.images, "image")),
+    figure("This cycle", count(r.cycle.tool_calls, "call"), `${r.zone} zone`, count(r.cycle.prompts, "prompt")),
+    figure("In all", count(counts.compactions, "compaction"), `${count(counts.prompts, "prompt")}, ${count(counts.tool_calls, "call")}`, count(counts.errors, "error")));
+}
+
+/** @param {Detail} d */
+function breakdown(d) {
+  const total = Math.max(1, d.session.context.tokens ?? 0);
+  /** @param {?Part[]} parts */
+  const shares = (parts) => h("ul", "shares", (parts ?? []).map((part) => h("li", {},
+    h("span", { class: "name", title: part.name }, part.name), h("span", "quiet", part.count > 1 && `×${part.count}`),
+    bar(part.tokens / total, ""), h("span", "amount", "~" + short(part.tokens)))));
+  /** @param {string} title @param {?Part[]} parts @param {boolean} [open] */
+  const group = (title, parts, open) => h("details", { open: open === true && "", hidden: !parts?.length && "" }, h("summary", {}, title), shares(parts));
+  return card("What fills the context", "estimated tokens",
+    d.kinds?.length ? shares(d.kinds) : h("p", "quiet", "Nothing yet."),
+    group("Largest items", d.largest, true), group("By tool", d.tools), group("By file read", d.files), group("Read more than once", d.repeated_reads),
+    (d.advice ?? []).map((advice) => h("p", "hint", prose(advice))));
+}
+
+/** @param {Detail} detail */
+function audit({ audit, session }) {
+  const items = (audit?.items ?? []).toSorted((a, b) => Number(a.kept) - Number(b.kept));
+  const note = audit?.empty ? "The summary is empty or a placeholder." : audit ? !items.length && "There was nothing to check it against."
+    : session.counts.compactions ? "The host's summary cannot be read." : "There has been no compaction.";
+  return card("The last summary", items.length > 0 && `kept ${items.filter((item) => item.kept).length} of ${items.length}`,
+    note && h("p", "quiet", note),
+    h("ul", "log", items.map((item) => h("li", {}, h("span", `when fate ${item.kept ? "good" : "bad"}`, item.kept ? "✓ kept" : "✕ lost"), h("span", {}, h("span", "tag", item.kind), item.text)))));
+}
+
+/** @param {Report} r */
+function signals(r) {
+  return card("Signals", null, r.signals.length
+    ? h("ul", "log", r.signals.map(({ kind, evidence }) => h("li", {}, h("span", "when fate warn", kind), h("span", {}, prose(evidence)))))
+    : h("p", "quiet", "No sign of drift."));
+}
+
+/** @param {Detail} detail */
+function state({ state, state_saved }) {
+  const fields = [["Task", state.task], ["Status", state.status], ["Last", state.last_action], ...(state.next ?? []).map((step, i) => [i ? "" : "Next", step])];
+  return card("State", state_saved ? "saved on purpose" : "worked out from the session", state.task
+    ? h("ul", "log", fields.filter(([, text]) => text).map(([name, text]) => h("li", {}, h("span", "when", name), h("span", {}, text))))
+    : h("p", "quiet", "Nothing has been asked yet."));
+}
+
+/** @type {Record<string, string>} */
+const deeds = {
+  summarise: "Saved a summary", steer: "Told the summariser what to keep", restore: "Restored the anchor", welcome: "Gave the state to resume",
+  recite: "Recited the critical rules", route: "Asked for sub-agents", advise: "Advised the model", tell: "Told you", checkpoint: "Drafted a checkpoint",
+  handoff: "Drafted a handoff", refuse: "Refused a step", spill: "Moved a result to disk", compact: "Asked the host to compact", pin: "Pinned a rule",
+};
+
+/** @param {Mark[]} marks */
+function actions(marks) {
+  return card("What ctxkeel did", null, marks.length
+    ? h("ul", { class: "log scrolls", tabindex: 0 }, marks.toReversed().map((mark) => h("li", {}, h("span", "when", clock(mark.at)), h("span", {}, deeds[mark.kind] ?? mark.kind, h("small", {}, mark.text)))))
+    : h("p", "quiet", prose("Nothing. It acts once `ctxkeel init` has set the host up, and a session needs it.")));
+}
+
+/** @param {Detail} detail */
+function prompts({ prompts, session }) {
+  const shown = 6;
+  return card("Latest prompts", h("a", { href: `/recall?${new URLSearchParams({ session: session.id })}` }, "Search this session"),
+    h("ul", "log", prompts.slice(-shown).toReversed().map((mark) => h("li", {}, h("span", "when", clock(mark.at)), h("span", { dir: "auto" }, mark.text)))));
+}
+
+/** @param {string} title @param {string} purpose @param {string} text @param {Child} [extra] */
+function draft(title, purpose, text, extra) {
+  return h("details", "card draft", h("summary", {}, h("h2", {}, title), h("span", "quiet", purpose)), text ? [copyable("pre", text), extra] : h("p", "quiet", "Nothing yet."));
+}
