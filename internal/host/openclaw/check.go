@@ -28,6 +28,12 @@ func (a *Adapter) Check(ctx context.Context, _ host.Kit) []host.Problem {
 	if version == "" {
 		version = settings.Meta.LastTouchedVersion
 	}
+	if len(settings.Channels) > 0 && len(settings.Commands.OwnerAllowFrom) == 0 && settings.complete {
+		problems = append(problems, host.Problem{
+			What: "no chat account is named as the owner, so yours counts as a member's and cannot change anything shared",
+			Fix:  `list yours, such as "discord:USER_ID", under commands.ownerAllowFrom in ` + file, Warning: true,
+		})
+	}
 	return slices.Concat(problems, checkVersion(version), settings.checkPlugin(file), settings.checkSpawning(file))
 }
 

@@ -22,6 +22,7 @@ type config struct {
 		List    []agentConfig
 	}
 	Channels map[string]json.RawMessage
+	Commands struct{ OwnerAllowFrom []json.RawMessage }
 	Tools    toolPolicy
 	Plugins  struct {
 		Enabled     *bool

@@ -149,7 +149,7 @@ function configuredModel(cfg, agent) {
  * @param {Fields} cfg
  */
 function senderOf(message, cfg) {
-  const owners = (cfg.commands?.ownerAllowFrom ?? message.OwnerAllowFrom ?? []).map(String);
+  const owners = (cfg.commands?.ownerAllowFrom ?? []).map(String);
   const owner =
     message.GatewayClientScopes?.includes("operator.admin") ||
     owners.includes(message.SenderId) ||
