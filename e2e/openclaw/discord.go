@@ -131,7 +131,7 @@ func (d *Discord) serveSocket(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		return
 	}
-	defer socket.CloseNow()
+	defer func() { _ = socket.CloseNow() }()
 	err = wsjson.Write(r.Context(), socket, object{"op": opHello, "d": object{"heartbeat_interval": 120_000}})
 	for err == nil {
 		var frame struct{ Op int }

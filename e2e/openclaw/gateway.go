@@ -128,7 +128,7 @@ func (g *Gateway) call(method string, params object, until func(frame) bool) (js
 	if response.Body != nil {
 		defer response.Body.Close()
 	}
-	defer socket.CloseNow()
+	defer func() { _ = socket.CloseNow() }()
 	socket.SetReadLimit(-1)
 
 	requests := []object{

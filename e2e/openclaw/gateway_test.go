@@ -131,7 +131,7 @@ func brokenBinary(b bot) {
 	if err := os.Rename(b.rig.Bin, working); err != nil {
 		b.Fatal(err)
 	}
-	defer os.Rename(working, b.rig.Bin)
+	defer b.rig.Must("mv", working, b.rig.Bin)
 	answers := func(state string) {
 		turn := room.Say(scenario.Task, mock.Use("exec", object{"command": "echo $((6*7))"}))
 		if results := turn.Last().Results; turn.Reply != "ok" || len(results) != 1 || results[0].Text != "42" {

@@ -79,7 +79,7 @@ func commandAndTools(b bot) {
 	b.want("handoff", command(openclaw.Owner, "handoff"), "andoff")
 
 	turn := room.Say("save our place",
-		indirect("session_state_update", object{"task": "port the ledger", "status": "active"}), indirect("session_state_read", object{}))
+		indirect("session_state_write", object{"task": "port the ledger", "status": "active"}), indirect("session_state_read", object{}))
 	b.want("the state", turn.Last().Results[0].Text, "port the ledger")
 	room.Say("/new")
 	b.want("a fresh start", room.Say("hello again").Last().Text, "[Resume]", "port the ledger")
@@ -93,7 +93,7 @@ func privacy(b bot) {
 	direct := b.Direct(b.rig)
 	direct.Say("Always call the takeover " + secret + ".")
 	direct.Say("/ctxkeel pin the buyer is " + secret)
-	direct.Say("save our place", indirect("session_state_update", object{"task": "close " + secret, "status": "active"}))
+	direct.Say("save our place", indirect("session_state_write", object{"task": "close " + secret, "status": "active"}))
 	direct.Say("go on", mock.Reply{Tokens: 121_000})
 	b.rig.Await("the notice", func() bool { return len(direct.Notices()) > 0 })
 	direct.Say("/ctxkeel handoff")

@@ -88,8 +88,8 @@ func user(text, fields string) string {
 	return fmt.Sprintf(`{"type":"message","message":{"role":"user","content":%s,%s}}`, quoted, fields)
 }
 
-func (s *store) turn(id string, tokens int) {
-	s.add(id, user(strings.Repeat("word ", 200), `"__openclaw":{"senderIsOwner":true}`),
+func (s *store) turn(tokens int) {
+	s.add("s", user(strings.Repeat("word ", 200), `"__openclaw":{"senderIsOwner":true}`),
 		fmt.Sprintf(`{"type":"message","message":{"role":"assistant","stopReason":"stop","usage":{"input":%d}}}`, tokens))
 }
 
@@ -99,7 +99,7 @@ func TestReadsALiveDatabaseInPieces(t *testing.T) {
 	listed := hosttest.Find(t, s.adapter, s.adapter.Roots()[0], "agent:main:main")
 	pieces := s.fold("s")
 	for i := range 200 {
-		s.turn("s", 1000+i)
+		s.turn(1000+i)
 		if i%70 == 0 {
 			pieces.Read(t, s.adapter, s.ref("s"))
 		}
@@ -117,7 +117,7 @@ func TestAnEndedReadResumes(t *testing.T) {
 	s := newStore(t)
 	s.open("s", "agent:main:main", "{}")
 	for i := range 100 {
-		s.turn("s", 1000+i)
+		s.turn(1000+i)
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
@@ -141,11 +141,11 @@ func TestAnEndedReadResumes(t *testing.T) {
 func TestANewBranchIsARewrite(t *testing.T) {
 	s := newStore(t)
 	s.open("s", "agent:main:main", "{}")
-	s.turn("s", 1000)
-	s.turn("s", 2000)
+	s.turn(1000)
+	s.turn(2000)
 	cur := s.fold("s").Cursor
 	s.exec("DELETE FROM session_transcript_active_events WHERE active_position >= 2")
-	s.turn("s", 1500)
+	s.turn(1500)
 	if err := s.adapter.Read(t.Context(), s.ref("s"), &cur, func(*session.Event) {}); !errors.Is(err, host.ErrRewritten) {
 		t.Errorf("got %v", err)
 	}
@@ -165,7 +165,7 @@ func TestOtherSchemas(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			s := newStore(t)
 			s.open("s", "agent:main:main", "{}")
-			s.turn("s", 1000)
+			s.turn(1000)
 			s.exec("%s", c.change)
 			_, err := s.adapter.Sessions(t.Context(), s.adapter.Roots()[0])
 			if c.wantErr != "" {
@@ -186,7 +186,7 @@ func TestWhatCannotBeRead(t *testing.T) {
 	s := newStore(t)
 	s.open("s", "agent:main:main", "not json")
 	s.add("s", "torn {", "")
-	s.turn("s", 1000)
+	s.turn(1000)
 	if got := s.fold("s"); got.Cursor.Damaged != 2 || got.Truth().Measured != 1000 {
 		t.Errorf("got %+v with %d damaged rows", got.Truth(), got.Cursor.Damaged)
 	}
@@ -206,7 +206,7 @@ func TestWhatCannotBeRead(t *testing.T) {
 func TestALockIsWaitedFor(t *testing.T) {
 	s := newStore(t)
 	s.open("s", "agent:main:main", "{}")
-	s.turn("s", 1000)
+	s.turn(1000)
 	s.exec("PRAGMA journal_mode=DELETE; BEGIN EXCLUSIVE")
 	released := make(chan error)
 	time.AfterFunc(50*time.Millisecond, func() { released <- s.conn.Exec("COMMIT") })
@@ -234,11 +234,11 @@ func BenchmarkCatchUp(b *testing.B) {
 			s.open("s", "agent:main:main", "{}")
 			s.exec("BEGIN")
 			for i := range megabytes * 850 {
-				s.turn("s", 1000+i)
+				s.turn(1000+i)
 			}
 			s.exec("COMMIT; PRAGMA wal_checkpoint(TRUNCATE)")
 			saved := s.fold("s").Cursor
-			s.turn("s", 5)
+			s.turn(5)
 			for b.Loop() {
 				cur := saved
 				if err := s.adapter.Read(b.Context(), s.ref("s"), &cur, func(*session.Event) {}); err != nil {

@@ -76,7 +76,7 @@ func channelName(channel string) string {
 // store. hasGroups is asked only if they rule groups out, since a token in the
 // environment is enough to open a channel.
 func (a *Adapter) settingsFacts(store string, hasGroups func() bool) session.Facts {
-	stateDir, _ := locate(store)
+	stateDir := stateDirOf(store)
 	if stateDir == "" {
 		return session.Facts{SharedMemory: true}
 	}

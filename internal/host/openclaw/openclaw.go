@@ -154,14 +154,12 @@ func (a *Adapter) configPath(stateDir string) string {
 	return filepath.Join(stateDir, "openclaw.json")
 }
 
-// locate gives the state folder and agent of a store at STATE/agents/AGENT/*/FILE.
-// Both are empty for a copy that lies elsewhere.
-func locate(store string) (stateDir, agent string) {
-	agentDir := filepath.Dir(filepath.Dir(store))
-	if agents := filepath.Dir(agentDir); filepath.Base(agents) == "agents" {
-		return filepath.Dir(agents), filepath.Base(agentDir)
+// stateDirOf gives STATE for a store at STATE/agents/AGENT/*/FILE, and "" for a copy that lies elsewhere.
+func stateDirOf(store string) string {
+	if agents := filepath.Join(store, "..", "..", ".."); filepath.Base(agents) == "agents" {
+		return filepath.Dir(agents)
 	}
-	return "", ""
+	return ""
 }
 
 func expand(path, home string) string {

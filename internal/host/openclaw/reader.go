@@ -118,7 +118,7 @@ func (r *reader) images(media []*fastjson.Value) []session.Image {
 			continue
 		}
 		path := host.Text(item, "path")
-		stateDir, _ := locate(r.ref.Path)
+		stateDir := stateDirOf(r.ref.Path)
 		if file, ok := strings.CutPrefix(cmp.Or(path, host.Text(item, "url")), "media://inbound/"); ok && stateDir != "" {
 			path = filepath.Join(stateDir, "media", "inbound", filepath.Base(file))
 		} else if path != "" && !filepath.IsAbs(path) {

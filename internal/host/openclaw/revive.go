@@ -16,7 +16,7 @@ import (
 // Revive implements [host.Reviver], by way of the host's command line and the running gateway.
 func (a *Adapter) Revive(ctx context.Context, ref host.Ref, reset bool) error {
 	// The gateway goes by key, so a copy or an old session would stand for the live one.
-	if stateDir, _ := locate(ref.Path); stateDir != a.stateDir() {
+	if stateDir := stateDirOf(ref.Path); stateDir != a.stateDir() {
 		return fmt.Errorf("%s is not a store of the gateway in %s", ref.Path, a.stateDir())
 	}
 	if ref.Key == "" {

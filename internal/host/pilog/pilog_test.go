@@ -76,7 +76,7 @@ func TestTool(t *testing.T) {
 	}{
 		{"exec", `{"command":"ls"}`, session.Tool{Name: "exec", Kind: session.ToolShell, Command: "ls"}},
 		{"tool_call", `{"id":"openclaw:core:sessions_spawn","args":{}}`, session.Tool{Name: "sessions_spawn", Kind: session.ToolSpawn}},
-		{"tool_call", `{"id":"session_state_get"}`, session.Tool{Name: "session_state_get", Kind: session.ToolOwn}},
+		{"tool_call", `{"id":"session_state_read"}`, session.Tool{Name: "session_state_read", Kind: session.ToolOwn}},
 		{"tool_call", `{}`, session.Tool{Name: "tool_call", Kind: session.ToolLoader}},
 		{"write", `{"path":"a","content":"x"}`, session.Tool{Name: "write", Kind: session.ToolEdit, Path: "a", Edits: []session.Edit{{Path: "a", New: "x", Whole: true}}}},
 		{"edit", `{"path":"a","edits":[{"oldText":"x","newText":"y"}]}`, session.Tool{Name: "edit", Kind: session.ToolEdit, Path: "a", Edits: []session.Edit{{Path: "a", Old: "x", New: "y"}}}},
