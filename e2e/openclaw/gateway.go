@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"path/filepath"
 	"strconv"
 	"testing"
 	"time"
@@ -63,9 +62,8 @@ func New(r *rig.Rig) *Gateway {
 		Model: mock.New(r.T), Discord: newDiscord(r.T), rig: r,
 		Config: r.InHome(".openclaw/openclaw.json"), Workspace: r.InHome(".openclaw/workspace"),
 	}
-	r.Timeout = 3 * time.Minute
+	r.Timeout = 5 * time.Minute
 	r.Env["DISCORD_API_URL"] = g.Discord.URL + "/api/v10"
-	r.Env["NODE_COMPILE_CACHE"] = filepath.Join(rig.PackageDir(Package), "compiled")
 	r.Env["OPENCLAW_NO_RESPAWN"] = "1"
 	installDiscordPlugin(r)
 

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/ctxkeel/ctxkeel/e2e/mock"
 	"github.com/ctxkeel/ctxkeel/e2e/openclaw"
@@ -33,10 +34,13 @@ func TestGateway(t *testing.T) {
 				g.Restart(t)
 				stale = false
 			}
-			g.Model.Script(nil)
+			r.Timeout = 60e9 //TEMP
+g.Model.Script(nil)
 			g.Model.Limit(func(l *mock.Limits) { *l = mock.DefaultLimits() })
-			r.For(t).Configure("")
-			test(bot{T: t, Gateway: g, rig: r.For(t)})
+			b := bot{T: t, Gateway: g, rig: r.For(t)}
+			b.rig.Timeout = 2 * time.Minute
+			b.rig.Configure("")
+			test(b)
 		})
 	}
 
