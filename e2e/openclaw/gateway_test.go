@@ -34,7 +34,6 @@ func TestGateway(t *testing.T) {
 				g.Restart(t)
 				stale = false
 			}
-			r.Timeout = 60e9 //TEMP
 g.Model.Script(nil)
 			g.Model.Limit(func(l *mock.Limits) { *l = mock.DefaultLimits() })
 			b := bot{T: t, Gateway: g, rig: r.For(t)}
