@@ -1,7 +1,7 @@
 // The ctxkeel plugin for OpenClaw. It reports what the gateway is doing and applies
 // the answer; the binary makes every decision.
 import { execFile } from "node:child_process";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { connect, contentOf, installed } from "../shim/bridge.js";
 
 /**
@@ -144,17 +144,32 @@ function configuredModel(cfg, agent) {
 }
 
 /**
- * The host settles who the owner is only later, so whoever is not plainly the owner is a guest.
- * @param {Fields} message
+ * Says whether a sender is the owner, by the host's rule, where the host does not tell a plugin.
  * @param {Fields} cfg
+ * @param {string} channel
+ * @param {string} id
+ * @param {string[]} [scopes] What a client of the gateway itself may do.
  */
-function senderOf(message, cfg) {
-  const owners = (cfg.commands?.ownerAllowFrom ?? []).map(String);
-  const owner =
-    message.GatewayClientScopes?.includes("operator.admin") ||
-    owners.includes(message.SenderId) ||
-    owners.includes(`${message.Provider}:${message.SenderId}`);
-  return { id: message.SenderId, name: message.SenderName, guest: !owner };
+function isOwner(cfg, channel, id, scopes) {
+  const owners = (cfg.commands?.ownerAllowFrom ?? []).map((/** @type {unknown} */ owner) => String(owner).trim().toLowerCase());
+  const names = id ? [id, `${channel}:${id}`] : [];
+  return (channel === "webchat" && scopes?.includes("operator.admin")) || names.some((name) => owners.includes(name.toLowerCase()));
+}
+
+/**
+ * The web chat lists its larger images only in the record that it is about to store.
+ * @param {Fields} api
+ * @param {Fields} message
+ * @param {Fields} ctx
+ */
+async function imagesOf(api, message, ctx) {
+  const record = message.Provider === "webchat" ? await ctx.userTurnTranscriptRecorder?.resolveMessage() : undefined;
+  const inbound = join(api.runtime.state.resolveStateDir(), "media", "inbound");
+  /** @type {Fields[]} */
+  const files = record?.__openclaw?.media ?? message.media ?? [];
+  return files
+    .filter((file) => file.kind === "image" || file.contentType?.startsWith("image/"))
+    .map((file) => ({ path: file.path ?? join(inbound, basename(file.url ?? "")), type: file.contentType }));
 }
 
 /**
@@ -172,7 +187,8 @@ async function onMessage(api, event, ctx) {
   const to = event.originatingTo ?? message.To;
   const mayPost = channel && to && event.sendPolicy !== "deny";
   chat.route = mayPost ? { channel, to, accountId: event.originatingAccountId, threadId: event.originatingThreadId } : undefined;
-  chat.author = senderOf(message, ctx.cfg);
+  const owner = isOwner(ctx.cfg, message.Provider, message.SenderId, message.GatewayClientScopes);
+  chat.author = { id: message.SenderId, name: message.SenderName, guest: !owner };
   chat.group ||= message.ChatType === "group" || message.ChatType === "channel";
   chat.unattended = false;
 
@@ -181,14 +197,12 @@ async function onMessage(api, event, ctx) {
 
   const agentId = message.AgentId ?? key.split(":")[1];
   const stored = api.runtime.agent.session.getSessionEntry({ agentId, sessionKey: key });
-  /** @type {Fields[]} */
-  const files = (message.media ?? []).filter((/** @type {Fields} */ file) => file.kind === "image" || file.contentType?.startsWith("image/"));
   const answer = await report(api, { sessionKey: key, agentId, sessionId: stored?.sessionId }, {
     event: "reply_dispatch",
     moment: "prompted",
     can: ["refuse"],
     text: message.BodyForAgent ?? message.RawBody,
-    images: files.length > 0 ? files.map((file) => ({ path: file.path, type: file.contentType })) : event.images?.map(inlineImage),
+    images: await imagesOf(api, message, ctx),
     author: chat.author,
     facts: {
       ...(stored?.contextTokens ? {} : configuredModel(ctx.cfg, agentId)),
@@ -204,11 +218,6 @@ async function onMessage(api, event, ctx) {
   ctx.recordProcessed("completed", { reason: "ctxkeel" });
   ctx.markIdle("message_completed");
   return { handled: true, queuedFinal, counts: ctx.dispatcher.getQueuedCounts() };
-}
-
-/** @param {Fields} image */
-function inlineImage(image) {
-  return { data: image.data, type: image.mimeType };
 }
 
 /**
@@ -363,7 +372,11 @@ export default {
       description: "Session health: status, pin TEXT, compress or handoff",
       acceptsArgs: true,
       requireAuth: false, // anybody may ask; the binary lets only the owner change what is shared
-      handler: async (/** @type {Fields} */ ctx) => ({ text: inert((await useTool(ctx, "command", { text: ctx.args ?? "" })).text) }),
+      async handler(/** @type {Fields} */ ctx) {
+        const senderIsOwner = ctx.senderIsOwner ?? isOwner(ctx.config, ctx.channel, ctx.senderId, ctx.gatewayClientScopes);
+        const { text } = await useTool({ ...ctx, senderIsOwner }, "command", { text: ctx.args ?? "" });
+        return { text: inert(text) };
+      },
     });
   },
 };
