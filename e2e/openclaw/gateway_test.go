@@ -34,7 +34,7 @@ func TestGateway(t *testing.T) {
 				g.Restart(t)
 				stale = false
 			}
-g.Model.Script(nil)
+			g.Model.Script(nil)
 			g.Model.Limit(func(l *mock.Limits) { *l = mock.DefaultLimits() })
 			b := bot{T: t, Gateway: g, rig: r.For(t)}
 			b.rig.Timeout = 2 * time.Minute
@@ -105,9 +105,16 @@ func (b bot) want(what, text string, parts ...string) {
 }
 
 // notes is everything in one of the workspace's folders.
-func (b bot) notes(folder string) string {
+func (b bot) notes(folder string) string { return b.contents(filepath.Join(b.Workspace, folder)) }
+
+// groupFiles is the state, pins and handoffs that groups keep for themselves.
+func (b bot) groupFiles() string {
+	return b.contents(filepath.Join(b.rig.Env["XDG_STATE_HOME"], "ctxkeel", "groups"))
+}
+
+func (b bot) contents(folder string) string {
 	var all strings.Builder
-	for _, content := range b.rig.Snapshot(filepath.Join(b.Workspace, folder)) {
+	for _, content := range b.rig.Snapshot(folder) {
 		all.WriteString(content)
 	}
 	return all.String()

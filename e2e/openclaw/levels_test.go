@@ -68,7 +68,7 @@ func discordLevels(b bot) {
 		b.Errorf("the notices were %q", notices)
 	}
 	b.want("memory", b.notes("memory"), scenario.Task, "Never deploy on a Friday.")
-	b.want("the handoff", b.notes("memory/handoffs"), scenario.Task)
+	b.want("the handoff", b.groupFiles(), scenario.Task)
 	b.rig.Await("the backup", func() bool {
 		return strings.Contains(b.rig.Run("git", "-C", b.Workspace, "log", "--name-only").Stdout, "memory/")
 	})
@@ -122,6 +122,8 @@ func (b bot) heavyTask(routed bool) int {
 			return mock.Reply{Text: "on it"}
 		case made < len(reads):
 			return reads[made]
+		case r.Kind == mock.SubAgent:
+			return mock.Reply{Text: finding, Tokens: 196_000}
 		}
 		return mock.Reply{Text: finding}
 	})
@@ -133,7 +135,11 @@ func (b bot) heavyTask(routed bool) int {
 	if spawned := log.Of(mock.SubAgent).Last().Has("three entry 00001"); spawned != routed {
 		b.Errorf("a sub-agent read the logs: %v\n%v", spawned, log)
 	}
-	return log.Of(mock.Main).Last().Tokens - before
+	after := room.Say("thanks").Last().Tokens
+	if strings.Contains(strings.Join(room.Notices(), "\n"), "lockdown") {
+		b.Error("the channel was told of the sub-agent's level")
+	}
+	return after - before
 }
 
 func strictRouting(b bot) {

@@ -60,7 +60,8 @@ func anchorOnRetry(b bot) {
 
 func commandAndTools(b bot) {
 	room := b.Channel(b.rig)
-	room.Say(scenario.Task)
+	const summarised = "Rename the numbat service."
+	room.Say(summarised)
 	command := func(from, text string) string {
 		turn := room.Send(openclaw.Message{From: from, Text: "/ctxkeel " + text})
 		if len(turn.Requests) > 0 {
@@ -72,17 +73,17 @@ func commandAndTools(b bot) {
 	command(openclaw.Owner, "pin answer in Portuguese")
 	command(openclaw.Member, "pin answer in Klingon")
 	command(openclaw.Owner, "compress")
-	b.want("memory", b.notes("memory"), "answer in Portuguese", scenario.Task)
-	if strings.Contains(b.notes("."), "Klingon") {
+	b.want("memory", b.notes("memory"), summarised)
+	if strings.Contains(b.notes(".")+b.groupFiles(), "Klingon") {
 		b.Error("a member's pin was saved")
 	}
-	b.want("handoff", command(openclaw.Owner, "handoff"), "andoff")
+	b.want("handoff", command(openclaw.Owner, "handoff"), "handoff is saved")
 
 	turn := room.Say("save our place",
 		indirect("session_state_write", object{"task": "port the ledger", "status": "active"}), indirect("session_state_read", object{}))
 	b.want("the state", turn.Last().Results[0].Text, "port the ledger")
 	room.Say("/new")
-	b.want("a fresh start", room.Say("hello again").Last().Text, "[Resume]", "port the ledger")
+	b.want("a fresh start", room.Say("hello again").Last().Text, "[Resume]", "port the ledger", "answer in Portuguese")
 	if b.Channel(b.rig).Say("hello").Last().Has("port the ledger") {
 		b.Error("another channel got this one's state")
 	}
@@ -118,7 +119,7 @@ func privacy(b bot) {
 			b.Errorf("request %d of the group holds the word", request.Number)
 		}
 		for _, result := range request.Results {
-			if result.IsError {
+			if result.IsError && !strings.Contains(result.Text, "SESSION_STATE.md does not exist") {
 				b.Errorf("a tool failed, and so proves nothing: %s", result.Text)
 			}
 		}

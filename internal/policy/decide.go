@@ -264,7 +264,8 @@ func (d *decision) watchLevel() {
 	if f := h.Forecast; h.Level == OK && f != nil && f.Steps <= soon && h.Tokens*2 >= h.CompactsAt && d.once("forecast") {
 		d.announce(TopicLevel, forecastNotice(f))
 	}
-	if h.Stuck != "" && memo.StuckAt != d.State.Requests+1 { // once, until a request is accepted again
+	mayRecover := d.Traits.RetriesOverflow && d.Signal.Moment == session.Failed && h.Stuck == session.CauseTokens
+	if h.Stuck != "" && !mayRecover && memo.StuckAt != d.State.Requests+1 { // once, until a request is accepted again
 		memo.StuckAt = d.State.Requests + 1
 		d.announce(TopicStuck, d.stuckNotice())
 	}

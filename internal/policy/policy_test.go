@@ -267,3 +267,15 @@ func TestPinIn(t *testing.T) {
 		}
 	}
 }
+
+func TestAnOverflowThatTheHostWillRetryIsNotCalledStuck(t *testing.T) {
+	w := newWorld(policy.Standard(), policy.Protect)
+	w.Traits.RetriesOverflow = true
+	w.apply(session.Event{Kind: session.Failure, Status: 400, Text: "prompt is too long: 201000 tokens > 200000 maximum"})
+	for _, moment := range []session.Moment{session.Failed, session.Prompted} {
+		told := slices.ContainsFunc(w.decide(session.Signal{Moment: moment}), func(a policy.Action) bool { return a.Topic == policy.TopicStuck })
+		if told != (moment == session.Prompted) {
+			t.Errorf("told at %s: %v", moment, told)
+		}
+	}
+}

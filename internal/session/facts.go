@@ -94,6 +94,8 @@ type Traits struct {
 	CompactsMidTurn bool
 	// Recovers says that after a token overflow the next prompt compacts and succeeds.
 	Recovers bool
+	// RetriesOverflow says that after a token overflow the host compacts and tries again within the turn.
+	RetriesOverflow bool
 	// KeepsTail says that the latest exchange survives a compaction word for word.
 	KeepsTail bool
 	// KeptTokens is about how much recent history survives a compaction.

@@ -99,7 +99,7 @@ func TestReadsALiveDatabaseInPieces(t *testing.T) {
 	listed := hosttest.Find(t, s.adapter, s.adapter.Roots()[0], "agent:main:main")
 	pieces := s.fold("s")
 	for i := range 200 {
-		s.turn(1000+i)
+		s.turn(1000 + i)
 		if i%70 == 0 {
 			pieces.Read(t, s.adapter, s.ref("s"))
 		}
@@ -117,7 +117,7 @@ func TestAnEndedReadResumes(t *testing.T) {
 	s := newStore(t)
 	s.open("s", "agent:main:main", "{}")
 	for i := range 100 {
-		s.turn(1000+i)
+		s.turn(1000 + i)
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
@@ -234,7 +234,7 @@ func BenchmarkCatchUp(b *testing.B) {
 			s.open("s", "agent:main:main", "{}")
 			s.exec("BEGIN")
 			for i := range megabytes * 850 {
-				s.turn(1000+i)
+				s.turn(1000 + i)
 			}
 			s.exec("COMMIT; PRAGMA wal_checkpoint(TRUNCATE)")
 			saved := s.fold("s").Cursor

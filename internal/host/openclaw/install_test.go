@@ -38,7 +38,7 @@ func TestCheck(t *testing.T) {
 	for config, want := range map[string]string{
 		`{`:                              "openclaw.json",
 		`{plugins: {enabled: false}}`:    "switched off",
-		`{channels: {discord: {}}}`:      "commands.ownerAllowFrom",
+		`{channels: {discord: {}}}`:      "named as the owner",
 		`{plugins: {deny: ["ctxkeel"]}}`: "plugins.deny",
 		`{plugins: {entries: {ctxkeel: {enabled: true}}}}`:                                        "conversation access",
 		`{plugins: {allow: ["x"], entries: {ctxkeel: {hooks: {allowConversationAccess: true}}}}}`: "plugins.allow",

@@ -42,6 +42,7 @@ func (*Adapter) Info() host.Info {
 		Name: name, Title: "OpenClaw", Program: "openclaw",
 		Traits: session.Traits{
 			CompactsAt:      func(_ string, window int) int { return window - min(reserve, window/4) },
+			RetriesOverflow: true,
 			KeepsTail:       true,
 			KeptTokens:      20_000,
 			ForgetsInjected: true,
