@@ -47,8 +47,8 @@ func loadExport(path string) (export *fastjson.Value, mark uint64, err error) {
 	if err != nil {
 		return nil, 0, err
 	}
-	if export, err = fastjson.ParseBytes(trimBOM(content)); err != nil {
-		err = errors.New("it is neither a database nor whole JSON") // the parser's message quotes the file
+	if export, err = host.Parse(nil, trimBOM(content)); err != nil {
+		err = errors.New("it is neither a database nor whole JSON")
 	}
 	return export, host.Hash(content), wrapRead(path, err)
 }
