@@ -64,6 +64,7 @@ func TestAnchorFollowsACompressionMidTurn(t *testing.T) {
 	if log.Of(mock.SubAgent).Last().Has(anchor) {
 		t.Error("the sub-agent got the anchor")
 	}
+	wantAll(t, "the notes", notes(r), "level) -->", scenario.Task)
 	if status := r.Status(h.Session); status.Counts != (rig.Counts{Prompts: 2, ToolCalls: 3, Compactions: 1}) {
 		t.Errorf("counts = %+v", status.Counts)
 	}
