@@ -9,20 +9,21 @@ import (
 	"github.com/ctxkeel/ctxkeel/e2e/scenario"
 )
 
-const ready = "Type your message"
-
 // Only the terminal records a refused request.
 func TestStuckSessionIsRescued(t *testing.T) {
 	r, h := bare(t)
 	h.Model().Limit(func(l *mock.Limits) { l.Tokens = 100_000 })
-	h.Say(scenario.Task)
-	h.Model().Queue(h.ReadLogs(8, 60_000))
-	term := r.Terminal("gemini --yolo --resume " + h.Session)
-	term.Await(ready)
+	h.Model().Queue(mock.Reply{Text: "on my way"}, h.ReadLogs(8, 60_000))
+	term := r.Terminal("gemini --yolo --prompt-interactive '" + scenario.Task + "'")
+	term.Await("on my way")
 	term.Enter("read all the logs")
 	term.Await("API Error")
+	if last := h.Model().Requests().Of(mock.Main).Last(); !strings.Contains(last.Refusal, "token count") {
+		t.Fatalf("refused for another reason: %s", last.Refusal)
+	}
 	r.Await("the diagnosis", func() bool { return r.Status().Stuck == "tokens" })
 
+	h.Session = r.Status().ID
 	var rescued struct{ ID, Path string }
 	r.JSON(&rescued, "rescue", h.Session)
 	if !h.Ask("hello?").Failed {
