@@ -133,10 +133,10 @@ func TestRecords(t *testing.T) {
 	} {
 		a, path := New(hosttest.Env(t)), filepath.Join(t.TempDir(), "t.jsonl")
 		var pieces hosttest.Folded
-		content := header + "\n"
+		content := []byte(header + "\n")
 		for _, line := range tt.lines {
-			content += line + "\n"
-			pieces.Read(t, a, host.Ref{Path: hosttest.Put(t, path, []byte(content))})
+			content = append(content, line+"\n"...)
+			pieces.Read(t, a, host.Ref{Path: hosttest.Put(t, path, content)})
 		}
 		same(t, tt.name, tt.want, hosttest.Story(t, a, path, session.Prompt, session.Compaction, session.Summary, session.Result,
 			session.Interrupt, session.Failure, session.Unknown, session.Rewind))
