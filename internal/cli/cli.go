@@ -125,6 +125,12 @@ func (a *app) fail(err error) int {
 	return 1
 }
 
+// Commands gives the command tree, for making the manual. It is not for running.
+func Commands() *cobra.Command {
+	env := host.Env{Getenv: func(string) string { return "" }}
+	return (&app{Monitor: monitor.New(env, hosts.All(env), "")}).rootCommand()
+}
+
 func (a *app) rootCommand() *cobra.Command {
 	root := a.statusCommand()
 	root.Use, root.Args = "ctxkeel", nil

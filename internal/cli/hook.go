@@ -10,10 +10,12 @@ import (
 	"os/exec"
 	"os/signal"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
 
+	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/monitor"
 	"github.com/ctxkeel/ctxkeel/internal/policy"
 )
@@ -57,6 +59,8 @@ func (a *app) serveHost(command string, args []string) {
 		case err != nil || len(payload) > maxPayload:
 			a.Log(hostName, command, errors.Join(err, fmt.Errorf("the input could not be read, or is above %s", policy.Size(maxPayload))))
 			answer <- nil
+		case command == "hook" && slices.Contains(args, "--plugin") && a.hasOwnHooks(hostName):
+			answer <- nil
 		case command == "hook":
 			answer <- a.Hook(context.Background(), hostName, payload)
 		default:
@@ -90,6 +94,13 @@ func (a *app) deliver(out []byte) error {
 	case <-time.After(hookDeadline):
 		return os.ErrDeadlineExceeded
 	}
+}
+
+// hasOwnHooks reports whether init has given a host hooks that its plugin's would double.
+func (a *app) hasOwnHooks(hostName string) bool {
+	adapter, _ := a.Host(hostName)
+	pluggable, ok := adapter.(host.Pluggable)
+	return ok && pluggable.HasOwnHooks()
 }
 
 // statusLine gives the user's own line, if one is wrapped, and then ours.

@@ -23,8 +23,10 @@ func (a *app) hostCommands() []*cobra.Command {
 	byHost := func(cmd *cobra.Command, args []string) { a.serveHost(cmd.Name(), args) }
 	statusLine := &cobra.Command{Use: "statusline", Short: "Print Claude Code's status line", Run: byHost}
 	statusLine.Flags().String("wrap", "", "a shell `command` whose line is printed first")
+	hook := &cobra.Command{Use: "hook HOST", Short: "Answer a host's hook, given on standard input", Run: byHost}
+	hook.Flags().Bool("plugin", false, "do nothing if init's hooks are installed too")
 	return []*cobra.Command{
-		{Use: "hook HOST", Short: "Answer a host's hook, given on standard input", Run: byHost},
+		hook,
 		statusLine,
 		{Use: "mcp", Short: "Serve the agent's tools by MCP", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
 			a.Wake = a.spawnWorker // this process lives as long as its host
