@@ -103,7 +103,8 @@ func TestDeb(t *testing.T) {
 func TestGoInstall(t *testing.T) {
 	r := newRig(t)
 	source, bin := clone(t, r), filepath.Join(r.Env["TMPDIR"], "go bin")
-	build(t, source, "GOBIN="+bin, "go", "install", "./cmd/ctxkeel")
+	// That is the default, which a developer may have changed.
+	build(t, source, "GOBIN="+bin, "go", "install", "-buildvcs=auto", "./cmd/ctxkeel")
 	r.Must("rm", "-rf", source)
 	adopt(r, bin)
 	serve(t, r)

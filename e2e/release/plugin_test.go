@@ -38,7 +38,7 @@ func TestPluginIsValid(t *testing.T) {
 	claude.New(r)
 	dir := marketplace(t, r)
 	for _, target := range []string{dir, filepath.Join(dir, "plugin")} {
-		if out := r.Must("claude", "plugin", "validate", target); strings.Contains(strings.ToLower(out), "warning") {
+		if out := r.Must("claude", "plugin", "validate", target); !strings.HasSuffix(strings.TrimSpace(out), "Validation passed") {
 			t.Errorf("validate %s:\n%s", target, out)
 		}
 	}

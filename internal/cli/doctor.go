@@ -63,6 +63,8 @@ func (a *app) printExam(report *doctor.Report) {
 	verdict := a.paint(green, "Protection is on")
 	if problems > 0 {
 		verdict = a.paint(red, "Protection is off, wholly or in part") + ": " + policy.Count(problems, "problem")
+	} else if !report.Proven() {
+		verdict = a.paint(green, "Set up") + " and waiting for its first turn"
 	}
 	if warnings > 0 {
 		verdict += ", with " + policy.Count(warnings, "warning")

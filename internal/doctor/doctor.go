@@ -25,6 +25,13 @@ type Report struct {
 	Findings  []Finding `json:"findings"`
 }
 
+// Proven reports whether any hook or check has really run.
+func (r *Report) Proven() bool {
+	return r.LastCheck != nil || slices.ContainsFunc(r.Hosts, func(h Host) bool {
+		return slices.ContainsFunc(h.Hooks, func(hook Hook) bool { return hook.Fired != nil && hook.Event != host.StatusLineEvent })
+	})
+}
+
 // Host is how one host is connected.
 type Host struct {
 	Name  string `json:"name"`

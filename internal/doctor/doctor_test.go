@@ -141,6 +141,10 @@ func TestExamine(t *testing.T) {
 			u.must(store.Touch(u.path(data+"fired/claude-code/Stop.last"), time.Now().Add(-time.Minute)))
 			u.must(store.Touch(u.path(data+"fired/claude-code/StatusLine.last"), time.Now()))
 		}, "silent!", "no hook fired"},
+		{"hooks that fire for another session only", func(u *user) {
+			u.turn()
+			u.hooked(fleettest.New(u, u.home).Claude("two", "shop").Prompt("Fix the tax.").Reply(20_000))
+		}, "silent", fleettest.ID("one")},
 		{"a turn before init", func(u *user) {
 			s := u.turn()
 			u.must(doctor.Receipt{Exe: u.scope.Kit.Exe, At: time.Now()}.Keep(u.monitor().Store, claude))

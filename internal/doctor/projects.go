@@ -69,9 +69,12 @@ func (e *exam) checkMemory(p *monitor.Project) {
 		_, stateErr := folder.ReadState()
 		_, durableErr := folder.Entries()
 		_, listErr := folder.Files()
-		for _, err := range []error{stateErr, durableErr, listErr} {
-			if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, memory.ErrNotes) {
-				e.fail("memory", "", fmt.Sprintf("the memory of %s cannot be read: %v", p.Name, err), "correct the file or move it aside; until then it is not restored")
+		for _, file := range []struct {
+			path string
+			err  error
+		}{{folder.StatePath(), stateErr}, {folder.DurablePath(), durableErr}, {folder.Root, listErr}} {
+			if err := file.err; err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, memory.ErrNotes) {
+				e.fail("memory", "", fmt.Sprintf("%s cannot be read: %v", file.path, err), "correct the file or move it aside; until then it is not restored")
 			}
 		}
 	}

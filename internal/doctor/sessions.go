@@ -63,16 +63,20 @@ func (e *exam) checkSilence(ctx context.Context, hostName string, reports []*mon
 	if heard := fired.Add(lead); !fired.IsZero() && heard.After(since) {
 		since = heard
 	}
-	for _, r := range reports {
-		if r.Role != nil || !r.Ref.Updated.After(since) {
+	for _, r := range reports { // newest first, and one is enough to make the point
+		start := since
+		if e.Unheard(r.Ref) && !setUp.IsZero() { // the hooks may be firing for other sessions only
+			start = setUp
+		}
+		if r.Role != nil || !r.Ref.Updated.After(start) {
 			continue
 		}
-		if turn := e.lastTurn(ctx, r.Ref); turn.After(since) {
+		if turn := e.lastTurn(ctx, r.Ref); turn.After(start) {
 			e.add("silent", hostName, host.Problem{
 				What: fmt.Sprintf("session %s took a turn %s, and no hook fired", monitor.Name(r.Ref), Ago(turn, e.Now())),
-				Fix:  "restart the agent so that it loads the hooks, send it a message, and run doctor again",
-				// The turn may be older than an installation that init did not make.
-				Warning: since.IsZero(),
+				Fix:  "restart it so that it loads the hooks, send it a message, and run doctor in its folder, " + r.Project.Dir,
+				// Hooks have worked since, or the turn may be older than an installation that init did not make.
+				Warning: !turn.After(since) || since.IsZero(),
 			})
 			return
 		}

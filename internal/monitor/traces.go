@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/session"
 	"github.com/ctxkeel/ctxkeel/internal/setup"
 	"github.com/ctxkeel/ctxkeel/internal/store"
@@ -23,6 +24,12 @@ func (m *Monitor) Firings(hostName string) map[string]time.Time {
 		}
 	}
 	return firings
+}
+
+// Unheard reports whether a session has gone by without any hook or check. A rescue copy that waits to be resumed has not.
+func (m *Monitor) Unheard(ref host.Ref) bool {
+	_, heard := m.recorded(ref.Host, ref.ID)
+	return !heard && !m.unresumedCopy(ref.Path)
 }
 
 // Lesson is what refusals have shown about one way to a model.
