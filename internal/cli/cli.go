@@ -158,6 +158,7 @@ is the session that the command runs in, else the newest for this folder.`
 		{"Look", []*cobra.Command{
 			a.statusCommand(),
 			a.serveCommand(),
+			a.watchCommand(),
 			a.explainCommand(),
 			a.replayCommand(),
 			a.evalCommand(),

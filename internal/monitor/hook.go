@@ -53,19 +53,6 @@ func (m *Monitor) StatusLine(ctx context.Context, hostName string, payload []byt
 	return s.Report(), nil
 }
 
-// Check does for a session what a hook would, as far as that can be done from outside it. It takes as long as it needs.
-func (m *Monitor) Check(ctx context.Context, ref host.Ref) (*Report, error) {
-	var report *Report
-	err := m.Edit(ctx, ref, func(s *Session) error {
-		call := host.Call{Ref: ref, Signal: session.Signal{Moment: session.Polled}}
-		s.takeIn(&call.Signal)
-		_, err := s.respond(ctx, &call)
-		report = s.Report()
-		return err
-	})
-	return report, err
-}
-
 // Fired says when a host last called the hook with this name, or gives the zero time.
 func (m *Monitor) Fired(hostName, event string) time.Time {
 	return store.Touched(m.firedPath(hostName, event))

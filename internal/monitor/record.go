@@ -41,6 +41,8 @@ type record struct {
 	Resumed *brief.State `json:"resumed,omitzero"`
 	// Willow is the sentinel's word that was last passed on.
 	Willow string `json:"willow,omitzero"`
+	// Scheduled is when a scheduled watch last checked the session.
+	Scheduled time.Time `json:"scheduled,omitzero"`
 
 	// ForModel and ForPerson wait for a hook that can deliver them. InForce is repeated to a host that forgets.
 	ForModel  messages `json:"for_model,omitzero"`
@@ -64,6 +66,47 @@ type Deed struct {
 	Topic  string      `json:"topic,omitzero"`
 	Tokens int         `json:"tokens"`
 	Detail string      `json:"detail,omitzero"`
+}
+
+// longestTold is the most of a deed that is told as it happens. Less is kept.
+const longestTold = 600
+
+// Sentence says what was done, on one line.
+func (d Deed) Sentence() string {
+	what := string(d.Verb)
+	switch d.Verb {
+	case policy.Tell:
+		return brief.Line(d.Detail, longestTold)
+	case policy.Summarise:
+		what = "Wrote the " + d.Topic + " summary"
+	case policy.Checkpoint, policy.Handoff:
+		what = "Saved a " + what
+	case policy.Steer:
+		what = "Told the host's summariser what to keep"
+	case policy.Restore:
+		what = "Restored the anchor"
+	case policy.Welcome:
+		what = "Gave the new session its state and rules"
+	case policy.Recite:
+		what = "Recited the critical rules"
+	case policy.Route, policy.Advise:
+		what = "Advised the model"
+	case policy.Refuse:
+		what = "Refused"
+	case policy.Spill:
+		what = "Moved a result to disk"
+	case policy.Compact:
+		what = "Asked the host to compact"
+	case policy.Pin:
+		what = "Pinned a rule"
+	case "rescue":
+		what = "Rescued the session by " + d.Topic
+	default:
+	}
+	if d.Detail != "" {
+		what += ": " + d.Detail
+	}
+	return brief.Line(what, longestTold)
 }
 
 type message struct {
@@ -120,9 +163,10 @@ func (s *Session) saveRecord() error {
 
 func (s *Session) did(verb policy.Verb, topic, detail string) {
 	const kept, longest = 40, 160
-	s.record.Deeds = append(s.record.Deeds[max(0, len(s.record.Deeds)-kept+1):], Deed{
-		At: s.m.Now().UTC().Truncate(time.Second), Verb: verb, Topic: topic, Tokens: s.State.Tokens(), Detail: session.Excerpt(detail, longest),
-	})
+	deed := Deed{At: s.m.Now().UTC().Truncate(time.Second), Verb: verb, Topic: topic, Tokens: s.State.Tokens(), Detail: session.Excerpt(detail, longestTold)}
+	s.done = append(s.done, deed)
+	deed.Detail = session.Excerpt(detail, longest)
+	s.record.Deeds = append(s.record.Deeds[max(0, len(s.record.Deeds)-kept+1):], deed)
 }
 
 // Deeds lists what ctxkeel did for the session lately, oldest first.

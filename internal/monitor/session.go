@@ -35,6 +35,8 @@ type Session struct {
 	record     record
 	recordFile store.Document
 	recordErr  error
+	// done is the deeds since the session was opened.
+	done []Deed
 }
 
 // open locks a session and loads what is known of it. A session that cannot be
@@ -128,6 +130,10 @@ func (m *Monitor) View(ctx context.Context, ref host.Ref) (*Session, error) {
 
 // Edit runs change on a session with its ledger, under its lock, and saves what that did.
 func (m *Monitor) Edit(ctx context.Context, ref host.Ref, change func(*Session) error) error {
+	return m.edit(ctx, ref, true, change)
+}
+
+func (m *Monitor) edit(ctx context.Context, ref host.Ref, withLedger bool, change func(*Session) error) error {
 	const patience = 30 * time.Second
 	s, err := m.open(ctx, ref, patience, true)
 	if err != nil {
@@ -137,7 +143,7 @@ func (m *Monitor) Edit(ctx context.Context, ref host.Ref, change func(*Session) 
 	if s.lockErr != nil {
 		return fmt.Errorf("lock the session: %w", s.lockErr)
 	}
-	if err := s.catchUp(ctx, true); err != nil {
+	if err := s.catchUp(ctx, withLedger); err != nil {
 		return err
 	}
 	return errors.Join(change(s), s.saveRecord())

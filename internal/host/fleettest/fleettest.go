@@ -43,6 +43,7 @@ func (f *Fleet) encode(record object) string {
 // ID makes a session id from any name.
 func ID(name string) string {
 	sum := sha256.Sum256([]byte(name))
+	sum[6] = sum[6]&0x0f | 0x40 // a UUID of version 4
 	return fmt.Sprintf("%x-%x-%x-%x-%x", sum[:4], sum[4:6], sum[6:8], sum[8:10], sum[10:16])
 }
 
@@ -172,7 +173,7 @@ func (f *Fleet) Discord(channel string) *Channel {
 			CREATE TABLE session_transcript_active_events (session_id TEXT, active_position INTEGER, event_seq INTEGER, PRIMARY KEY (session_id, active_position))`))
 	}
 	c := &Channel{ID: ID(channel), Key: "agent:main:discord:channel:" + channel, fleet: f}
-	entry := f.encode(object{"contextTokens": 200_000, "channel": "discord", "chatType": "channel"})
+	entry := f.encode(object{"contextTokens": 200_000, "channel": "discord", "chatType": "channel", "systemPromptReport": object{"workspaceDir": f.Workspace()}})
 	f.must(f.gateway.Exec(fmt.Sprintf(`INSERT INTO session_nodes VALUES (%s, %s, %s, %d); INSERT INTO session_windows VALUES (%[2]s, %[1]s)`,
 		sqlite3.Quote(c.Key), sqlite3.Quote(c.ID), sqlite3.Quote(entry), time.Now().UnixMilli())))
 	return c
