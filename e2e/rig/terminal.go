@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -41,6 +42,15 @@ func (term Terminal) tmux(args ...string) string {
 
 // Screen returns the text on the screen.
 func (term Terminal) Screen() string { return term.tmux("capture-pane", "-p") }
+
+// Title returns the title that the screen was last given.
+func (term Terminal) Title() string { return term.tmux("display-message", "-p", "#{pane_title}") }
+
+// Resize changes the size of the screen.
+func (term Terminal) Resize(columns, rows int) {
+	term.rig.T.Helper()
+	term.tmux("resize-window", "-x", strconv.Itoa(columns), "-y", strconv.Itoa(rows))
+}
 
 // Await returns once text is on the screen.
 func (term Terminal) Await(text string) {

@@ -157,6 +157,7 @@ is the session that the command runs in, else the newest for this folder.`
 		}},
 		{"Look", []*cobra.Command{
 			a.statusCommand(),
+			a.topCommand(),
 			a.serveCommand(),
 			a.watchCommand(),
 			a.explainCommand(),
