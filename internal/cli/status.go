@@ -178,7 +178,14 @@ func (a *app) ago(at *time.Time) string {
 
 func (a *app) overview(reports []*monitor.Report) {
 	const barWidth, idLength, longestName = 10, 13, 44
-	reports = slices.Clone(reports)
+	listed := map[string]bool{}
+	for _, r := range reports {
+		listed[r.ID], listed[monitor.Name(r.Ref)] = true, true
+	}
+	all := len(reports)
+	reports = slices.DeleteFunc(slices.Clone(reports), func(r *monitor.Report) bool {
+		return monitor.Or(r.Role) == session.RoleSubagent && r.Parent != nil && *r.Parent != r.ID && listed[*r.Parent] && !troubled(r)
+	})
 	slices.SortStableFunc(reports, monitor.WorstFirst)
 	rows := [][]string{strings.Split("SESSION,HOST,PROJECT,CONTEXT,TOKENS,LEFT,LEVEL,ZONE,ACTIVE", ",")}
 	for i, title := range rows[0] {
@@ -199,9 +206,16 @@ func (a *app) overview(reports []*monitor.Report) {
 		})
 	}
 	table(a.out, rows)
-	if worst := reports[0]; worst.Stuck != nil || worst.Level > policy.OK || len(worst.Signals) > 0 {
-		a.say("\n%s: %s", rows[1][0], worst.Advice)
+	if all > len(reports) {
+		a.say("Also %s, in good health; --json lists them.", policy.Count(all-len(reports), "sub-agent"))
 	}
+	if len(reports) > 0 && troubled(reports[0]) {
+		a.say("\n%s: %s", rows[1][0], reports[0].Advice)
+	}
+}
+
+func troubled(r *monitor.Report) bool {
+	return r.Stuck != nil || r.Level > policy.OK || len(r.Signals) > 0
 }
 
 func (a *app) card(r *monitor.Report) {
