@@ -28,6 +28,7 @@ func TestEveryViewFits(t *testing.T) {
 		{"recall", "/recall?q=ledger+migrations", "The best"},
 	} {
 		b.open(url+view.path, view.text)
+		b.until("![...document.querySelectorAll('.who a')].some(link => link.href.endsWith(link.innerText))")
 		for _, width := range []int{1180, 800, 360} {
 			for _, scheme := range []string{"light", "dark"} {
 				b.resize(width, 800, scheme)
@@ -75,15 +76,14 @@ func inventSessions(r *rig.Rig) (busy, stuck *webtest.Session) {
 		looping.Use("Bash", "npm test -- sign-in", 400)
 	}
 	grow(begin("platform", 3*time.Hour, "Upgrade the cluster's ingress controller"), 160_000).Compact("Upgrading.").Ask("Carry on")
-	grow(begin("storefront", 90*time.Minute, "Add gift cards to the basket"), 96_000)
+	grow(begin("storefront", 40*time.Minute, "Add gift cards to the basket"), 96_000)
 	grow(begin("handbook", 5*time.Hour, "Write the release notes for 4.2"), 38_000)
 
-	// Hooks act now, so this session's records must run up to now and beyond.
 	busy = begin("billing", 64*time.Minute, "Move invoicing to the new ledger service. Never edit the old migrations.")
 	grow(grow(busy, 80_000).Ask("Keep the amounts in cents"), 166_000).Compact("Invoicing is moving to the ledger service.")
 	grow(grow(busy, 70_000).Ask("Now the credit notes"), 152_000)
 	hook(busy, "Stop")
-	busy.Clock, busy.Pace = time.Now().Add(time.Second), time.Second
+	busy.Clock = time.Now() // the hook has acted just now
 	busy.Say("The credit notes now go through the ledger.", 153_400)
 	return busy, stuck
 }

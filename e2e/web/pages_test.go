@@ -84,11 +84,31 @@ func TestKeyboardAlone(t *testing.T) {
 	b.see("Which colour?")
 }
 
+func TestSubagentsSitUnderTheirParent(t *testing.T) {
+	r := rig.New(t)
+	webtest.New(t, r.Home, r.Project, 1).Ask("Alone").Say("Done.", 90_000)
+	parent := webtest.New(t, r.Home, r.Project, 2).Ask("Parent").Say("Done.", 20_000)
+	parent.Spawn("a1").Ask("Struggling").Say("Done.", 180_000)
+	finished := parent.Spawn("a2")
+	finished.Clock = time.Now().Add(-time.Hour)
+	finished.Ask("Finished").Say("Done.", 30_000)
+	url, _ := serve(r)
+	b := newBrowser(r)
+	const rows = "[...document.querySelectorAll('.who a')].map(link => link.innerText).join()"
+	b.open(url, "1 idle sub-agent")
+	b.until(rows + " == 'Parent,agent-a1,Alone'")
+	b.eval("document.querySelector('.fold button').click()")
+	b.until(rows + " == 'Parent,agent-a1,agent-a2,Alone'")
+}
+
 func TestLossesAreSaid(t *testing.T) {
 	r := rig.New(t)
 	s := webtest.New(t, r.Home, r.Project, 1).Ask("Tune the lighthouse lamp").Say("Tuned.", 90_000)
+	r.Write(r.InHome(".local/share/opencode/opencode.db"), "SQLite format 3\x00"+strings.Repeat("torn", 2000))
 	url, server := serve(r)
 	b := newBrowser(r)
+	b.open(url, "1 file could not be read")
+	b.see("90K of 200K")
 	b.open(url+"/session/claude-code/"+s.ID, "90,000")
 	check(t, os.Remove(s.Path))
 	b.see("No such session")

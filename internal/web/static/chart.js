@@ -62,7 +62,7 @@ export class Chart {
     const f = (this.#frame = measure(detail, points, this.#plot.clientWidth, this.#plot.clientHeight));
     const point = nearest(points, this.#picked);
     patch(this.#plot, svg("svg", { width: f.width, height: f.height, "aria-hidden": "true" },
-      svg("g", {}, bands(f, detail)), svg("g", {}, axes(f)), svg("g", {}, series(f), forecast(f, detail)), svg("g", {}, marks(f, detail)),
+      svg("g", {}, bands(f, detail)), svg("g", {}, axes(f)), svg("g", {}, series(f), forecast(f, detail), estimate(f, detail)), svg("g", {}, marks(f, detail)),
       this.#picked !== undefined && svg("path", { class: "cursor", d: `M${f.x(point.step)} ${f.top}V${f.bottom}` }),
       svg("circle", { class: "point", cx: f.x(point.step), cy: f.y(point.tokens), r: 4 })));
     patch(this.#readout, readout(detail, points, point));
@@ -134,17 +134,24 @@ function series(f) {
   return [svg("polygon", { class: "area", points: `${f.left},${f.bottom} ${points} ${f.x(f.last)},${f.bottom}` }), svg("polyline", { class: "line", points })];
 }
 
+/** Where the context stands now, if that is visibly off the last measurement. @param {Frame} f @param {Detail} detail */
+function estimate(f, { session: { context } }) {
+  const [x, from, to] = [f.x(f.last), f.y(f.points[f.points.length - 1].tokens), f.y(context.tokens ?? 0)];
+  return context.tokens !== null && Math.abs(from - to) > 8 && [
+    svg("path", { class: "expected", d: `M${x} ${from}V${to}` }), svg("circle", { class: "estimate", cx: x, cy: to, r: 3 }),
+    svg("text", { x: x - 8, y: to + (from > to ? 14 : 4), "text-anchor": "end" }, `now ~${short(context.tokens)}`)];
+}
+
 /** A fan from the latest request to the compaction point, cut off by the plot's edges. @param {Frame} f @param {Detail} detail */
 function forecast(f, { session: { forecast, stuck, context } }) {
-  const from = f.points[f.points.length - 1].tokens;
   if (!forecast || stuck || !context.compacts_at || context.tokens === null) return null;
   const now = `${f.x(f.last)},${f.y(context.tokens)}`;
   /** @param {number} steps */
-  const reach = (steps) => `${f.x(f.last + steps)},${f.y(context.compacts_at ?? from)}`;
+  const reach = (steps) => `${f.x(f.last + steps)},${f.y(context.compacts_at ?? 0)}`;
   const [width, height] = [f.right - f.left, f.bottom - f.top];
   return svg("svg", { x: f.left, y: f.top, width, height, viewBox: `${f.left} ${f.top} ${width} ${height}` },
     svg("polygon", { class: "fan", points: `${now} ${reach(forecast.low)} ${reach(forecast.high)}` }),
-    svg("polyline", { class: "expected", points: `${f.x(f.last)},${f.y(from)} ${now} ${reach(forecast.steps)}` }));
+    svg("polyline", { class: "expected", points: `${now} ${reach(forecast.steps)}` }));
 }
 
 /** @param {string} kind @param {number} x @param {number} y */

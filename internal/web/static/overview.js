@@ -1,7 +1,7 @@
 // Every session, worst first.
 import { follow, sessionURL } from "./api.js";
 import { h, patch, svg } from "./dom.js";
-import { ago, badge, copyable, count, duration, gauge, percent, project, prose, short, size, tokens, tone, troubled } from "./parts.js";
+import { ago, badge, called, copyable, count, duration, gauge, percent, project, prose, short, size, tokens, tone, troubled } from "./parts.js";
 
 /** @import {Listing, Row} from "./api.js" */
 
@@ -54,6 +54,12 @@ export function showOverview(main) {
   }
 
   more.addEventListener("click", () => (askForOlder(), draw()));
+  main.addEventListener("click", ({ target }) => {
+    const url = target instanceof HTMLElement && target.dataset.fold;
+    if (!url) return;
+    if (!unfolded.delete(url)) unfolded.add(url);
+    draw();
+  });
   tools.addEventListener("input", () => {
     history.replaceState(null, "", `?${new URLSearchParams({ q: filter.value, order: order.value })}`);
     draw();
@@ -102,18 +108,31 @@ function welcome(roots) {
     h("ul", "quiet mono", roots.map((root) => h("li", {}, root))));
 }
 
-/** Puts each sub-agent under its parent, and the family where its first member stood. @param {Row[]} rows */
-function nested(rows) {
+/** Gives each session with its sub-agents, where the first of them stood. @param {Row[]} rows */
+function families(rows) {
   const named = new Map(rows.flatMap((row) => [row.id, row.key ?? row.id].map((name) => [`${row.host} ${name}`, row])));
   /** @type {Map<Row, Row[]>} */
-  const families = new Map();
+  const children = new Map();
   for (const row of rows) {
     const line = [row];
     for (let up; (up = named.get(`${row.host} ${line[0].parent}`)) && !line.includes(up); ) line.unshift(up);
-    families.set(line[0], [...(families.get(line[0]) ?? []), row]);
+    children.set(line[0], [...(children.get(line[0]) ?? []), ...(line.length > 1 ? [row] : [])]);
   }
-  const ordered = [...families].flatMap(([head, members]) => [{ row: head, child: false }, ...members.filter((row) => row !== head).map((row) => ({ row, child: true }))]);
-  return ordered.filter(({ row, child }) => !child || !families.has(row));
+  return [...children];
+}
+
+/** The sessions whose idle sub-agents the reader has asked to see. @type {Set<string>} */
+const unfolded = new Set();
+
+/** Sub-agents that have finished would bury their parent, so they are folded away. @param {Row} parent @param {Row[]} children */
+function family(parent, children) {
+  const [url, lately] = [sessionURL(parent.host, parent.id), Date.now() - 10 * 60_000];
+  const idle = children.filter((child) => !troubled(child) && Date.parse(child.updated ?? "") < lately);
+  const open = unfolded.has(url);
+  return [line(parent, false), ...children.filter((child) => !idle.includes(child)).map((child) => line(child, true)),
+    idle.length > 0 && h("div", { class: "row fold", role: "row" }, h("div", { role: "cell" },
+      h("button", { type: "button", "data-fold": url, "aria-expanded": `${open}` }, count(idle.length, "idle sub-agent")))),
+    ...(open ? idle.map((child) => line(child, true)) : [])];
 }
 
 /** @param {Row[]} rows */
@@ -122,7 +141,7 @@ function table(rows) {
   const titles = { state: "State", who: "Session", context: "Context", trend: "Trend", left: "Compacts in", request: "Request", cycle: "Cycle", seen: "Active" };
   return h("div", { class: "sessions", role: "table", "aria-label": "Sessions" },
     h("div", { class: "row titles", role: "row" }, Object.entries(titles).map(([name, title]) => h("div", { class: name, role: "columnheader" }, title))),
-    nested(rows).map(({ row, child }) => line(row, child)));
+    families(rows).flatMap(([parent, children]) => family(parent, children)));
 }
 
 /** @param {Row} r @param {boolean} child */
@@ -130,23 +149,24 @@ function line(r, child) {
   /** @param {string} name @param {...(import("./dom.js").Child | import("./dom.js").Child[])} content */
   const cell = (name, ...content) => h("div", { class: name, role: "cell" }, ...content);
   const [url, f] = [sessionURL(r.host, r.id), r.stuck ? null : r.forecast];
+  const unsaid = [...new Set(r.signals.filter(({ evidence }) => !r.advice.includes(evidence)).map(({ kind }) => kind))];
   return h("div", { class: `row ${tone(r)}${child ? " child" : ""}`, role: "row" },
     cell("state", badge(r)),
-    cell("who", h("a", { href: url, "data-stop": url, dir: "auto" }, r.title || r.key || r.id),
-      h("small", {}, [r.role, r.key ?? project(r), r.host, r.model].filter(Boolean).join(" · "))),
-    cell("context", h("div", "figures", h("b", {}, percent(r)), h("span", "quiet", `${tokens(r, short)} of ${short(r.context.window)}${r.context.window_source === "assumed" ? " (assumed)" : ""}`)), gauge(r)),
+    cell("who", h("a", { href: url, "data-stop": url, dir: "auto" }, called(r, r.title)),
+      h("small", {}, [r.role, !r.key && project(r), r.host, r.model, r.key && r.title].filter(Boolean).join(" · "))),
+    cell("context", h("div", "figures", h("b", {}, percent(r)), h("span", "quiet", `${tokens(r, short)} of ${r.context.window_source === "assumed" ? "~" : ""}${short(r.context.window)}`)), gauge(r)),
     cell("trend", sparkline(r.history)),
     cell("left", f ? ["~" + count(f.steps, "request"), h("small", {}, f.minutes === null ? `${f.low} to ${f.high}` : `about ${duration(f.minutes)}`)] : "–"),
     cell("request", r.request.bytes === null ? "–" : "~" + size(r.request.bytes), r.request.images > 0 && h("small", {}, count(r.request.images, "image"))),
     cell("cycle", count(r.cycle.tool_calls, "call"), h("small", {}, `${r.zone} zone`)),
     cell("seen", ago(r.updated)),
-    troubled(r) && cell("advice", r.signals.map((signal) => signal.kind).filter((kind, i, all) => all.indexOf(kind) === i).map((kind) => h("span", "tag", kind)), prose(r.advice)));
+    troubled(r) && cell("advice", prose(r.advice), " ", unsaid.map((kind) => h("span", "tag", kind))));
 }
 
 /** @param {number[]} history */
 function sparkline(history) {
   if (history.length < 2) return null;
-  const [width, height, top] = [84, 26, Math.max(1, ...history)];
+  const [width, height, top] = [64, 26, Math.max(1, ...history)];
   // From the lowest figure, so that growth shows; over at least a third, so that a ripple stays one.
   const floor = Math.min(...history, (top * 2) / 3);
   const points = history.map((n, i) => `${((i * width) / (history.length - 1)).toFixed(1)},${(height - 3 - ((n - floor) / (top - floor)) * (height - 5)).toFixed(1)}`).join(" ");

@@ -42,6 +42,9 @@ export function ago(at) {
 /** @param {Report} r */
 export const project = (r) => r.workspace?.split(/[\\/]/).findLast(Boolean) ?? "";
 
+/** A chat goes by its key, since its opening task may be months old. @param {Report} r @param {string} title */
+export const called = (r, title) => r.key ?? (title || r.id);
+
 /** @param {Report} r @param {(n: number) => string} format */
 export const tokens = ({ context }, format) => (context.tokens === null ? "unknown" : (context.estimated ? "~" : "") + format(context.tokens));
 

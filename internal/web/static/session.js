@@ -2,7 +2,7 @@
 import { follow, sessionURL } from "./api.js";
 import { Chart } from "./chart.js";
 import { h, patch } from "./dom.js";
-import { ago, badge, bar, clock, copyable, count, duration, gauge, grouped, percent, prose, short, size, tokens, tone, troubled } from "./parts.js";
+import { ago, badge, bar, called, clock, copyable, count, duration, gauge, grouped, percent, prose, short, size, tokens, tone, troubled } from "./parts.js";
 
 /** @import {Detail, Mark, Part, Report} from "./api.js" */
 /** @import {Child} from "./dom.js" */
@@ -13,7 +13,7 @@ export function showSession(main, address) {
   main.append(h("a", { class: "back", href: "/" }, "← All sessions"), above, below);
   patch(above, h("p", "quiet", "Waiting for the session…"));
   follow(`/api/sessions/${address}`, (/** @type {Detail} */ d) => {
-    document.title = `${percent(d.session)} ${d.title || d.session.id} · ctxkeel`;
+    document.title = `${percent(d.session)} ${called(d.session, d.title)} · ctxkeel`;
     patch(above, heading(d), verdict(d.session), figures(d.session));
     if (!chart.node.isConnected) above.after(chart.node);
     chart.show(d);
@@ -35,8 +35,8 @@ const card = (title, aside, ...content) => h("section", "card", h("header", {}, 
 /** @param {Detail} detail */
 function heading({ session: r, title }) {
   return h("div", "heading", h("div", {},
-    h("h1", { dir: "auto" }, title || r.key || r.id),
-    h("p", "quiet", [r.host, r.role, r.model, r.workspace, r.key ?? r.id, ago(r.updated)].filter(Boolean).join(" · "),
+    h("h1", { dir: "auto" }, called(r, title)),
+    h("p", "quiet", [r.host, r.role, r.model, r.workspace, r.id, ago(r.updated)].filter(Boolean).join(" · "),
       r.parent && [" · ", h("a", { href: sessionURL(r.host, r.parent) }, "parent session")])));
 }
 
@@ -57,7 +57,7 @@ function figures(r) {
   const figure = (name, value, ...notes) => h("div", {}, h("dt", {}, name), h("dd", "value", value), notes.map((note) => note && h("dd", "quiet", note)));
   const { context: c, request, counts } = r;
   const f = r.stuck ? null : r.forecast;
-  const room = c.compacts_at === null ? "The host's automatic compaction is off" : c.tokens !== null && `${short(Math.max(0, c.compacts_at - c.tokens))} tokens to go`;
+  const room = c.compacts_at === null ? "The host's automatic compaction is off" : c.tokens !== null && `${c.estimated ? "~" : ""}${short(Math.max(0, c.compacts_at - c.tokens))} tokens to go`;
   return h("dl", "card figures",
     figure("Context", percent(r), gauge(r), `${tokens(r, grouped)} of ${grouped(c.window)}${c.window_source === "assumed" ? " (assumed)" : ""}`),
     figure("Compacts in", f ? "~" + count(f.steps, "request") : "–", f && `${f.low} to ${f.high}${f.minutes === null ? "" : `, about ${duration(f.minutes)}`}`, room),
@@ -102,7 +102,7 @@ function signals(r) {
 function state({ state, state_saved }) {
   const fields = [["Task", state.task], ["Status", state.status], ["Last", state.last_action], ...(state.next ?? []).map((step, i) => [i ? "" : "Next", step])];
   return card("State", state_saved ? "saved on purpose" : "worked out from the session", state.task
-    ? h("ul", "log", fields.filter(([, text]) => text).map(([name, text]) => h("li", {}, h("span", "when", name), h("span", {}, text))))
+    ? h("ul", "log", fields.filter(([, text]) => text).map(([name, text]) => h("li", {}, h("span", "when", name), h("span", {}, prose(text ?? "")))))
     : h("p", "quiet", "Nothing has been asked yet."));
 }
 
@@ -124,6 +124,7 @@ function actions(marks) {
 function prompts({ prompts, session }) {
   const shown = 6;
   return card("Latest prompts", h("a", { href: `/recall?${new URLSearchParams({ session: session.id })}` }, "Search this session"),
+    !prompts.length && h("p", "quiet", "Nobody has typed in it."),
     h("ul", "log", prompts.slice(-shown).toReversed().map((mark) => h("li", {}, h("span", "when", clock(mark.at)), h("span", { dir: "auto" }, mark.text)))));
 }
 

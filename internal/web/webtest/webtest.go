@@ -25,6 +25,7 @@ type Session struct {
 
 	tb      testing.TB
 	dir     string
+	agent   string
 	records int
 }
 
@@ -35,6 +36,14 @@ func New(tb testing.TB, home, dir string, n int) *Session {
 	s.Path = filepath.Join(home, ".claude", "projects", "-"+filepath.Base(dir), s.ID+".jsonl")
 	s.check(os.MkdirAll(filepath.Dir(s.Path), 0o700))
 	return s
+}
+
+// Spawn starts a sub-agent of the session.
+func (s *Session) Spawn(name string) *Session {
+	child := *s
+	child.Path, child.agent = filepath.Join(strings.TrimSuffix(s.Path, ".jsonl"), "subagents", "agent-"+name+".jsonl"), name
+	s.check(os.MkdirAll(filepath.Dir(child.Path), 0o700))
+	return &child
 }
 
 func (s *Session) check(err error) {
@@ -49,6 +58,9 @@ func (s *Session) write(kind string, record object) {
 	s.records++
 	record["type"], record["uuid"], record["timestamp"] = kind, fmt.Sprint(s.ID, "-", s.records), s.Clock.UTC()
 	record["sessionId"], record["cwd"], record["version"] = s.ID, s.dir, "2.1.358"
+	if s.agent != "" {
+		record["agentId"], record["isSidechain"] = s.agent, true
+	}
 	file, err := os.OpenFile(s.Path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 	s.check(err)
 	s.check(errors.Join(json.NewEncoder(file).Encode(record), file.Close()))
