@@ -46,9 +46,12 @@ func newBrowser(r *rig.Rig) *browser {
 		address = strings.Fields(string(content))
 		return len(address) == 2
 	})
-	b := &browser{Rig: r}
-	b.socket, _, err = websocket.Dial(r.T.Context(), "ws://127.0.0.1:"+address[0]+address[1], nil)
+	socket, response, err := websocket.Dial(r.T.Context(), "ws://127.0.0.1:"+address[0]+address[1], nil)
 	check(r.T, err)
+	if response.Body != nil {
+		_ = response.Body.Close()
+	}
+	b := &browser{Rig: r, socket: socket}
 	b.socket.SetReadLimit(-1)
 	var tab struct{ TargetID, SessionID string }
 	b.call("Target.createTarget", params{"url": "about:blank"}, &tab)

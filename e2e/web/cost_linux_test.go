@@ -33,7 +33,9 @@ func BenchmarkServe(b *testing.B) {
 			active = append(active, work(s, 200))
 		}
 	}
-	b.ReportMetric(firstScreen(r), "first-screen-ms")
+	wall, cpu := firstScreen(r)
+	b.ReportMetric(wall, "first-screen-ms")
+	b.ReportMetric(cpu, "first-screen-cpu-ms")
 
 	url, server := serve(r)
 	ctx, stop := context.WithCancel(b.Context())
@@ -73,25 +75,27 @@ func work(s *webtest.Session, steps int) *webtest.Session {
 	return s
 }
 
-// firstScreen is the median time from starting the program to having the overview's data. The first start fills the cache.
-func firstScreen(r *rig.Rig) float64 {
-	var times []float64
+// firstScreen is the median time from starting the program to having the overview's data,
+// and the CPU time until that has every title. The first start fills the cache.
+func firstScreen(r *rig.Rig) (wall, cpu float64) {
+	var times, costs []float64
 	for range 12 {
 		start := time.Now()
 		server := r.Start(r.Bin, "serve", "--listen", "127.0.0.1:0")
 		for !strings.HasSuffix(server.Stdout(), "\n") && !server.Exited() {
 			time.Sleep(time.Millisecond)
 		}
-		_, body := fetch(r.T, strings.TrimSpace(server.Stdout())+"api/sessions")
+		body := fetch(r.T, strings.TrimSpace(server.Stdout())+"api/sessions")
 		if times = append(times, time.Since(start).Seconds()*1000); strings.Count(body, `"title"`) != 50 {
 			r.T.Fatalf("want 50 sessions: %.300s", body)
 		}
 		for strings.Contains(body, `"title":""`) {
-			_, body = fetch(r.T, strings.TrimSpace(server.Stdout())+"api/sessions")
+			body = fetch(r.T, strings.TrimSpace(server.Stdout())+"api/sessions")
 		}
+		costs = append(costs, 10*ticks(r, server))
 		server.Kill()
 	}
-	return median(times[1:])
+	return median(times[1:]), median(costs[1:])
 }
 
 // poll asks as an open page does.
@@ -119,15 +123,17 @@ func number(r *rig.Rig, text string) float64 {
 	return n
 }
 
-// cpuDuring is a percentage of one core. The kernel counts in hundredths of a second.
+// ticks is the CPU time so far, in hundredths of a second.
+func ticks(r *rig.Rig, p *rig.Process) float64 {
+	fields := strings.Fields(r.Read(fmt.Sprintf("/proc/%d/stat", p.Pid())))
+	return number(r, fields[13]) + number(r, fields[14])
+}
+
+// cpuDuring is a percentage of one core.
 func cpuDuring(r *rig.Rig, p *rig.Process, span func()) float64 {
-	ticks := func() float64 {
-		fields := strings.Fields(r.Read(fmt.Sprintf("/proc/%d/stat", p.Pid())))
-		return number(r, fields[13]) + number(r, fields[14])
-	}
-	before, start := ticks(), time.Now()
+	before, start := ticks(r, p), time.Now()
 	span()
-	return (ticks() - before) / time.Since(start).Seconds()
+	return (ticks(r, p) - before) / time.Since(start).Seconds()
 }
 
 func megabytes(r *rig.Rig, p *rig.Process, field string) float64 {

@@ -38,17 +38,17 @@ func check(tb testing.TB, err error) {
 	}
 }
 
-// fetch gives the status 0 if nothing answers.
-func fetch(tb testing.TB, url string) (status int, body string) {
+// fetch gives "" if nothing answers.
+func fetch(tb testing.TB, url string) string {
 	tb.Helper()
 	request, err := http.NewRequestWithContext(tb.Context(), http.MethodGet, url, nil)
 	check(tb, err)
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
-		return 0, ""
+		return ""
 	}
 	defer response.Body.Close()
 	content, err := io.ReadAll(response.Body)
 	check(tb, err)
-	return response.StatusCode, string(content)
+	return string(content)
 }

@@ -26,7 +26,7 @@ func TestPromtoolAccepts(t *testing.T) {
 	r := rig.New(t)
 	webtest.New(t, r.Home, r.Project, 1).Ask("Tune the lamp").Say("Tuned.", 90_000).Jam()
 	address, _ := serve(r)
-	_, metrics := fetch(t, address+"/metrics")
+	metrics := fetch(t, address+"/metrics")
 	lint := r.Start(program(r, "promtool"), "check", "metrics")
 	_, err := io.WriteString(lint.Stdin, metrics)
 	check(t, err)
@@ -57,8 +57,7 @@ scrape_configs:
 	check(t, free.Close())
 	r.Start(program(r, "prometheus"), "--config.file", settings, "--storage.tsdb.path", r.InHome("tsdb"), "--web.listen-address", free.Addr().String())
 	ask := func(path string) string {
-		_, body := fetch(t, "http://"+free.Addr().String()+"/api/v1/"+path)
-		return body
+		return fetch(t, "http://"+free.Addr().String()+"/api/v1/"+path)
 	}
 	query := func(expression string) string { return ask("query?query=" + url.QueryEscape(expression)) }
 

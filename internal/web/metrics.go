@@ -87,7 +87,7 @@ func (e *exposition) totals(hostNames []string, reports []*monitor.Report) {
 	}
 	e.family("sessions", "Sessions active in the last day, by level.")
 	for _, name := range hostNames {
-		for level := policy.OK; level < policy.Off; level++ {
+		for level := range policy.Off {
 			e.sample(counts[group{name, level.String()}], "host", name, "level", level.String())
 		}
 	}

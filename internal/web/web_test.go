@@ -181,12 +181,12 @@ func TestSecretsAreRedacted(t *testing.T) {
 		paths = append(paths, page(leaky))
 	}
 	s.start()
-	shown := s.await("/api/sessions", "Deploy with") + s.await("/api/recall?q=deploy", "Deploy with") + s.await("/metrics")
+	shown := []string{s.await("/api/sessions", "Deploy with"), s.await("/api/recall?q=deploy", "Deploy with"), s.await("/metrics")}
 	for _, path := range paths {
-		shown += s.await(path, "Deploy with", "REDACTED")
+		shown = append(shown, s.await(path, "Deploy with", "REDACTED"))
 	}
 	for _, secret := range secrets {
-		if strings.Contains(shown, secret.Value) {
+		if strings.Contains(strings.Join(shown, ""), secret.Value) {
 			t.Errorf("%s is shown", secret.Name)
 		}
 	}
