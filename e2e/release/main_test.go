@@ -49,7 +49,7 @@ func tell(h *claude.Host) {
 }
 
 // wantAnchor has the host compact, and checks that the user's words come back, once.
-func wantAnchor(t *testing.T, h *claude.Host) mock.Request {
+func wantAnchor(t *testing.T, h *claude.Host) {
 	t.Helper()
 	log := h.Model().During(func() {
 		h.Compact()
@@ -67,7 +67,6 @@ func wantAnchor(t *testing.T, h *claude.Host) mock.Request {
 			t.Errorf("after the compaction the model lacks %q", want)
 		}
 	}
-	return request
 }
 
 // wantHealthy checks that doctor finds no problem, and saw each hook fire.

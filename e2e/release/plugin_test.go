@@ -74,7 +74,8 @@ func TestPluginDoesNotDoubleInit(t *testing.T) {
 	wantHealthy(r, "plugin")
 }
 
-func TestPluginIsQuietWithoutTheBinary(t *testing.T) {
+// The host still lists the MCP server as one that did not start.
+func TestPluginHooksAreQuietWithoutTheBinary(t *testing.T) {
 	r, h := withPlugin(t)
 	if err := os.Remove(r.Bin); err != nil {
 		t.Fatal(err)
@@ -88,8 +89,8 @@ func TestPluginIsQuietWithoutTheBinary(t *testing.T) {
 		t.Fatal("the host wrote no transcript")
 	}
 	for path, records := range transcripts {
-		if strings.Contains(records, "hook_non_blocking_error") || strings.Contains(records, "not found") {
-			t.Errorf("%s shows a hook's error", path)
+		if strings.Contains(records, `"type":"hook_`) {
+			t.Errorf("%s holds a hook's output or error", path)
 		}
 	}
 }
