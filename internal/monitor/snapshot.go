@@ -173,8 +173,13 @@ func (s *Session) loadLedger(ctx context.Context) error {
 		return err
 	}
 	if decode() != nil {
+		// Folding passes through the session's early states, and takes old prompts for the one that is awaited.
+		state, project, tally, prompt := s.State, s.Project, s.snapshot.Tally, s.snapshot.Unwritten
 		s.restart(true)
-		if err := s.sync(ctx); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		s.snapshot.Tally = policy.Tally{}
+		err := s.sync(ctx)
+		s.State, s.Project, s.snapshot.Tally, s.snapshot.Unwritten = state, project, tally, prompt
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 		if err := decode(); err != nil {
