@@ -75,6 +75,8 @@ func (s *Session) summarise(ctx context.Context, name string, late bool) (Summar
 		summary.Body = brief.Transcript(material, span)
 	}
 
+	// The facts go first: once the summary is written, no later one looks at this span.
+	factsErr := s.keepFacts(ctx, brief.Facts(material, span))
 	out := Summary{Session: s.Ref.ID, Level: name, Cycle: summary.Cycle}
 	var err error
 	if command := s.Project.Config.SummaryCommand; len(command) > 0 && strategy == config.StrategySummary {
@@ -88,7 +90,7 @@ func (s *Session) summarise(ctx context.Context, name string, late bool) (Summar
 	if err != nil {
 		return out, err
 	}
-	return out, errors.Join(s.keepFacts(ctx, brief.Facts(material, span)), s.guessState(ctx), s.backUp(), s.m.enqueue(job{Index: &s.Ref}))
+	return out, errors.Join(factsErr, s.guessState(ctx), s.backUp(), s.m.enqueue(job{Index: &s.Ref}))
 }
 
 // appendSummary leaves just the marker in the shared daily file when the summary itself is private.
