@@ -16,6 +16,8 @@ import (
 // signature opens everything that ctxkeel says to a person.
 const signature = "ctxkeel: "
 
+const notPinned = "That could not be pinned; `ctxkeel doctor` says why."
+
 // actor performs the actions decided for one hook call.
 type actor struct {
 	*Session
@@ -51,7 +53,10 @@ func (a *actor) perform(ctx context.Context, action policy.Action) (err error) {
 			return nil
 		}
 	case policy.Pin:
-		err = a.pin(ctx, action.Text)
+		if err = a.pin(ctx, action.Text); err != nil {
+			a.lostPin = true
+			r.ForPerson.put("pin", notPinned)
+		}
 	case policy.AskWillow:
 		return a.askWillow(ctx)
 	default:

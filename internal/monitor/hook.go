@@ -112,6 +112,9 @@ func (m *Monitor) signal(ctx context.Context, call *host.Call) (session.Answer, 
 	if saveErr != nil && !s.mayRepeat(signal.Moment) {
 		// What cannot be marked as said would be said again at every step.
 		answer.Inject, answer.Notify, answer.Compact = "", "", false
+		if s.lostPin && signal.Can.Has(session.CanNotify) {
+			answer.Notify = signature + notPinned
+		}
 	}
 	return answer, s, errors.Join(readErr, err, s.lockErr, s.recordErr, saveErr, cacheErr)
 }

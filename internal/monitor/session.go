@@ -37,6 +37,8 @@ type Session struct {
 	recordErr  error
 	// done is the deeds since the session was opened.
 	done []Deed
+	// lostPin says that this hook could not save a pin, which the person must hear even if nothing else is said.
+	lostPin bool
 }
 
 // open locks a session and loads what is known of it. A session that cannot be
