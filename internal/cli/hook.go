@@ -12,6 +12,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -46,6 +47,9 @@ func (a *app) serveHost(command string, args []string) {
 		_ = debug.SetCrashOutput(crashes, debug.CrashOptions{})
 		crashes.Close()
 	}
+	var decided atomic.Pointer[[]byte]
+	decided.Store(new([]byte))
+	a.Decided = func(out []byte) { decided.Store(&out) }
 	answer := make(chan []byte, 1)
 	go func() {
 		defer func() {
@@ -73,6 +77,7 @@ func (a *app) serveHost(command string, args []string) {
 			a.Log(hostName, command, fmt.Errorf("the host did not take the answer: %w", err))
 		}
 	case <-deadline:
+		_ = a.deliver(*decided.Load())
 		a.Log(hostName, command, errors.New("gave up at the deadline"))
 	}
 }

@@ -106,6 +106,9 @@ func (m *Monitor) signal(ctx context.Context, call *host.Call) (session.Answer, 
 	if s.takeIn(signal); signal.Moment != "" {
 		answer, err = s.respond(ctx, call)
 	}
+	if m.Decided != nil && answer != (session.Answer{}) {
+		m.Decided(call.Encode(answer))
+	}
 	// The record marks the answer as given, so it is saved last: a kill any earlier loses nothing.
 	cacheErr := s.saveSnapshot()
 	saveErr := s.saveRecord()

@@ -29,6 +29,9 @@ type Monitor struct {
 	Now func() time.Time
 	// Wake has [Monitor.Work] run soon, outside this process. It may be nil.
 	Wake func()
+	// Decided is given a hook's answer before that is marked as delivered, for a caller
+	// whose deadline may pass while it is. It may be nil.
+	Decided func(answer []byte)
 
 	mu       sync.Mutex
 	projects map[string]*Project
