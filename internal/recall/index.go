@@ -70,7 +70,10 @@ func Open(path string) (*Index, error) {
 	if err != nil {
 		return nil, err
 	}
-	file.Close()
+	info, err := file.Stat()
+	if file.Close(); err != nil || !info.Mode().IsRegular() {
+		return nil, cmp.Or(err, fmt.Errorf("search index %s is not a regular file; delete it to start a new one", path))
+	}
 
 	// modeof makes the journal as private as the file.
 	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: "modeof=" + url.PathEscape(path)}

@@ -60,6 +60,8 @@ func (s Store) Faults(since time.Time) []Fault {
 	for _, path := range []string{s.FaultLog() + ".old", s.FaultLog()} {
 		content, _ := regular.Read(path)
 		for line := range bytes.Lines(content) {
+			// A line that a full disk cut short runs into the next.
+			line = line[max(0, bytes.LastIndex(line, []byte(`{"version":`))):]
 			var fault Fault
 			if json.Unmarshal(line, &fault) == nil && !fault.At.Before(since) {
 				faults = append(faults, fault)
