@@ -1,7 +1,6 @@
 package config
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -18,13 +17,17 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/ctxkeel/ctxkeel/internal/policy"
+	"github.com/ctxkeel/ctxkeel/internal/setup"
 )
 
 // MaxFile is the largest settings file that is read, in bytes.
 const MaxFile = 256 << 10
 
-// maxNesting is far above any real file's, and far below what would exhaust the parser's stack.
-const maxNesting = 1000
+// maxMarks bounds keys, their parts and their nesting, far above any real file's. The parser takes quadratic time in them.
+const maxMarks = 3000
+
+// maxErrors is how many wrong settings of one file are named.
+const maxErrors = 20
 
 // source is one settings file.
 type source struct {
@@ -32,6 +35,7 @@ type source struct {
 	doc     []byte
 	reach   reach
 	applied [][]string
+	wrong   int
 }
 
 // Load reads the settings. The Config is always usable; the error names each setting that was skipped.
@@ -70,8 +74,8 @@ func (c *Config) read(src *source, from Sources) []error {
 	if err != nil {
 		return []error{err}
 	}
-	if bytes.Count(src.doc, []byte("["))+bytes.Count(src.doc, []byte("{")) > maxNesting {
-		return []error{fmt.Errorf("%s: holds more than %d tables and lists", src.path, maxNesting)}
+	if err := setup.CheckTOML(src.doc, maxMarks); err != nil {
+		return []error{fmt.Errorf("%s: %w", src.path, err)}
 	}
 	var table map[string]any
 	if err := toml.Unmarshal(src.doc, &table); err != nil {
@@ -93,7 +97,9 @@ func (c *Config) walk(src *source, from Sources, parent []string, table map[stri
 		if inner, ok := table[name].(map[string]any); ok && len(key) < deepest && key[0] != "alerts" {
 			errs = append(errs, c.walk(src, from, key, inner)...)
 		} else if err := c.apply(src, from, key, table[name]); err != nil {
-			errs = append(errs, fmt.Errorf("%s: %s %w", src.place(key), dotted(key), err))
+			if src.wrong++; src.wrong <= maxErrors {
+				errs = append(errs, fmt.Errorf("%s: %s %w", src.place(key), dotted(key), err))
+			}
 		}
 	}
 	return errs
@@ -166,6 +172,9 @@ func siblings(key []string) []string {
 // check finds settings that are wrong only together.
 func (c *Config) check() (errs []error) {
 	blame := func(key []string, format string, args ...any) {
+		if len(errs) == maxErrors {
+			return
+		}
 		for _, src := range slices.Backward(c.sources) {
 			if line := src.line(key); line > 0 {
 				errs = append(errs, fmt.Errorf("%s: %s %s", src.place(key), dotted(key), fmt.Sprintf(format, args...)))
@@ -202,9 +211,9 @@ func (s *source) line(key []string) int {
 	for parser.NextExpression() {
 		node := parser.Expression()
 		var path []string
-		at := 0
+		var at unstable.Range
 		for parts := node.Key(); parts.Next(); {
-			path, at = append(path, string(parts.Node().Data)), parser.Shape(parts.Node().Raw).Start.Line
+			path, at = append(path, string(parts.Node().Data)), parts.Node().Raw
 		}
 		if node.Kind == unstable.KeyValue {
 			path = slices.Concat(table, path)
@@ -212,7 +221,7 @@ func (s *source) line(key []string) int {
 			table = path
 		}
 		if shared := min(len(path), len(key)); shared > best && slices.Equal(normal(path)[:shared], key[:shared]) {
-			line, best = at, shared
+			line, best = parser.Shape(at).Start.Line, shared
 		}
 	}
 	return line

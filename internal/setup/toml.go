@@ -221,3 +221,16 @@ func withComma(doc []byte, from, to int) [2]int {
 	}
 	return [2]int{from, to}
 }
+
+// CheckTOML refuses a document with more than limit of the marks that make keys and nest them.
+// A small file with many of them would keep a parser busy for minutes.
+func CheckTOML(doc []byte, limit int) error {
+	marks := 0
+	for _, mark := range []string{"=", ".", "[", "{"} {
+		marks += bytes.Count(doc, []byte(mark))
+	}
+	if marks > limit {
+		return fmt.Errorf("holds more than %d keys, dots, tables and lists", limit)
+	}
+	return nil
+}

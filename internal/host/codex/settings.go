@@ -9,6 +9,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/ctxkeel/ctxkeel/internal/regular"
+	"github.com/ctxkeel/ctxkeel/internal/setup"
 )
 
 const (
@@ -37,6 +38,10 @@ func off(setting *bool) bool { return setting != nil && !*setting }
 func (s *settings) hooksOff() bool { return off(cmp.Or(s.Features.Hooks, s.Features.CodexHooks)) }
 
 func decodeSettings(doc []byte, into any) error {
+	const maxMarks = 10_000 // the host adds a few for each project that it is trusted in
+	if err := setup.CheckTOML(doc, maxMarks); err != nil {
+		return err
+	}
 	return toml.Unmarshal(bytes.TrimPrefix(doc, []byte("\uFEFF")), into)
 }
 
