@@ -30,7 +30,7 @@ const (
 // advances cur. The value is valid only during the call. A last line that is
 // still being written is left for the next read. A path ending in .zst is
 // decompressed.
-func ReadJSONL(ctx context.Context, path string, cur *Cursor, each func(*fastjson.Value)) error {
+func ReadJSONL(ctx context.Context, path string, cur *Cursor, each func(*fastjson.Value)) (err error) {
 	file, size, err := regular.Open(path)
 	if err != nil {
 		return err
@@ -42,10 +42,15 @@ func ReadJSONL(ctx context.Context, path string, cur *Cursor, each func(*fastjso
 	if compressed(path) {
 		mark = func() uint64 { return markOf(file, size) }
 	}
-	if cur.Offset > 0 && cur.Mark != mark() {
+	opened := markOf(file, size)
+	if cur.Offset > 0 && (cur.Mark == 0 || cur.Mark != mark()) {
 		return ErrRewritten
 	}
-	defer func() { cur.Mark = mark() }()
+	defer func() {
+		if cur.Mark = mark(); markOf(file, size) != opened { // the mark would vouch for text that was not the one read
+			cur.Mark, err = 0, ErrRewritten
+		}
+	}()
 
 	var parser fastjson.Parser
 	return scanLines(ctx, file, cur.Offset, func(line []byte, length int64, ended bool) error {
