@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/ctxkeel/ctxkeel/internal/drift"
@@ -125,7 +126,18 @@ func (m *Monitor) signal(ctx context.Context, call *host.Call) (session.Answer, 
 // syncForHook reads what is new. It says whether that was all there is, and gives whatever doctor should hear of.
 func (s *Session) syncForHook(ctx context.Context) (whole bool, fault error) {
 	before := s.snapshot.Cursor
+	// The work is handed on the moment that time is up, since the record being read may outlast the hook.
+	ref, locked := s.Ref, s.locked
+	handOn := sync.OnceFunc(func() {
+		if locked {
+			_ = s.m.enqueue(job{Read: &ref}) // without it the next hooks carry on
+		}
+	})
+	stop := context.AfterFunc(ctx, handOn)
 	err := s.sync(ctx)
+	if !stop() {
+		handOn()
+	}
 	missing := errors.Is(err, fs.ErrNotExist)
 	switch {
 	case missing && before.Offset == 0: // its host has not stored it yet

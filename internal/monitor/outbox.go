@@ -25,10 +25,11 @@ import (
 
 // Whatever is slow or uses the network is left in the outbox, for a process that no host waits for.
 
-// job is one piece of such work. One of its first five fields is set.
+// job is one piece of such work. One of its first six fields is set.
 type job struct {
 	Backup bool      `json:"backup,omitzero"`
 	Upkeep bool      `json:"upkeep,omitzero"`
+	Read   *host.Ref `json:"read,omitzero"`
 	Index  *host.Ref `json:"index,omitzero"`
 	Prose  *proseJob `json:"prose,omitzero"`
 	Alert  *alertJob `json:"alert,omitzero"`
@@ -68,6 +69,8 @@ func (m *Monitor) outbox() string { return m.Store.InData("outbox") }
 func (m *Monitor) enqueue(j job) error {
 	var name string
 	switch j.Queued = m.Now(); {
+	case j.Read != nil:
+		name = "0-" + store.Key("read", j.Read.Host, j.Read.ID)
 	case j.Alert != nil:
 		name = fmt.Sprintf("1-alert-%d-%s", j.Queued.UnixNano(), rand.Text())
 	case j.Prose != nil:
@@ -184,6 +187,8 @@ func (m *Monitor) run(ctx context.Context, j *job) error {
 		return err
 	case j.Backup:
 		return project.backUp(ctx)
+	case j.Read != nil:
+		return m.finishReading(ctx, *j.Read)
 	case j.Index != nil:
 		return m.index(ctx, []host.Ref{*j.Index}, nil, nil)
 	case j.Upkeep:

@@ -150,3 +150,27 @@ func (m *Monitor) edit(ctx context.Context, ref host.Ref, withLedger bool, chang
 	}
 	return errors.Join(change(s), s.saveRecord())
 }
+
+// finishReading reads what was too much for a hook, in turns that are short enough for hooks to wait for.
+func (m *Monitor) finishReading(ctx context.Context, ref host.Ref) error {
+	const pause = 10 * time.Millisecond // in which a waiting hook takes the lock
+	for turn := lockBudget / 2; ctx.Err() == nil; time.Sleep(pause) {
+		s, err := m.open(ctx, ref, readerPatience, true)
+		if err != nil || !s.locked {
+			return err
+		}
+		before := s.snapshot.Cursor.Offset
+		reading, stop := context.WithTimeout(ctx, turn)
+		err = s.sync(reading)
+		stop()
+		saveErr := s.saveSnapshot()
+		stored := s.locked
+		if s.close(); saveErr != nil || !stored || !errors.Is(err, context.DeadlineExceeded) {
+			return cmp.Or(saveErr, err)
+		}
+		if s.snapshot.Cursor.Offset == before { // one record takes longer than a turn
+			turn *= 2
+		}
+	}
+	return nil
+}
