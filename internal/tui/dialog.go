@@ -63,6 +63,7 @@ func (m *model) hear(a answer) {
 	if a.result {
 		m.results = append(m.results, a.next.text)
 		m.pane.expire()
+		a.next.text += "\n\nThis is printed again when you quit, for copying."
 	}
 	if m.dialog == a.to {
 		m.dialog = &a.next

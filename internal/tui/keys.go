@@ -13,11 +13,12 @@ const help = `Keys
   ↑ ↓  j k        choose a session; PgUp PgDn, Home End or g G jump
   Enter           open or close its detail; PgUp PgDn then scroll that
   Tab  ← →        in the detail: context, anchor, what ctxkeel did
-  Space           show or fold its quiet sub-agents (+3 means three are folded)
-  /               filter by name, host, model, level, zone or signal; Esc clears
+  Space           show or fold its quiet sub-agents, counted as in +3
+  /               filter by name, host, model, level, zone or signal
   s               sort: worst, newest, most tokens, largest request, name
   c  h  r         compress, draft a handoff, rescue; each asks first
   !               list what could not be read
+  Esc             close the detail, or clear the filter
   q               quit
 
 Columns

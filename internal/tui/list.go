@@ -75,7 +75,7 @@ func (o order) compare(a, b *monitor.Report) int {
 // title is how a person knows a session: by its key, or else by its project and the start of its id.
 func title(r *monitor.Report) string {
 	if r.Key != nil {
-		return strings.TrimPrefix(strings.TrimPrefix(*r.Key, "agent:"), "main:")
+		return strings.Replace(strings.TrimPrefix(strings.TrimPrefix(*r.Key, "agent:"), "main:"), ":channel:", "#", 1)
 	}
 	if r.Workspace == nil {
 		return shortID(r)

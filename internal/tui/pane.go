@@ -79,7 +79,7 @@ func (p *pane) take(d detail) {
 // fillPane reads the selected session's detail, if the pane lacks it.
 func (m *model) fillPane() tea.Cmd {
 	p, r := m.pane, m.list.selected()
-	if p == nil || r == nil || p.reading || p.asked == r {
+	if p == nil || r == nil || p.reading || p.asked == r && p.detail.of == identify(r) {
 		return nil
 	}
 	p.asked, p.reading = r, true
@@ -140,8 +140,9 @@ func (m *model) gaugeLines(r *monitor.Report, width int) (lines []string) {
 	const column = 10
 	add := func(label, text string) { lines = append(lines, labelled(label, column, text, width)...) }
 	c := &r.Context
-	add("Session", joined(monitor.Name(r.Ref), m.about(r)))
-	add("Tokens", fmt.Sprintf("%s of %s (window: %s); levels at %s, %s, %s, %s", c.Shown(policy.Grouped), policy.Grouped(c.Window), c.WindowSource,
+	add("Session", monitor.Name(r.Ref))
+	add("", m.about(r))
+	add("Tokens", fmt.Sprintf("%s of %s (%s); levels at %s %s %s %s", c.Shown(policy.Grouped), policy.Grouped(c.Window), c.WindowSource,
 		policy.Short(c.Levels[0]), policy.Short(c.Levels[1]), policy.Short(c.Levels[2]), policy.Short(c.Levels[3])))
 	add("Forecast", compaction(r))
 	if r.Request.Bytes != nil {

@@ -108,7 +108,9 @@ func (m *model) headline() string {
 			parts = append(parts, m.theme.level(level).on(strconv.Itoa(n)+" "+what))
 		}
 	}
-	count(len(m.problems), "unreadable (!)", policy.Warning)
+	if len(m.problems) > 0 {
+		parts = append(parts, m.theme.level(policy.Warning).on(policy.Count(len(m.problems), "problem")+" (press !)"))
+	}
 	count(stuck, "stuck", policy.Lockdown)
 	for level := policy.Lockdown; level > policy.OK; level-- {
 		count(at[level], level.String(), level)
@@ -171,8 +173,8 @@ func (m *model) summary(r *monitor.Report) []string {
 		advice = advice[:room]
 	}
 	for i := range advice {
-		if troubled(r) {
-			advice[i] = m.theme.level(max(r.Level, policy.Warning)).on(advice[i])
+		if r.Stuck != nil || r.Level > policy.OK {
+			advice[i] = m.theme.health(r).on(advice[i])
 		}
 	}
 	size := r.Context.Shown(policy.Short) + " of " + policy.Short(r.Context.Window) + " tokens"
@@ -192,7 +194,7 @@ func compaction(r *monitor.Report) string {
 	default:
 		text += fmt.Sprintf(" in ~%s (%d to %d)", policy.Count(f.Steps, "request"), f.Low, f.High)
 		if minutes := monitor.Or(f.Minutes); minutes > 0 {
-			text += fmt.Sprintf(", %d min", minutes)
+			text += fmt.Sprintf(", ~%d min", minutes)
 		}
 	}
 	return text

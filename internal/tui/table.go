@@ -112,7 +112,7 @@ func (t theme) bar(r *monitor.Report, width int) string {
 	}
 	cellOf := func(tokens int) int { return min(width-1, tokens*width/c.Window) }
 	cells := slices.Repeat([]rune{'·'}, width)
-	filled := cellOf(*c.Tokens) + 1
+	filled := max(1, min(width, (*c.Tokens*width+c.Window/2)/c.Window))
 	for i := range filled {
 		cells[i] = '━'
 	}
@@ -120,7 +120,7 @@ func (t theme) bar(r *monitor.Report, width int) string {
 		switch {
 		case start <= 0 || start > c.Window:
 		case *c.Tokens >= start:
-			cells[cellOf(start)] = '╋'
+			cells[cellOf(start)], filled = '╋', max(filled, cellOf(start)+1)
 		default:
 			cells[cellOf(start)] = '┊'
 		}
@@ -183,6 +183,8 @@ func stepsLeft(r *monitor.Report) string {
 	switch {
 	case r.Forecast == nil || r.Stuck != nil:
 		return faint.on(unknown)
+	case r.Forecast.Steps == 0:
+		return "due"
 	case r.Forecast.Steps > most:
 		return ">" + strconv.Itoa(most)
 	}

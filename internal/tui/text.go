@@ -21,9 +21,11 @@ func plain(text string) string {
 
 // wrap makes any text lines of at most width that a terminal only shows. It keeps their indents.
 func wrap(text string, width int) (lines []string) {
+	const unbroken = "\u2011" // stands in for a hyphen, so that flags and ids stay whole
 	for line := range strings.Lines(text) {
 		indent := strings.Repeat(" ", min(len(line)-len(strings.TrimLeft(line, " \t")), width/4))
-		for part := range strings.SplitSeq(ansi.Wrap(plain(line), max(1, width-len(indent)), ""), "\n") {
+		wrapped := ansi.Wrap(strings.ReplaceAll(plain(line), "-", unbroken), max(1, width-len(indent)), "")
+		for part := range strings.SplitSeq(strings.ReplaceAll(wrapped, unbroken, "-"), "\n") {
 			lines = append(lines, indent+part)
 		}
 	}
