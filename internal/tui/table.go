@@ -84,7 +84,8 @@ func (m *model) table(height int) []string {
 	for i, r := range m.list.window(height) {
 		line := draw(func(c column) string { return c.cell(r, c.width) })
 		if m.list.top+i == m.list.cursor {
-			line = m.theme.highlight(left(bold.on("▸"+line), m.width))
+			name := columns[0].align(sessionCell(r, columns[0].width), columns[0].width)
+			line = m.theme.highlight(left(bold.on("▸"+name)+strings.TrimPrefix(line, name), m.width))
 		} else {
 			line = " " + line
 		}

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -80,9 +81,7 @@ func (t *Transcript) Subagent(name string) *Transcript {
 func (t *Transcript) add(records ...object) *Transcript {
 	var lines strings.Builder
 	for _, record := range records {
-		for key, value := range t.common {
-			record[key] = value
-		}
+		maps.Copy(record, t.common)
 		t.records++
 		record["parentUuid"], t.last = t.last, ID(fmt.Sprint(t.ID, t.records))
 		record["uuid"], record["timestamp"] = t.last, time.Now().UTC()
@@ -181,17 +180,17 @@ func (f *Fleet) Discord(channel string) *Channel {
 
 // Turn adds a message, and the answer to a request of so many tokens.
 func (c *Channel) Turn(text string, tokens int) *Channel {
-	statements := "BEGIN;"
+	var statements strings.Builder
 	for _, message := range []object{
 		{"role": "user", "content": text, "__openclaw": object{"senderIsOwner": true}},
 		{"role": "assistant", "model": "claude-sonnet-4-5", "stopReason": "stop", "content": []object{{"type": "text", "text": "Done."}}, "usage": object{"input": tokens}},
 	} {
 		event := c.fleet.encode(object{"type": "message", "timestamp": time.Now().UTC(), "message": message})
-		statements += fmt.Sprintf(`INSERT INTO transcript_events VALUES (%s, %d, %s, %d, NULL);
+		fmt.Fprintf(&statements, `INSERT INTO transcript_events VALUES (%s, %d, %s, %d, NULL);
 			INSERT INTO session_transcript_active_events VALUES (%[1]s, %[2]d - 1, %[2]d);`,
 			sqlite3.Quote(c.ID), c.seq+1, sqlite3.Quote(event), time.Now().UnixMilli())
 		c.seq++
 	}
-	c.fleet.must(c.fleet.gateway.Exec(statements + "COMMIT"))
+	c.fleet.must(c.fleet.gateway.Exec("BEGIN;" + statements.String() + "COMMIT"))
 	return c
 }
