@@ -49,6 +49,8 @@ type app struct {
 
 // Main runs the program, and returns its exit code.
 func Main() int {
+	// Reading leaves little alive, so at the default pace the collector would run every 4 MB.
+	debug.SetGCPercent(200)
 	home, homeErr := homeFolder()
 	env := host.Env{Home: home, Getenv: os.Getenv}
 	dir, _ := os.Getwd()

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -30,7 +31,9 @@ const (
 // advances cur. The value is valid only during the call. A last line that is
 // still being written is left for the next read. A path ending in .zst is
 // decompressed.
-func ReadJSONL(ctx context.Context, path string, cur *Cursor, each func(*fastjson.Value)) (err error) {
+//
+// Records of the bulky types are of no use to the caller, and may be left out unparsed.
+func ReadJSONL(ctx context.Context, path string, cur *Cursor, each func(*fastjson.Value), bulky ...string) (err error) {
 	file, size, err := regular.Open(path)
 	if err != nil {
 		return err
@@ -54,6 +57,10 @@ func ReadJSONL(ctx context.Context, path string, cur *Cursor, each func(*fastjso
 
 	var parser fastjson.Parser
 	return scanLines(ctx, file, cur.Offset, func(line []byte, length int64, ended bool) error {
+		if len(bulky) > 0 && ended && slices.Contains(bulky, string(leadingType(line))) {
+			cur.Offset += length
+			return nil
+		}
 		record, err := Parse(&parser, line)
 		switch {
 		case err == nil && record.Type() == fastjson.TypeObject:
@@ -66,6 +73,18 @@ func ReadJSONL(ctx context.Context, path string, cur *Cursor, each func(*fastjso
 		cur.Offset += length
 		return nil
 	})
+}
+
+// leadingType gives a record's type if that comes before any nested object, which makes it the record's own.
+func leadingType(line []byte) []byte {
+	const reach = 512
+	head := line[min(1, len(line)):min(reach, len(line))]
+	head, _, _ = bytes.Cut(head, []byte("{"))
+	_, rest, _ := bytes.Cut(head, []byte(`"type":"`))
+	if kind, _, closed := bytes.Cut(rest, []byte(`"`)); closed {
+		return kind
+	}
+	return nil
 }
 
 // Lines calls each for every line of the file at path, its line ending included,

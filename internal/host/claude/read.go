@@ -43,7 +43,7 @@ type reader struct {
 func (*Adapter) Read(ctx context.Context, ref host.Ref, cur *host.Cursor, emit func(*session.Event)) error {
 	return host.WithState(cur, func(p *position) error {
 		r := reader{position: p, subagent: strings.HasPrefix(ref.ID, subagentPrefix), seen: &cur.Seen, out: emit}
-		return host.ReadJSONL(ctx, ref.Path, cur, r.record)
+		return host.ReadJSONL(ctx, ref.Path, cur, r.record, "progress", "api-request-blob", "api-request-shape", "file-history-snapshot")
 	})
 }
 
