@@ -1,6 +1,6 @@
 // A session's context over time. Each model request is one step along the axis, so that a night's pause takes no room.
 import { h, patch, svg } from "./dom.js";
-import { clock, count, grouped, levels, short } from "./parts.js";
+import { clock, count, deeds, grouped, levels, short } from "./parts.js";
 
 /** @import {Detail, Mark, Point} from "./api.js" */
 /** @typedef {ReturnType<typeof measure>} Frame */
@@ -177,7 +177,7 @@ function readout({ session, events, actions, prompts }, points, point) {
   const until = points[points.indexOf(point) + 1]?.step ?? Infinity;
   /** @param {Mark[]} list */
   const next = (list) => list.filter(({ step }) => step >= point.step && step < until);
-  const then = [...next(events).map(({ kind }) => kind), ...next(actions).map(({ kind }) => `ctxkeel: ${kind}`), ...next(prompts).map(({ text }) => `“${text}”`)];
+  const then = [...next(events).map(({ kind }) => kind), ...next(actions).map(({ kind }) => (deeds[kind] ?? kind).toLowerCase()), ...next(prompts).map(({ text }) => `“${text}”`)];
   const level = levels[session.context.levels.findLastIndex((start) => point.tokens >= start)];
   return [h("b", {}, count(point.tokens, "token")), h("span", "quiet", " · ",
     [`request ${grouped(point.step)}`, clock(point.at), level, then.length && `then ${[...new Set(then)].join(", ")}`].filter(Boolean).join(" · "))];

@@ -5,6 +5,13 @@ import { h, svg } from "./dom.js";
 
 export const levels = ["warning", "critical", "emergency", "lockdown"];
 
+/** @type {Record<string, string>} */
+export const deeds = {
+  summarise: "Saved a summary", steer: "Told the summariser what to keep", restore: "Restored the anchor", welcome: "Gave the state to resume",
+  recite: "Recited the critical rules", route: "Asked for sub-agents", advise: "Advised the model", tell: "Told you", checkpoint: "Drafted a checkpoint",
+  handoff: "Drafted a handoff", refuse: "Refused a step", spill: "Moved a result to disk", compact: "Asked the host to compact", pin: "Pinned a rule",
+};
+
 /** @param {number} n */
 export const grouped = (n) => n.toLocaleString("en");
 

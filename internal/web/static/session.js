@@ -2,7 +2,7 @@
 import { follow, sessionURL } from "./api.js";
 import { Chart } from "./chart.js";
 import { h, patch } from "./dom.js";
-import { ago, badge, bar, called, clock, copyable, count, duration, gauge, grouped, percent, prose, short, size, tokens, tone, troubled } from "./parts.js";
+import { ago, badge, bar, called, clock, copyable, count, deeds, duration, gauge, grouped, percent, prose, short, size, tokens, tone, troubled } from "./parts.js";
 
 /** @import {Detail, Mark, Part, Report} from "./api.js" */
 /** @import {Child} from "./dom.js" */
@@ -105,13 +105,6 @@ function state({ state, state_saved }) {
     ? h("ul", "log", fields.filter(([, text]) => text).map(([name, text]) => h("li", {}, h("span", "when", name), h("span", {}, prose(text ?? "")))))
     : h("p", "quiet", "Nothing has been asked yet."));
 }
-
-/** @type {Record<string, string>} */
-const deeds = {
-  summarise: "Saved a summary", steer: "Told the summariser what to keep", restore: "Restored the anchor", welcome: "Gave the state to resume",
-  recite: "Recited the critical rules", route: "Asked for sub-agents", advise: "Advised the model", tell: "Told you", checkpoint: "Drafted a checkpoint",
-  handoff: "Drafted a handoff", refuse: "Refused a step", spill: "Moved a result to disk", compact: "Asked the host to compact", pin: "Pinned a rule",
-};
 
 /** @param {Mark[]} marks */
 function actions(marks) {
