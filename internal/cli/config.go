@@ -3,7 +3,6 @@ package cli
 import (
 	"encoding/json"
 	"errors"
-	"slices"
 	"strings"
 	"time"
 
@@ -66,7 +65,7 @@ func (a *app) tidyCommand() *cobra.Command {
 					return err
 				}
 			}
-			return a.emit(map[string]any{"stale": stale, "archived": archive, "expired": slices.Concat([]string{}, deleted)}, func() {
+			return a.emit(map[string]any{"stale": stale, "archived": archive, "expired": append([]string{}, deleted...)}, func() {
 				for _, path := range stale {
 					a.say("%s", path)
 				}

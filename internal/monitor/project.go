@@ -96,7 +96,8 @@ func (m *Monitor) Trust(dir string) error {
 	m.mu.Lock()
 	clear(m.projects)
 	m.mu.Unlock()
-	return store.Replace(m.trustPath(dir), []byte(dir+"\n"))
+	file := store.Document{Path: m.trustPath(dir), Version: 1}
+	return file.Save(map[string]string{"dir": dir})
 }
 
 // Distrust undoes [Monitor.Trust].
