@@ -84,7 +84,7 @@ func (a *app) status(ctx context.Context, args []string, all bool) error {
 	}
 	older -= len(refs)
 	reports, unreadable := a.Reports(ctx, refs)
-	problems = slices.Concat([]monitor.Problem{}, problems, unreadable)
+	problems = append([]monitor.Problem{}, slices.Concat(problems, unreadable)...)
 	if err := ctx.Err(); err != nil {
 		return err
 	}
