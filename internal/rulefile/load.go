@@ -190,7 +190,8 @@ func decode(data []byte) (string, error) {
 	if slices.Contains(text, 0) {
 		return "", errors.New("not text; save it as UTF-8")
 	}
-	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)), nil
+	// After a no-break space, as text pasted from a page has, Markdown sees no list item.
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ").Replace(string(text)), nil
 }
 
 // imports returns the @paths that stand outside code.

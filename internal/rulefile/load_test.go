@@ -130,3 +130,9 @@ func TestStamp(t *testing.T) {
 		}
 	}
 }
+
+func TestNoBreakSpacesReadAsSpaces(t *testing.T) {
+	if text, err := decode([]byte("-\u00a0Always\u00a0test.\n")); text != "- Always test.\n" || err != nil {
+		t.Errorf("got %q, %v", text, err)
+	}
+}
