@@ -83,10 +83,9 @@ func (a *actor) write(ctx context.Context, action policy.Action) (string, error)
 	case policy.Steer:
 		a.answer.Steer = brief.Steer(a.material())
 	case policy.Restore:
-		material := a.Material()
-		anchor := brief.Anchor(material)
+		anchor := brief.Anchor(a.Material())
 		a.keepInForce(string(action.Verb), anchor)
-		a.record.ForPerson.put("audit", auditNotice(brief.AuditSummary(material)))
+		a.record.AuditDue = true
 		return policy.Count(brief.Length(anchor), "character"), nil
 	case policy.Recite:
 		a.record.ForModel.put(string(action.Verb), brief.Recital(a.Material()))
@@ -101,6 +100,20 @@ func (a *actor) write(ctx context.Context, action policy.Action) (string, error)
 	default:
 	}
 	return "", nil
+}
+
+// audit tells the person what the host's summary lost, once the records show it.
+func (a *actor) audit(ctx context.Context) error {
+	r := &a.record
+	if !r.AuditDue || r.Ahead != nil {
+		return nil
+	}
+	r.AuditDue = false
+	if err := a.loadLedger(ctx); err != nil {
+		return fmt.Errorf("audit the summary: %w", err)
+	}
+	r.ForPerson.put("audit", auditNotice(brief.AuditSummary(a.material())))
+	return nil
 }
 
 func auditNotice(audit *brief.Audit) string {

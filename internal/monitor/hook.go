@@ -234,6 +234,7 @@ func (s *Session) respond(ctx context.Context, call *host.Call) (session.Answer,
 	for _, action := range actions {
 		errs = append(errs, act.perform(ctx, action))
 	}
+	errs = append(errs, act.audit(ctx))
 	act.deliver()
 	if prompt := &signal.Event; signal.Moment == session.Prompted && act.answer.Refuse == "" && !signal.Unattended {
 		const longest = 8 << 10

@@ -322,3 +322,14 @@ func TestWillowsWordIsPassedOnOnce(t *testing.T) {
 		t.Errorf("the log is %q", log)
 	}
 }
+
+func TestASummaryThatIsRecordedAfterItsHooksIsAudited(t *testing.T) {
+	c := newDesk(t).chat("a", session.Facts{}).said(task, "Never edit the seed data.").at(90_000)
+	for _, step := range [][2]string{{"", "summary was empty"}, {"The work on the checkout page goes on, in several files.", "lost 1 instruction"}} {
+		c.hook(session.Compacting)
+		holds(t, c.hook(session.Compacted).Notify, "!summary")
+		c.record(session.Event{Kind: session.Compaction}, session.Event{Kind: session.Summary, Text: step[0]}).at(25_000)
+		holds(t, c.hook(session.Stopped).Notify, step[1])
+		quiet(t, "once told", c.hook(session.Stopped))
+	}
+}

@@ -32,6 +32,8 @@ type record struct {
 	Ahead      *ahead `json:"ahead,omitzero"`
 	// Owed says that a compaction ended while the session was still being read.
 	Owed bool `json:"owed,omitzero"`
+	// AuditDue says that the anchor was given before the records showed the compaction's summary.
+	AuditDue bool `json:"audit_due,omitzero"`
 	// Rescued lists the cycles that a rescue began by resetting the session. Their work goes on, as after a compaction.
 	Rescued []int `json:"rescued,omitzero"`
 	// Summarised is the last ledger entry that a summary covers.

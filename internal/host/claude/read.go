@@ -229,7 +229,7 @@ func (r *reader) user(record *fastjson.Value) {
 		}
 	}
 	text, images := string(r.joinText(content)), imagesIn(content)
-	if text == "" && images == nil {
+	if text == "" && images == nil && !record.GetBool("isCompactSummary") {
 		return
 	}
 	ev := session.Event{Kind: session.Injected, ID: host.Text(record, "uuid"), Text: text, Images: images}
