@@ -263,3 +263,20 @@ func FuzzStateFile(f *testing.F) {
 		}
 	})
 }
+
+func TestAnotherSessionsTaskTakesNoStepsOver(t *testing.T) {
+	for _, c := range []struct{ first, second, task, want string }{
+		{"a", "b", "beta", "active [] notes"},
+		{"a", "b", "alpha", "done [ship] notes"},
+		{"a", "a", "beta", "done [ship] notes"},
+		{"", "b", "beta", "done [ship] notes"},
+		{"a", "", "beta", "done [ship] notes"},
+	} {
+		f := newFolder(t)
+		_, err := f.WriteState(t.Context(), []Field{{"task", "alpha"}, {"status", "done"}, {"next_steps", []string{"ship"}}, {"body", "notes"}}, c.first, noon())
+		check(t, err)
+		state, err := f.WriteState(t.Context(), []Field{{"task", c.task}}, c.second, noon())
+		check(t, err)
+		same(t, state.Status+" ["+strings.Join(state.NextSteps, ",")+"] "+state.Body, c.want)
+	}
+}

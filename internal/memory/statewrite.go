@@ -29,6 +29,8 @@ func (f Folder) WriteState(ctx context.Context, fields []Field, session string, 
 	return f.editState(ctx, func(doc *document, old *State) error {
 		if old.Guessed && old.Session != session {
 			doc.blank()
+		} else if takesOver(old, fields, session) {
+			doc.blankWork()
 		}
 		f.fill(doc, old)
 		doc.sign(session, now)
@@ -42,6 +44,13 @@ func (f Folder) WriteState(ctx context.Context, fields []Field, session string, 
 		}
 		return doc.validate()
 	})
+}
+
+// takesOver reports whether one session is putting its own task in place of another's.
+// The status and the steps belonged to the old task, so they go with it.
+func takesOver(old *State, fields []Field, session string) bool {
+	return session != "" && old.Session != "" && old.Session != session &&
+		slices.ContainsFunc(fields, func(f Field) bool { return f.Key == keyTask && f.Value != old.Task })
 }
 
 // GuessState writes what a hook inferred, and reports whether it did. It replaces
@@ -139,11 +148,16 @@ func isGuess(text, mark string) bool {
 }
 
 func (d *document) blank() {
-	for _, key := range []string{keyProject, keyTask, keyStatus, keyLastAction} {
+	d.set(keyProject, "")
+	d.blankWork()
+	d.body = ""
+}
+
+func (d *document) blankWork() {
+	for _, key := range []string{keyTask, keyStatus, keyLastAction} {
 		d.set(key, "")
 	}
 	d.set(keyNextSteps, []any{})
-	d.body = ""
 }
 
 // fill gives each required field that is missing or blank a default.

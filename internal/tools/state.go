@@ -113,8 +113,8 @@ func discoverState(ctx context.Context, c *call) (any, error) {
 }
 
 // Discovered gives the fields that a refresh writes into folder's state. It leaves
-// the project, next steps and body that somebody wrote. With a query, the task is
-// the latest of the last limit requests to hold one of its words.
+// the project, the body, and the next steps that a person or this session wrote.
+// With a query, the task is the latest of the last limit requests to hold one of its words.
 func Discovered(s *monitor.Session, folder memory.Folder, query string, limit int) ([]memory.Field, error) {
 	const taskLength = 200
 	found, prompts := s.Discover(), s.Ledger.Conversation().Prompts()
@@ -128,7 +128,8 @@ func Discovered(s *monitor.Session, folder memory.Folder, query string, limit in
 		return nil, errors.New("nothing has been asked in this session yet")
 	}
 	fields := []memory.Field{{Key: "task", Value: found.Task}, {Key: "status", Value: found.Status}, {Key: "last_action", Value: found.LastAction}}
-	if written, err := folder.ReadState(); err != nil || written.Guessed || len(written.NextSteps) == 0 {
+	written, err := folder.ReadState()
+	if err != nil || written.Guessed || len(written.NextSteps) == 0 || written.Session != "" && written.Session != found.Session {
 		fields = append(fields, memory.Field{Key: "next_steps", Value: append([]string{}, found.NextSteps...)})
 	}
 	return fields, nil
