@@ -26,6 +26,8 @@ type position struct {
 	Placed  bool   `json:"placed,omitzero"`
 	// Foreign lists the unanswered calls to MCP tools, whose errors can imitate the user's refusal.
 	Foreign []string `json:"foreign,omitzero"`
+	// Creating gives the subject of each unanswered call that creates a task.
+	Creating map[string]string `json:"creating,omitzero"`
 }
 
 type reader struct {
@@ -179,6 +181,8 @@ func (r *reader) assistant(record *fastjson.Value) {
 			r.emit(session.Event{Kind: session.Call, ID: id, Tool: describe(name, input)})
 			if plan, ok := planOf(name, input); ok {
 				r.emit(plan)
+			} else if name == "TaskCreate" {
+				r.awaitTask(id, host.Text(input, "subject"))
 			}
 		}
 	}
@@ -268,10 +272,7 @@ func (r *reader) result(record, block *fastjson.Value) {
 	if reason != "" {
 		r.emit(session.Event{Kind: session.Prompt, Text: reason, Aside: true})
 	}
-	if task := record.Get("toolUseResult", "task"); task.Exists("subject") && !task.Exists("status") {
-		created := session.Task{ID: host.Text(task, "id"), Text: host.Text(task, "subject"), Status: session.TaskOpen}
-		r.emit(session.Event{Kind: session.Plan, Tasks: []session.Task{created}})
-	}
+	r.createTask(record, &ev)
 }
 
 func (r *reader) attachment(record *fastjson.Value) {

@@ -67,3 +67,17 @@ func TestCorpus(t *testing.T) {
 		t.Error("want at least 90%")
 	}
 }
+
+func TestANewTaskTakesItsSubjectFromTheCall(t *testing.T) {
+	for text, details := range map[string]string{"ok": `{"task":{"id":"7"}}`, "Task #7 created successfully: Ship it": "null"} {
+		path := filepath.Join(t.TempDir(), "session.jsonl")
+		hosttest.Put(t, path, fmt.Appendf(nil, `{"type":"user","uuid":"1","message":{"role":"user","content":"start"}}
+{"type":"assistant","uuid":"2","message":{"content":[{"type":"tool_use","id":"c1","name":"TaskCreate","input":{"subject":"Ship it"}}]}}
+{"type":"user","uuid":"3","message":{"content":[{"type":"tool_result","tool_use_id":"c1","content":%q}]},"toolUseResult":%s}
+`, text, details))
+		f, _ := fold(t, path)
+		if got := f.Ledger.Conversation().Tasks(); len(got) != 1 || got[0].ID != "7" || got[0].Text != "Ship it" {
+			t.Errorf("%s: got %+v", text, got)
+		}
+	}
+}
