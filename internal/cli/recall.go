@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -60,22 +62,38 @@ func (a *app) recallCommand() *cobra.Command {
 }
 
 func (a *app) forget(ctx context.Context, index *recall.Index, name string) error {
-	names := a.HostNames() // a transcript that is gone can still be named by its whole id
-	ref, err := a.Find(ctx, name)
-	const shortestID = 16
-	if err == nil {
-		names, name = []string{ref.Host}, ref.ID
-	} else if len(name) < shortestID {
+	target, err := a.indexed(ctx, index, name)
+	if err != nil {
 		return err
 	}
-	for _, hostName := range names {
-		if err := index.Forget(ctx, hostName, name); err != nil {
-			return err
-		}
+	if err := index.Forget(ctx, target.Host, target.ID); err != nil {
+		return err
 	}
+	name = target.ID
 	return a.emit(map[string]string{"forgotten": name}, func() {
 		a.say("Session %s is out of the index. Its summaries in the memory files are yours to delete.", name)
 	})
+}
+
+// indexed finds a session among the hosts' or, if its transcript is gone, in the index.
+func (a *app) indexed(ctx context.Context, index *recall.Index, name string) (recall.Named, error) {
+	ref, findErr := a.Find(ctx, name)
+	if findErr == nil {
+		return recall.Named{Host: ref.Host, ID: ref.ID}, nil
+	}
+	found, err := index.Sessions(ctx, name)
+	if i := slices.IndexFunc(found, func(s recall.Named) bool { return s.ID == name }); i >= 0 {
+		return found[i], nil
+	}
+	// Find's own error may be that several sessions fit, so a lone match here must be one that no host has.
+	if len(found) == 1 {
+		if _, gone := a.Find(ctx, found[0].ID); gone != nil {
+			return found[0], nil
+		}
+	} else if len(found) > 1 {
+		findErr = fmt.Errorf("%d sessions in the index start with %q; give more of the id", len(found), name)
+	}
+	return recall.Named{}, cmp.Or(err, findErr)
 }
 
 func (a *app) sayHits(hits []recall.Hit) {

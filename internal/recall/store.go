@@ -158,6 +158,19 @@ func (x *Index) Forget(ctx context.Context, hostName, session string) error {
 	})
 }
 
+// Named is a session in the index.
+type Named struct{ Host, ID string }
+
+// Sessions lists the indexed sessions whose ids start with prefix.
+func (x *Index) Sessions(ctx context.Context, prefix string) (found []Named, err error) {
+	err = x.read(ctx, func() error {
+		return x.query(`SELECT DISTINCT host, name FROM source WHERE host != '' AND substr(name, 1, length(?1)) = ?1`, func(row *sqlite3.Stmt) {
+			found = append(found, Named{row.ColumnText(0), row.ColumnText(1)})
+		}, prefix)
+	})
+	return found, err
+}
+
 // Expire overwrites what was said before a time, and keeps it from being added
 // again. Notes stay for as long as their files do. Finding something to expire
 // costs a rewrite of every term, so let the time advance by days.
