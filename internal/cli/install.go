@@ -228,7 +228,7 @@ func (a *app) keepReceipt(name string, receipt doctor.Receipt, changed, removed 
 }
 
 func (a *app) projectStep(o setupOptions) (step, error) {
-	return a.editStep([]setup.Edit{projectEdit(a.Dir)}, o, func(bool) error {
+	s, err := a.editStep([]setup.Edit{projectEdit(a.Dir)}, o, func(bool) error {
 		if o.remove {
 			return a.Distrust(a.Dir)
 		}
@@ -238,6 +238,18 @@ func (a *app) projectStep(o setupOptions) (step, error) {
 		}
 		return err
 	})
+	if project, changes := a.Project(a.Dir), s.show; !o.remove && project.Workspace && !project.Trusted && project.Dir == a.Dir {
+		s.show = func() {
+			if changes != nil {
+				changes()
+			}
+			a.say("Trust %s, so that its blocking settings and pinned rules count", a.Dir)
+			for _, pin := range project.UntrustedPins() {
+				a.say("  pinned: %s", pin.Text)
+			}
+		}
+	}
+	return s, err
 }
 
 // editStep makes or undoes edits, and then calls record.

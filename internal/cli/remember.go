@@ -9,6 +9,7 @@ import (
 
 	"github.com/ctxkeel/ctxkeel/internal/brief"
 	"github.com/ctxkeel/ctxkeel/internal/memory"
+	"github.com/ctxkeel/ctxkeel/internal/monitor"
 	"github.com/ctxkeel/ctxkeel/internal/redact"
 )
 
@@ -30,8 +31,7 @@ func (a *app) rememberCommand() *cobra.Command {
 			case !slices.Contains(kinds, kind):
 				return misused("--kind must be one of %s", strings.Join(kinds, ", "))
 			case retire:
-				places := a.workspace().Places()
-				places.Pins = append(places.Pins, places.Notes)
+				places := monitor.Places{Pins: a.workspace().Folders()}
 				entry, err := places.Retire(cmd.Context(), text, "user", a.Now())
 				if err != nil {
 					return err
@@ -70,8 +70,8 @@ func (a *app) remember(ctx context.Context, entry memory.Entry) error {
 	switch {
 	case entry.ByAgent && entry.Kind == memory.KindRule:
 		a.note("Run by an agent, this is kept as its note. A person pins a rule by sending a message that starts with `pin:`.")
-	case entry.Pinned && project.Workspace && !project.Trusted:
-		a.note("This project's memory files came from elsewhere, so its pinned rules count only after `ctxkeel init --project`.")
+	case entry.Pinned:
+		a.noteUntrusted(project)
 	}
 	return a.emit(map[string]any{"added": len(added) > 0, "path": path}, func() {
 		if len(added) == 0 {
@@ -83,10 +83,16 @@ func (a *app) remember(ctx context.Context, entry memory.Entry) error {
 }
 
 func (a *app) listEntries() error {
-	entries, err := a.workspace().Folder().Entries()
-	if err != nil {
-		return err
+	var entries []memory.Entry
+	project := a.workspace()
+	for _, folder := range slices.Backward(project.Folders()) {
+		more, err := folder.Entries()
+		if err != nil {
+			return err
+		}
+		entries = append(entries, more...)
 	}
+	a.noteUntrusted(project)
 	var rows [][]string
 	for i, entry := range entries {
 		if entries[i].Text = redact.Text(entry.Text); entry.Pinned {
@@ -94,5 +100,16 @@ func (a *app) listEntries() error {
 		}
 		rows = append(rows, []string{printable(entry.ID), printable(entry.Kind), printable(entry.Author), brief.Line(entries[i].Text, 300)})
 	}
-	return a.emit(map[string]any{"entries": append([]memory.Entry{}, entries...)}, func() { table(a.out, rows) })
+	return a.emit(map[string]any{"entries": append([]memory.Entry{}, entries...)}, func() {
+		if table(a.out, rows); len(rows) == 0 {
+			a.say("Nothing is remembered here yet.")
+		}
+	})
+}
+
+// noteUntrusted says why a project's pinned rules are not in force, if it has any such.
+func (a *app) noteUntrusted(project *monitor.Project) {
+	if len(project.UntrustedPins()) > 0 {
+		a.note("This project's memory files came from elsewhere, so its pinned rules count only after `ctxkeel init --project`.")
+	}
 }

@@ -25,6 +25,7 @@ func (a *app) rulesCommand() *cobra.Command {
 				files, err = s.RulesFiles()
 			}
 			a.warn(err)
+			a.noteUntrusted(project)
 
 			type quoted struct {
 				Text string `json:"text"`

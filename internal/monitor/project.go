@@ -50,7 +50,7 @@ func (m *Monitor) project(dir string, hosted bool) *Project {
 	p := &Project{Dir: dir, Workspace: hosted, Hosted: hosted, Trusted: hosted, m: m, loaded: m.Now()}
 	if !hosted && filepath.IsAbs(dir) {
 		p.Dir, p.Workspace = m.root(filepath.Clean(dir))
-		p.Trusted = p.Workspace && !store.Touched(m.trustPath(p.Dir)).IsZero()
+		p.Trusted = p.Workspace && m.trusts(p.Dir)
 	}
 	p.Name = cmp.Or(filepath.Base(p.Dir), ".")
 	if p.Name == "." {
@@ -68,7 +68,7 @@ func (m *Monitor) project(dir string, hosted bool) *Project {
 	return p
 }
 
-// root finds the workspace or checkout that holds dir. Outside a checkout a folder stands for itself.
+// root finds the workspace or checkout that holds dir. Outside both a folder stands for itself.
 func (m *Monitor) root(dir string) (root string, workspace bool) {
 	if memory.IsWorkspace(dir) {
 		return dir, true
@@ -80,9 +80,14 @@ func (m *Monitor) root(dir string) (root string, workspace bool) {
 		if _, err := os.Lstat(filepath.Join(up, config.ProjectFile)); err == nil {
 			return up, true
 		}
+		if up != dir && memory.IsWorkspace(up) && m.trusts(up) {
+			return up, true
+		}
 	}
 	return dir, false
 }
+
+func (m *Monitor) trusts(dir string) bool { return !store.Touched(m.trustPath(dir)).IsZero() }
 
 func (m *Monitor) trustPath(dir string) string {
 	if resolved, err := filepath.EvalSymlinks(dir); err == nil {

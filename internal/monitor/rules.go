@@ -91,6 +91,14 @@ func (p Places) Pinned() []brief.Rule {
 	return pins
 }
 
+// UntrustedPins lists the pinned rules that came with the project, and would count if it were trusted.
+func (p *Project) UntrustedPins() []brief.Rule {
+	if !p.Workspace || p.Trusted {
+		return nil
+	}
+	return Places{Pins: []memory.Folder{p.Folder()}}.Pinned()
+}
+
 // Retire ends the durable entry with this id or text, wherever the session keeps it.
 func (p Places) Retire(ctx context.Context, idOrText, author string, now time.Time) (entry memory.Entry, err error) {
 	for _, folder := range p.Pins {

@@ -118,6 +118,9 @@ func (s *Session) origin() string {
 func (s *Session) keepFacts(ctx context.Context, facts []brief.Fact) error {
 	entries := make([]memory.Entry, len(facts))
 	for i, fact := range facts {
+		if rule, pins := policy.PinIn(fact.Text); pins { // so that it is known for the pin's own entry
+			fact.Text = rule
+		}
 		entries[i] = memory.Entry{
 			Kind: fact.Kind, Text: fact.Text, Author: AuthorName(fact.From.Author), Origin: s.origin(), Session: s.Ref.ID,
 			At: cmp.Or(fact.From.Time(), s.m.Now()),
