@@ -114,7 +114,7 @@ func (t *Tracker) Observe(ev *session.Event, dir string) {
 		t.usage(ev)
 	case session.Compaction:
 		// What was read is gone from the context, so reading it again is right.
-		t.Reads = reads{Invited: t.Reads.Invited}
+		t.Reads = reads{Named: t.Reads.Named, Invited: t.Reads.Invited}
 		t.clear(kindRead)
 		t.compaction(ev)
 	case session.Rewind:

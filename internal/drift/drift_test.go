@@ -170,6 +170,11 @@ func TestSignals(t *testing.T) {
 		{"reading a growing file", "", []events{times(6, func(i int) events { return run("Read out.log", fmt.Sprint(i)) })}},
 		{"wandering outside", "read", []events{{say("fix the typo")}, wander("/srv/other%d/a.go")}},
 		{"wandering inside", "read", []events{{say("fix the typo")}, there, wander("pkg%d/a.go")}},
+		{"wandering from the named file", "read", []events{{say("Fix the typo in src/auth/login.py.")}, wander("pkg%d/a.go"), wander("lib%d/a.go")}},
+		{"finding the way", "", []events{{say("Fix the typo in src/auth/login.py.")}, wander("pkg%d/a.go"), wander("v%d/auth/a.go")}},
+		{"names unlike those of a file just written", "style", []events{
+			edit("u.py", "", "def load_user(id):\n    user_row = query(id)\n"), edit("u.py", "pass", "def sumOrder(id):\n    totalPrice = add(id)\n"),
+		}},
 		{"asked to look round", "", []events{{say("explore the other services")}, wander("/srv/other%d/a.go")}},
 
 		{"small request, wide edits", "scope", []events{{say("fix the typo")}, spread(12)}},

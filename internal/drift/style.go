@@ -134,7 +134,7 @@ func unnumbered(line string) string {
 	return line
 }
 
-// naming gives the case of the name that a line declares.
+// naming gives the case of the name that a line declares or assigns.
 func naming(line string) (int, bool) {
 	for {
 		word, rest, _ := strings.Cut(line, " ")
@@ -144,17 +144,24 @@ func naming(line string) (int, bool) {
 			continue
 		case "def", "function", "func", "fn", "const", "let", "var":
 			end := strings.IndexAny(rest, " (=:<[,;")
-			if end < 1 || rest[0] < 'a' || rest[0] > 'z' {
-				return 0, false
-			}
-			snake, camel := strings.Contains(rest[:end], "_"), strings.ContainsFunc(rest[:end], func(r rune) bool { return 'A' <= r && r <= 'Z' })
-			if snake {
-				return snakeCase, !camel
-			}
-			return camelCase, camel
+			return caseOf(rest[:max(end, 0)])
+		}
+		if (strings.HasPrefix(rest, "= ") || strings.HasPrefix(rest, ":= ")) && !strings.ContainsAny(word, ".[(") {
+			return caseOf(word)
 		}
 		return 0, false
 	}
+}
+
+func caseOf(name string) (int, bool) {
+	if name == "" || name[0] < 'a' || name[0] > 'z' {
+		return 0, false
+	}
+	snake, camel := strings.Contains(name, "_"), strings.ContainsFunc(name, func(r rune) bool { return 'A' <= r && r <= 'Z' })
+	if snake {
+		return snakeCase, !camel
+	}
+	return camelCase, camel
 }
 
 // styles holds the hash of each recent file, and the bits of what has been seen of it.
@@ -200,5 +207,8 @@ func (t *Tracker) checkStyle(p *pending, edit *session.Edit, name string) {
 		} else if added[habit] == 0 && (old[habit] > 0 || edit.Whole) {
 			t.drop(kindStyle, subject)
 		}
+	}
+	if edit.Whole && known == 0 { // a new file's first text sets its conventions
+		t.Styles.learn(p.File, lang, edit.New)
 	}
 }
