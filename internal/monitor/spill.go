@@ -101,11 +101,11 @@ func (a *actor) refuse(action policy.Action) {
 	switch {
 	case signal.Event.Text == "":
 	case err != nil:
-		reason += " Its text could not be kept; please send it again."
+		reason += " Your message could not be kept; please send it again."
 	case a.State.Facts.Group:
-		reason += " Its text was not read by the agent, but is kept; send it again on its own if it is short."
+		reason += " The agent has not read your words, but they are kept; send them again on their own if they are short."
 	default:
-		reason += " Its text was not read by the agent, but is kept in " + kept.textPath
+		reason += " The agent has not read your words, but they are kept in " + kept.textPath
 	}
 	if signal.Can.Has(session.CanRefuse) {
 		a.answer.Refuse = signature + reason
