@@ -45,13 +45,13 @@ func crowd(r *rig.Rig) (grow func(n int)) {
 func BenchmarkFirstScreen(b *testing.B) {
 	r := rig.New(b)
 	crowd(r)
-	term := r.Terminal("while echo ready && read -r flags; do clear; ctxkeel top $flags; done")
+	term := r.Terminal(`while echo ready && read -r flags; do clear; sh -c 'echo $$ >pid; exec ctxkeel top $0' "$flags"; done`)
 	for _, flags := range []string{"", "--all"} {
 		const runs = 9
-		var took []time.Duration
+		var took, used []time.Duration
 		for range runs {
 			term.Await("ready")
-			term.Press("-l", flags+" ")
+			term.Press("-l", " "+flags)
 			start := time.Now()
 			for term.Press("Enter"); !strings.Contains(term.Screen(), "CONTEXT"); {
 				if time.Since(start) > r.Timeout {
@@ -59,10 +59,13 @@ func BenchmarkFirstScreen(b *testing.B) {
 				}
 			}
 			took = append(took, time.Since(start))
+			used = append(used, process{r: r, pid: strings.TrimSpace(r.Read(filepath.Join(r.Project, "pid")))}.cpu())
 			term.Press("q")
 		}
 		slices.Sort(took)
 		b.ReportMetric(float64(took[runs/2].Milliseconds()), "top"+flags+"-ms")
+		slices.Sort(used)
+		b.ReportMetric(float64(used[runs/2].Milliseconds()), "top"+flags+"-cpu-ms")
 	}
 	b.ReportMetric(0, "ns/op")
 }
