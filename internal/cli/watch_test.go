@@ -129,6 +129,9 @@ func TestWatchActsOnceAsAChannelCrossesEachLevel(t *testing.T) {
 	}
 	s.actedOnce("warning")
 	s.actedOnce("critical")
+	if strings.Contains(s.alerted(), "sub-agents") {
+		t.Errorf("an alert claims what only a hook can do:\n%s", s.alerted())
+	}
 }
 
 func TestWatchOnceCarriesOnPastAFailureAndRepeatsNothing(t *testing.T) {

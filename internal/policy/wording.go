@@ -77,6 +77,7 @@ func (d *decision) levelNotice() string {
 	}
 	text += ". "
 	switch {
+	case d.Signal.Moment == session.Polled && d.memo.Prompts == 0: // a watcher alone refuses and routes nothing
 	case h.blocksImages:
 		text += "Images are refused for now; send a link instead. "
 	case d.Traits.SpawnTool != "" && h.Level == Warning:
