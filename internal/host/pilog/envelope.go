@@ -53,14 +53,16 @@ func Unwrap(message string) Envelope {
 
 func (e *Envelope) words(message string) string {
 	text := strings.TrimSpace(e.afterMetadata(message))
-	for {
+	const mostLayers = 32 // each one costs a pass over the text
+	for range mostLayers {
 		e.Automatic = e.Automatic || automatic(text)
 		rest := strings.TrimSpace(e.trimOnce(text))
 		if rest == text {
-			return text
+			break
 		}
 		text, e.Found = rest, true
 	}
+	return text
 }
 
 // afterMetadata drops the labelled blocks, and the notices that the host and its
