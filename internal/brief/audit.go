@@ -56,7 +56,7 @@ func AuditSummary(m *Material) *Audit {
 		}
 	}
 	open, _ := tasksOf(before)
-	if task, ok := opening(prompts); ok {
+	if task, ok := inHand(prompts); ok {
 		open = slices.Insert(open, 0, Line(task.Text, 200))
 	}
 	for _, task := range open {

@@ -84,7 +84,7 @@ func Discover(m *Material) State {
 	if owners := slices.DeleteFunc(slices.Clone(prompts), func(w session.Words) bool { return w.Author.Guest }); len(owners) > 0 {
 		prompts = owners
 	}
-	if task, ok := opening(prompts); ok {
+	if task, ok := inHand(prompts); ok {
 		if state.Task = Line(task.Text, taskLength); task.Author.Guest {
 			state.Task = speaker(task.Author) + " asked: " + state.Task
 		}
@@ -108,19 +108,6 @@ func (m *Material) state() State {
 }
 
 // substantial tells a request from "hi" or "go on", in scripts with and without spaces.
-func substantial(w session.Words) bool { return len(w.Text) >= 16 }
-
-func opening(prompts []session.Words) (session.Words, bool) {
-	const greetings = 4
-	if i := slices.IndexFunc(prompts[:min(len(prompts), greetings)], substantial); i >= 0 {
-		return prompts[i], true
-	}
-	if i := slices.IndexFunc(prompts, func(w session.Words) bool { return w.Text != "" }); i >= 0 {
-		return prompts[i], true
-	}
-	return session.Words{}, false
-}
-
 // tasksOf splits the task list, with the task in hand first among the open ones.
 func tasksOf(span session.Span) (open, done []string) {
 	const longest = 120

@@ -170,3 +170,13 @@ func TestLine(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestTheTaskInHand(t *testing.T) {
+	for want, said := range map[string][]string{
+		"Fix login bug":                      {"hi there", "Fix login bug", "use pnpm and not npm in this repo"},
+		"That is done. New task: the export": {"Port the checkout page", "That is done. New task: the export", "add a column for tax", "go on"},
+		"Build the task queue":               {"Build the task queue", "add a new task: it should retry", "New task rows are not saved"},
+	} {
+		holds(t, brief.Anchor(&newStory().say(said...).Material), "| task: "+want+" |", `): "`+want+`"`)
+	}
+}

@@ -11,7 +11,8 @@ import (
 	"github.com/ctxkeel/ctxkeel/internal/standing"
 )
 
-// requests quotes the opening and the latest request. It returns the prompts without what it quoted.
+// requests quotes the opening request, any change of task, and the latest request.
+// It returns the prompts without what it quoted.
 func requests(prompts []session.Words, room int) (text string, rest []standing.Prompt) {
 	rest = make([]standing.Prompt, len(prompts))
 	for i, prompt := range prompts {
@@ -29,6 +30,10 @@ func requests(prompts []session.Words, room int) (text string, rest []standing.P
 		text += fmt.Sprintf("%s (%s, message %d): %s\n", label, speaker(w.Author), w.Number, quote(w.Author, head))
 	}
 	add("Opening request", first)
+	if task, _ := inHand(prompts); task.Number > first.Number {
+		add("Current task", task)
+		first = task
+	}
 	later := prompts[first.Number:]
 	if len(later) == 0 {
 		return text, rest

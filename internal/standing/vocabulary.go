@@ -22,6 +22,12 @@ const (
 	negates                   // turns the items of a list into prohibitions
 )
 
+// Filler reports whether a message is only a greeting, thanks or "go on".
+func Filler(text string) bool {
+	_, all := rolesOf(score.Words(nil, text))
+	return all&filler != 0
+}
+
 var roles = sync.OnceValue(func() map[uint32]role {
 	all := make(map[uint32]role, 512)
 	add := func(r role, words string) {
@@ -31,7 +37,7 @@ var roles = sync.OnceValue(func() map[uint32]role {
 	}
 	add(filler, `y yes yeah yep yup ya ok okay k kk sure go on ahead continue proceed resume carry keep going do it that
 		please pls thanks thank thx ty you great good nice cool perfect awesome fine sounds looks lgtm lets next done alright
-		right for now and then hi hello hey lol hmm sí si vale sigue continúa gracias ja weiter danke oui merci sim obrigado
+		right for now and then hi hello hey morning evening claude there are lol hmm sí si vale sigue continúa gracias ja weiter danke oui merci sim obrigado
 		да давай дальше продолжай спасибо ок 好的继续谢 はい続けて 네 계속`)
 	add(common, `a an the this that these those it its thats them they there i im id my me we our us you your is are am be was
 		were do does did dont not no never always can cant could would will should must may have has had to in on of for with at
