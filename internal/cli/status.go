@@ -237,6 +237,8 @@ func (a *app) card(r *monitor.Report) {
 	switch {
 	case c.CompactsAt == nil:
 		row("Compacts", "never; the host's automatic compaction is off")
+	case c.Tokens != nil && headroom(r) <= 0:
+		row("Compacts", "at %s, which it has reached", policy.Grouped(*c.CompactsAt))
 	case c.Tokens != nil:
 		row("Compacts", "at %s, in %s tokens%s", policy.Grouped(*c.CompactsAt), policy.Grouped(headroom(r)), forecastNote(r.Forecast))
 	}
@@ -285,7 +287,7 @@ func forecastNote(f *session.Forecast) string {
 		return ""
 	}
 	text := fmt.Sprintf(": about %s (%d to %d)", policy.Count(f.Steps, "request"), f.Low, f.High)
-	if f.Minutes != nil {
+	if f.Minutes != nil && *f.Minutes > 0 {
 		text += fmt.Sprintf(", %d min", *f.Minutes)
 	}
 	return text
