@@ -81,8 +81,9 @@ func (s *State) Stuck(traits *Traits) Cause {
 	if r == nil {
 		return ""
 	}
-	// A host that keeps only the latest exchange sheds an oversized prompt with the next one.
-	sheds := traits.KeepsTail && s.Live.Typed*2 > s.Live.Pending.Weight && s.Live.Typed*2 > s.Learned.Tokens && s.Learned.Tokens > 0
+	// A host that keeps only the latest exchange sheds an oversized prompt with the next one,
+	// unless it compacts within the same turn, when that prompt is still the latest.
+	sheds := traits.KeepsTail && !traits.RetriesOverflow && s.Live.Typed*2 > s.Live.Pending.Weight && s.Live.Typed*2 > s.Learned.Tokens && s.Learned.Tokens > 0
 	if r.Times == 1 && r.Cause == CauseTokens && (traits.Recovers || sheds) {
 		return ""
 	}

@@ -86,19 +86,20 @@ func TestStuck(t *testing.T) {
 		events []Event
 		want   Cause
 	}{
-		"an overflow":                  {Traits{}, []Event{tooLong}, CauseTokens},
-		"an outage changes nothing":    {Traits{}, []Event{tooLong, failure(529, "Overloaded")}, CauseTokens},
-		"the latest cause":             {Traits{}, []Event{tooLong, failure(413, "")}, CauseBytes},
-		"an outage alone":              {Traits{}, []Event{failure(529, "Overloaded")}, ""},
-		"an error quoted in chat":      {Traits{}, []Event{prompt(tooLong.Text), {Kind: Reply, Text: tooLong.Text}, failed("a", tooLong.Text)}, ""},
-		"a request was accepted since": {Traits{}, []Event{tooLong, usage(130_000, 1)}, ""},
-		"zero usage is no acceptance":  {Traits{}, []Event{tooLong, usage(0, 0)}, CauseTokens},
-		"compacted since":              {Traits{}, []Event{tooLong, {Kind: Compaction}}, ""},
-		"a host that recovers":         {Traits{Recovers: true}, []Event{tooLong}, ""},
-		"but did not":                  {Traits{Recovers: true}, []Event{tooLong, tooLong}, CauseTokens},
-		"nor does it from bytes":       {Traits{Recovers: true}, []Event{failure(413, "")}, CauseBytes},
-		"a prompt that will be shed":   {Traits{KeepsTail: true}, []Event{prompt(huge), tooLong}, ""},
-		"a result that will be kept":   {Traits{KeepsTail: true}, []Event{result("a", huge), tooLong}, CauseTokens},
+		"an overflow":                   {Traits{}, []Event{tooLong}, CauseTokens},
+		"an outage changes nothing":     {Traits{}, []Event{tooLong, failure(529, "Overloaded")}, CauseTokens},
+		"the latest cause":              {Traits{}, []Event{tooLong, failure(413, "")}, CauseBytes},
+		"an outage alone":               {Traits{}, []Event{failure(529, "Overloaded")}, ""},
+		"an error quoted in chat":       {Traits{}, []Event{prompt(tooLong.Text), {Kind: Reply, Text: tooLong.Text}, failed("a", tooLong.Text)}, ""},
+		"a request was accepted since":  {Traits{}, []Event{tooLong, usage(130_000, 1)}, ""},
+		"zero usage is no acceptance":   {Traits{}, []Event{tooLong, usage(0, 0)}, CauseTokens},
+		"compacted since":               {Traits{}, []Event{tooLong, {Kind: Compaction}}, ""},
+		"a host that recovers":          {Traits{Recovers: true}, []Event{tooLong}, ""},
+		"but did not":                   {Traits{Recovers: true}, []Event{tooLong, tooLong}, CauseTokens},
+		"nor does it from bytes":        {Traits{Recovers: true}, []Event{failure(413, "")}, CauseBytes},
+		"a prompt that will be shed":    {Traits{KeepsTail: true}, []Event{prompt(huge), tooLong}, ""},
+		"a prompt that will be retried": {Traits{KeepsTail: true, RetriesOverflow: true}, []Event{prompt(huge), tooLong}, CauseTokens},
+		"a result that will be kept":    {Traits{KeepsTail: true}, []Event{result("a", huge), tooLong}, CauseTokens},
 	} {
 		if got := busy(c.traits).then(c.events...).Stuck(&c.traits); got != c.want {
 			t.Errorf("%s: stuck = %q, want %q", name, got, c.want)
