@@ -120,6 +120,7 @@ func TestWatchActsOnceAsAChannelCrossesEachLevel(t *testing.T) {
 	time.Sleep(time.Second)
 	channel.Turn("Send the invitations.", 155_000)
 	s.await("the critical commit", func() bool { return strings.Contains(s.committed(), "critical level") })
+	s.await("the critical alert", func() bool { return strings.Contains(s.alerted(), `"level":"critical"`) })
 
 	if err := watch.Process.Signal(os.Interrupt); err != nil {
 		t.Fatal(err)
