@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -192,6 +193,7 @@ func (a *app) rescueCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			debug.SetGCPercent(25) // the host may be running beside us, and short of memory
 			rescue, err := a.PlanRescue(cmd.Context(), ref)
 			if err != nil {
 				return err

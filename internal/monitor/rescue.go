@@ -51,8 +51,13 @@ func (r *Rescue) NeedsConsent() bool { return r.Method == ByCompact || r.Method 
 
 // PlanRescue works out how to get a session going again. It changes nothing.
 func (m *Monitor) PlanRescue(ctx context.Context, ref host.Ref) (*Rescue, error) {
-	s, err := m.View(ctx, ref)
+	s, err := m.open(ctx, ref, readerPatience, true)
 	if err != nil {
+		return nil, err
+	}
+	defer s.close()
+	s.outlined = true // stuck sessions are the largest
+	if err := s.catchUp(ctx, true); err != nil {
 		return nil, err
 	}
 	subject := s.Subject()

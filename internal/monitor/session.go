@@ -37,6 +37,8 @@ type Session struct {
 	recordErr  error
 	// done is the deeds since the session was opened.
 	done []Deed
+	// outlined says that Ledger is to leave out the detail of earlier cycles.
+	outlined bool
 	// lostPin says that this hook could not save a pin, which the person must hear even if nothing else is said.
 	lostPin bool
 }

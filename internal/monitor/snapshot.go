@@ -167,7 +167,9 @@ func (s *Session) loadLedger(ctx context.Context) error {
 	}
 	decode := func() (err error) {
 		stored, err := s.cache.ledger.Read()
-		if err == nil {
+		if err == nil && s.outlined {
+			s.Ledger, err = session.DecodeOutline(stored)
+		} else if err == nil {
 			s.Ledger, err = session.DecodeLedger(stored)
 		}
 		return err

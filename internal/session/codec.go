@@ -3,6 +3,7 @@ package session
 import (
 	"encoding/binary"
 	"errors"
+	"slices"
 )
 
 // A ledger is stored as its entries, one after another, each a run of numbers and
@@ -56,16 +57,60 @@ func (e *Entry) Append(b []byte) []byte {
 
 // DecodeLedger reads stored entries. Their texts share the memory of stored.
 func DecodeLedger(stored string) (*Ledger, error) {
-	const usualEntry = 120
-	ledger := &Ledger{Entries: make([]Entry, 0, len(stored)/usualEntry)}
+	total, _, err := survey(stored)
+	if err != nil {
+		return nil, err
+	}
+	// Entries are large, so growing the list would cost more than counting them. One more is for a prompt that is awaited.
+	ledger := &Ledger{Entries: make([]Entry, 0, total+1)}
 	for d := (decoder{rest: stored}); d.rest != ""; {
-		e := d.entry()
-		if d.damaged {
-			return nil, ErrDamaged
-		}
-		ledger.Add(e)
+		ledger.Add(d.entry())
 	}
 	return ledger, nil
+}
+
+// DecodeOutline is [DecodeLedger] in little memory. Of what lies well before the
+// latest compaction it keeps only the user's words, the plans and the edits.
+func DecodeOutline(stored string) (*Ledger, error) {
+	const margin = 2000 // entries, more than a host keeps through a compaction
+	total, compacted, err := survey(stored)
+	if err != nil {
+		return nil, err
+	}
+	wholeFrom := max(0, compacted-margin)
+	ledger, dropped := &Ledger{}, map[string]bool{}
+	for d := (decoder{rest: stored}); d.rest != ""; {
+		if ledger.Added == wholeFrom {
+			ledger.Entries = slices.Grow(ledger.Entries, total-wholeFrom+1)
+		}
+		e := d.entry()
+		old := ledger.Added < wholeFrom
+		switch {
+		case e.Kind == Result && dropped[e.ID]:
+			delete(dropped, e.ID)
+		case old && e.Kind == Call && len(e.Edited) == 0:
+			dropped[e.ID] = true
+		case old && (e.Kind == Usage || e.Kind == Reply || e.Kind == Injected):
+		default:
+			ledger.Add(e)
+			continue
+		}
+		ledger.Added++
+	}
+	return ledger, nil
+}
+
+// survey checks stored entries, and counts them all, and those before the latest compaction or reset.
+func survey(stored string) (total, compacted int, err error) {
+	for d := (decoder{rest: stored}); d.rest != ""; total++ {
+		switch e := d.entry(); {
+		case d.damaged:
+			return 0, 0, ErrDamaged
+		case e.Kind == Compaction || e.Kind == Reset:
+			compacted = total
+		}
+	}
+	return total, compacted, nil
 }
 
 type decoder struct {
