@@ -6,28 +6,75 @@ import (
 	"github.com/ctxkeel/ctxkeel/internal/session"
 )
 
-// PatchEdits gives one edit for each file in an apply_patch call: its removed and added lines.
+// PatchEdits gives an edit for each hunk of an apply_patch call. A deleted file is
+// one whose whole content becomes nothing.
 func PatchEdits(patch string) []session.Edit {
-	var list []session.Edit
-	for _, section := range strings.Split("\n"+patch, "\n*** ") {
-		header, body, _ := strings.Cut(section, "\n")
-		if verb, path, ok := strings.Cut(header, " File: "); ok {
-			list = append(list, session.Edit{Path: strings.TrimSpace(path), Whole: verb != "Update"})
-		}
-		if len(list) == 0 {
+	var h hunks
+	for line := range strings.Lines(patch) {
+		directive, ok := strings.CutPrefix(line, "*** ")
+		if !ok {
+			h.line(line)
 			continue
 		}
-		var removed, added strings.Builder
-		for line := range strings.Lines(body + "\n") {
-			switch line[0] {
-			case '-':
-				removed.WriteString(line[1:])
-			case '+':
-				added.WriteString(line[1:])
-			}
+		switch verb, path, _ := strings.Cut(strings.TrimSpace(directive), ": "); verb {
+		case "Add File", "Delete File":
+			h.file(path, true)
+		case "Update File", "Move to":
+			h.file(path, false)
+		case "End Patch":
+			h.file("", false)
 		}
-		list[len(list)-1].Old += removed.String()
-		list[len(list)-1].New += added.String()
 	}
-	return list
+	h.file("", false)
+	return h.edits
+}
+
+// DiffEdits gives an edit for each hunk of one file's unified diff.
+func DiffEdits(path, diff string) []session.Edit {
+	h := hunks{path: path}
+	for line := range strings.Lines(diff[max(0, strings.Index(diff, "@@")):]) {
+		h.line(line)
+	}
+	h.file("", false)
+	return h.edits
+}
+
+// hunks gathers the lines of a diff into one edit a hunk.
+type hunks struct {
+	edits         []session.Edit
+	path          string
+	whole, listed bool
+	before, after strings.Builder
+}
+
+// file ends the previous file, which is listed even if none of its lines change, and starts another.
+func (h *hunks) file(path string, whole bool) {
+	if h.flush(); h.path != "" && !h.listed {
+		h.edits = append(h.edits, session.Edit{Path: h.path, Whole: h.whole})
+	}
+	h.path, h.whole, h.listed = path, whole, false
+}
+
+func (h *hunks) flush() {
+	if h.path != "" && h.before.Len()+h.after.Len() > 0 {
+		h.edits = append(h.edits, session.Edit{Path: h.path, Old: h.before.String(), New: h.after.String(), Whole: h.whole})
+		h.listed = true
+	}
+	h.before.Reset()
+	h.after.Reset()
+}
+
+func (h *hunks) line(line string) {
+	switch line[0] {
+	case '@':
+		h.flush()
+	case '-':
+		h.before.WriteString(line[1:])
+	case '+':
+		h.after.WriteString(line[1:])
+	case ' ', '\n':
+		line = strings.TrimPrefix(line, " ")
+		h.before.WriteString(line)
+		h.after.WriteString(line)
+	}
 }

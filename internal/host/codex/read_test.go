@@ -284,17 +284,6 @@ func FuzzRead(f *testing.F) {
 	})
 }
 
-func FuzzPatch(f *testing.F) {
-	f.Add("*** Begin Patch\n*** Update File: a\n*** Move to: b\n@@\n-x\n+y\n\n*** End Patch")
-	f.Fuzz(func(t *testing.T, patch string) {
-		for _, edit := range parsePatch(patch) {
-			if edit.Path == "" {
-				t.Errorf("an edit with no path: %+v", edit)
-			}
-		}
-	})
-}
-
 func BenchmarkRead(b *testing.B) {
 	hosttest.BenchmarkRead(b, New(hosttest.Env(b)), hosttest.Content(b, "testdata/codemode.jsonl"))
 }

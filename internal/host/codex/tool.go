@@ -24,10 +24,10 @@ func describe(toolName, input string, args *fastjson.Value) session.Tool {
 	case "Bash", "exec_command", "shell", "shell_command", "local_shell", "write_stdin":
 		tool.Kind, tool.Command = session.ToolShell, commandLine(cmp.Or(args.Get("cmd"), args.Get("command")))
 		if strings.HasPrefix(tool.Command, "apply_patch") {
-			tool.Edits = parsePatch(tool.Command)
+			tool.Edits = host.PatchEdits(tool.Command)
 		}
 	case "apply_patch":
-		return patchTool(input, parsePatch(cmp.Or(host.Text(args, "command"), host.Text(args, "input"), input)))
+		return patchTool(input, host.PatchEdits(cmp.Or(host.Text(args, "command"), host.Text(args, "input"), input)))
 	case "view_image", "read_file":
 		tool.Kind, tool.Path = session.ToolRead, cmp.Or(host.Text(args, "path"), host.Text(args, "file_path"))
 	case "grep_files", "list_dir":
@@ -110,4 +110,27 @@ func localPath(location string) string {
 		return filepath.FromSlash(drive)
 	}
 	return parsed.Path
+}
+
+func patchTool(input string, edits []session.Edit) session.Tool {
+	tool := session.Tool{Name: "apply_patch", Kind: session.ToolEdit, Input: input, Edits: edits}
+	if len(edits) > 0 {
+		tool.Path = edits[0].Path
+	}
+	return tool
+}
+
+// changedFiles reads the record of a patch that was applied.
+func changedFiles(changes *fastjson.Object) (edits []session.Edit) {
+	changes.Visit(func(key []byte, change *fastjson.Value) {
+		switch path := cmp.Or(host.Text(change, "move_path"), string(key)); host.Text(change, "type") {
+		case "update":
+			edits = append(edits, host.DiffEdits(path, host.Text(change, "unified_diff"))...)
+		case "add":
+			edits = append(edits, session.Edit{Path: path, New: host.Text(change, "content"), Whole: true})
+		default:
+			edits = append(edits, session.Edit{Path: path, Whole: true})
+		}
+	})
+	return edits
 }
