@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"mvdan.cc/sh/v3/shell"
+	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/setup"
@@ -65,8 +65,8 @@ func statusLineEdit(path, exe string) setup.Edit {
 			return command, false, err
 		}
 		_, quoted, _ := strings.Cut(command, wrapFlag)
-		words, err := shell.Fields(quoted, func(string) string { return "" })
-		return strings.Join(words, " "), true, err
+		command, err = unquote(quoted)
+		return command, true, err
 	}
 	return setup.Edit{
 		Path: path, About: "status line",
@@ -94,6 +94,29 @@ func statusLineEdit(path, exe string) setup.Edit {
 			return setup.Delete(doc, "statusLine")
 		},
 	}
+}
+
+// unquote undoes [host.Quote]. Variables that the user has since typed in stay unexpanded.
+func unquote(quoted string) (string, error) {
+	var words []string
+	for word, err := range syntax.NewParser().WordsSeq(strings.NewReader(quoted)) {
+		if err != nil {
+			return "", err
+		}
+		var text strings.Builder
+		for _, part := range word.Parts {
+			switch written := quoted[part.Pos().Offset():part.End().Offset()]; part := part.(type) {
+			case *syntax.SglQuoted:
+				text.WriteString(part.Value)
+			case *syntax.DblQuoted:
+				text.WriteString(strings.NewReplacer(`\"`, `"`, `\\`, `\`, `\$`, `$`, "\\`", "`").Replace(written[1 : len(written)-1]))
+			default:
+				text.WriteString(strings.ReplaceAll(written, `\'`, `'`))
+			}
+		}
+		words = append(words, text.String())
+	}
+	return strings.Join(words, " "), nil
 }
 
 // Check implements [host.Installer].
