@@ -7,13 +7,15 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
 // Transcripts lists the sessions in the JSONL files at or below path. identify
 // gives a file's session id, or "" if it is not this host's. One unreadable
 // file does not hide the rest, and a path that does not exist holds nothing.
-func Transcripts(ctx context.Context, hostName, path string, identify func(file string) (string, error)) ([]Ref, error) {
+// Folders with a name in skip are not entered.
+func Transcripts(ctx context.Context, hostName, path string, identify func(file string) (string, error), skip ...string) ([]Ref, error) {
 	var (
 		refs   []Ref
 		faults []error
@@ -41,7 +43,12 @@ func Transcripts(ctx context.Context, hostName, path string, identify func(file 
 	default:
 		// The separator makes the walk enter a root that is a link.
 		fault(filepath.WalkDir(path+string(filepath.Separator), func(file string, entry fs.DirEntry, err error) error {
-			if fault(err); err == nil && !entry.IsDir() && strings.HasSuffix(strings.TrimSuffix(file, ".zst"), ".jsonl") {
+			switch {
+			case err != nil:
+				fault(err)
+			case entry.IsDir() && slices.Contains(skip, entry.Name()):
+				return fs.SkipDir
+			case !entry.IsDir() && strings.HasSuffix(strings.TrimSuffix(file, ".zst"), ".jsonl"):
 				add(file)
 			}
 			return ctx.Err()

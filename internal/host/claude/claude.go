@@ -3,9 +3,6 @@ package claude
 
 import (
 	"context"
-	"errors"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -76,38 +73,17 @@ func (a *Adapter) Roots() []string { return []string{filepath.Join(a.configDir()
 
 // Sessions implements [host.Source].
 func (a *Adapter) Sessions(ctx context.Context, path string) ([]host.Ref, error) {
-	if path != a.Roots()[0] {
-		return identify(ctx, path)
-	}
-	var (
-		refs []host.Ref
-		errs []error
-	)
-	err := filepath.WalkDir(path+string(filepath.Separator), func(file string, entry fs.DirEntry, err error) error {
-		id, transcript := strings.CutSuffix(filepath.Base(file), ".jsonl")
-		var found []host.Ref
-		switch {
-		case err != nil:
-		case entry.IsDir() && (id == "tool-results" || id == "memory"):
-			return fs.SkipDir
-		case entry.IsDir() || !transcript:
-		case namesSession(id):
-			found, err = fileRefs(id, file)
-		default:
-			found, err = identify(ctx, file)
+	own := path == a.Roots()[0]
+	return host.Transcripts(ctx, Name, path, func(file string) (string, error) {
+		// Trusting the names in the host's own folder spares opening every file.
+		if stem := strings.TrimSuffix(filepath.Base(file), ".jsonl"); own && namesSession(stem) {
+			return stem, nil
 		}
-		if refs = append(refs, found...); !errors.Is(err, fs.ErrNotExist) {
-			errs = append(errs, err)
-		}
-		return ctx.Err()
-	})
-	return refs, errors.Join(append(errs, err)...)
+		return identify(ctx, file)
+	}, "tool-results", "memory")
 }
 
-func identify(ctx context.Context, path string) ([]host.Ref, error) {
-	if info, err := os.Stat(path); err != nil || info.IsDir() {
-		return nil, err
-	}
+func identify(ctx context.Context, path string) (string, error) {
 	var id string
 	ours, err := host.Sniff(ctx, path, func(record *fastjson.Value) bool {
 		id = host.Text(record, "sessionId")
@@ -120,20 +96,12 @@ func identify(ctx context.Context, path string) ([]host.Ref, error) {
 		return false
 	})
 	if !ours {
-		return nil, err
+		return "", err
 	}
 	if stem, _, _ := strings.Cut(filepath.Base(path), "."); id == "" || namesSession(stem) {
 		id = stem
 	}
-	return fileRefs(id, path)
-}
-
-func fileRefs(id, path string) ([]host.Ref, error) {
-	ref, err := host.FileRef(Name, id, path)
-	if err != nil {
-		return nil, err
-	}
-	return []host.Ref{ref}, nil
+	return id, nil
 }
 
 const subagentPrefix = "agent-"
