@@ -5,16 +5,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/ncruces/go-sqlite3"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/ctxkeel/ctxkeel/internal/regular"
 )
 
 // maxNotes is the size of the largest file of notes that is indexed.
@@ -87,15 +87,14 @@ func (x *Index) syncNote(ctx context.Context, s source, known string) error {
 }
 
 func readNote(path string, info fs.FileInfo) ([]passage, error) {
-	if !info.Mode().IsRegular() || info.Size() > maxNotes {
-		return nil, fmt.Errorf("%s is not a regular file of up to %d MB", path, maxNotes>>20)
+	if !info.Mode().IsRegular() { // a link could pass off any file as a note
+		return nil, fmt.Errorf("%s is %w", path, regular.ErrIrregular)
 	}
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	raw, err := regular.ReadUpTo(path, maxNotes)
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
-	content, err := io.ReadAll(transform.NewReader(io.LimitReader(file, maxNotes), unicode.BOMOverride(transform.Nop)))
+	content, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
 	var passages []passage
 	for _, rest := range sections(clean(string(content))) {
 		for rest != "" {

@@ -5,9 +5,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"reflect"
 	"slices"
 	"strings"
+
+	"github.com/ctxkeel/ctxkeel/internal/regular"
 )
 
 // Decode reads JSON, JSONC or JSON5 into v. A blank doc is an empty object.
@@ -17,6 +20,21 @@ func Decode(doc []byte, v any) error {
 		return err
 	}
 	return json.Unmarshal(raw, v)
+}
+
+// DecodeFile is [Decode] for the file at path. Where there is no regular file, v is left alone.
+func DecodeFile(path string, v any) error {
+	doc, err := regular.Read(path)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, regular.ErrIrregular) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	if err := Decode(doc, v); err != nil {
+		return fmt.Errorf("read %s: %w", path, err)
+	}
+	return nil
 }
 
 // Get returns the value at path as standard JSON, or nil if there is none.

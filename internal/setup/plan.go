@@ -139,7 +139,7 @@ func (p Plan) Apply() error {
 func (c Change) check() error {
 	now, _, err := readSettings(c.real)
 	if err != nil {
-		return fmt.Errorf("%s: %w", c.Path, err)
+		return err
 	}
 	if !sameFile(now, c.Before) && !sameFile(now, c.After) {
 		return fmt.Errorf("%s changed in the meantime; run the command again", c.Path)

@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/ctxkeel/ctxkeel/internal/regular"
 )
 
 // target is one real file, as it is now, and all the edits to it.
@@ -31,7 +33,7 @@ func readTargets(edits []Edit) ([]target, error) {
 		}
 		doc, mode, err := readSettings(path)
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", e.Path, err)
+			return nil, err
 		}
 		targets = append(targets, target{path, []Edit{e}, doc, mode})
 	}
@@ -74,12 +76,8 @@ func readSettings(path string) ([]byte, fs.FileMode, error) {
 		return nil, 0, nil
 	case err != nil:
 		return nil, 0, err
-	case !info.Mode().IsRegular():
-		return nil, 0, errors.New("not a regular file")
-	case info.Size() > maxSize:
-		return nil, 0, fmt.Errorf("larger than %d MiB", maxSize>>20)
 	}
-	doc, err := os.ReadFile(path)
+	doc, err := regular.Read(path)
 	return doc, info.Mode().Perm(), err
 }
 

@@ -4,7 +4,6 @@ import (
 	"os"
 	"strings"
 
-	"github.com/ctxkeel/ctxkeel/internal/regular"
 	"github.com/ctxkeel/ctxkeel/internal/setup"
 )
 
@@ -24,8 +23,7 @@ func (a *Adapter) HasOwnHooks() bool {
 	var file struct {
 		Hooks map[string][]struct{ Hooks []struct{ Command string } }
 	}
-	doc, _ := regular.Read(a.settingsPath())
-	_ = setup.Decode(doc, &file) // the host runs no hook from a broken file either
+	_ = setup.DecodeFile(a.settingsPath(), &file) // the host runs no hook from a broken file either
 	for _, groups := range file.Hooks {
 		for _, group := range groups {
 			for _, handler := range group.Hooks {

@@ -5,7 +5,6 @@ import (
 	"path/filepath"
 	"strconv"
 
-	"github.com/ctxkeel/ctxkeel/internal/regular"
 	"github.com/ctxkeel/ctxkeel/internal/session"
 	"github.com/ctxkeel/ctxkeel/internal/setup"
 )
@@ -28,9 +27,7 @@ func (a *Adapter) settingsFor(dir string) settings {
 	}
 	var merged settings
 	for _, path := range paths {
-		if doc, err := regular.Read(path); err == nil {
-			_ = setup.Decode(doc, &merged) // the host skips a broken file too
-		}
+		_ = setup.DecodeFile(path, &merged) // the host skips a broken file too
 	}
 	return merged
 }

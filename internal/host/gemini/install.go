@@ -65,7 +65,7 @@ func (a *Adapter) Check(context.Context, host.Kit) []host.Problem {
 	dir, _ := os.Getwd()
 	s, err := a.settings(dir)
 	if err != nil {
-		return []host.Problem{{What: "the settings cannot be read: " + err.Error(), Fix: "correct the file"}}
+		return []host.Problem{{What: err.Error(), Fix: "correct the file"}}
 	}
 	var problems []host.Problem
 	if off(s.HooksConfig.Enabled) {
@@ -81,7 +81,7 @@ func (a *Adapter) Check(context.Context, host.Kit) []host.Problem {
 		})
 	}
 	var servers map[string]struct{ Enabled *bool }
-	_ = readJSON(a.path("mcp-server-enablement.json"), &servers) // the CLI ignores a damaged one too
+	_ = setup.DecodeFile(a.path("mcp-server-enablement.json"), &servers) // the CLI ignores a damaged one too
 	if off(servers[ownName].Enabled) || slices.Contains(s.MCP.Excluded, ownName) || len(s.MCP.Allowed) > 0 && !slices.Contains(s.MCP.Allowed, ownName) {
 		problems = append(problems, host.Problem{
 			What: "ctxkeel's MCP server is disabled", Fix: "run gemini mcp enable ctxkeel, and check mcp.allowed and mcp.excluded in the settings",
@@ -100,7 +100,7 @@ func (a *Adapter) trusts(s *settings, dir string) bool {
 		return true
 	}
 	var rules map[string]string
-	if readJSON(cmp.Or(a.env.Getenv("GEMINI_CLI_TRUSTED_FOLDERS_PATH"), a.path("trustedFolders.json")), &rules) != nil {
+	if setup.DecodeFile(cmp.Or(a.env.Getenv("GEMINI_CLI_TRUSTED_FOLDERS_PATH"), a.path("trustedFolders.json")), &rules) != nil {
 		return false
 	}
 	longest, trusted := -1, false

@@ -3,12 +3,9 @@ package gemini
 import (
 	"cmp"
 	"errors"
-	"fmt"
-	"io/fs"
 	"path/filepath"
 	"runtime"
 
-	"github.com/ctxkeel/ctxkeel/internal/regular"
 	"github.com/ctxkeel/ctxkeel/internal/setup"
 )
 
@@ -32,11 +29,11 @@ type settings struct {
 // settings lays the project's file over the user's, and the system's over both. project may be empty.
 func (a *Adapter) settings(project string) (settings, error) {
 	var s settings
-	err := readJSON(a.path(settingsFile), &s)
+	err := setup.DecodeFile(a.path(settingsFile), &s)
 	disabled := s.HooksConfig.Disabled // these lists add up
 	for _, layer := range []string{projectSettings(project), a.systemSettings()} {
 		s.HooksConfig.Disabled = nil
-		err = errors.Join(err, readJSON(layer, &s))
+		err = errors.Join(err, setup.DecodeFile(layer, &s))
 		disabled = append(disabled, s.HooksConfig.Disabled...)
 	}
 	s.HooksConfig.Disabled = disabled
@@ -59,21 +56,6 @@ func (a *Adapter) systemSettings() string {
 		usual = `C:\ProgramData\gemini-cli\settings.json`
 	}
 	return cmp.Or(a.env.Getenv("GEMINI_CLI_SYSTEM_SETTINGS_PATH"), usual)
-}
-
-// readJSON leaves into alone if there is no such file.
-func readJSON(path string, into any) error {
-	doc, err := regular.Read(path)
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, regular.ErrIrregular) {
-		return nil
-	}
-	if err != nil {
-		return err
-	}
-	if err := setup.Decode(doc, into); err != nil {
-		return fmt.Errorf("%s: %w", path, err)
-	}
-	return nil
 }
 
 func (s *settings) ruleFiles() []string {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"os"
 	"time"
 
 	"github.com/valyala/fastjson"
@@ -16,10 +15,7 @@ import (
 
 // exportedSession lists the session in a file that starts as an export does.
 func exportedSession(path string) ([]host.Ref, error) {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return nil, err
-	}
-	file, err := os.Open(path)
+	file, _, err := regular.Open(path)
 	if err != nil {
 		return nil, err
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/host/sqlitero"
+	"github.com/ctxkeel/ctxkeel/internal/regular"
 	"github.com/ctxkeel/ctxkeel/internal/rulefile"
 	"github.com/ctxkeel/ctxkeel/internal/session"
 )
@@ -83,7 +84,7 @@ func (*Adapter) Sessions(ctx context.Context, path string) ([]host.Ref, error) {
 		return databaseSessions(ctx, path)
 	}
 	refs, err := exportedSession(path)
-	if errors.Is(err, fs.ErrNotExist) {
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, regular.ErrIrregular) {
 		return nil, nil
 	}
 	return refs, err

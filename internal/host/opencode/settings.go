@@ -66,7 +66,7 @@ func (a *Adapter) layers(dir string) []settings {
 
 	layers := make([]settings, len(files)+1)
 	for i, file := range files {
-		_ = setup.Decode(readFile(file), &layers[i]) // the host itself reports a broken file
+		_ = setup.DecodeFile(file, &layers[i]) // the host itself reports a broken file
 	}
 	_ = setup.Decode([]byte(a.env.Getenv("OPENCODE_CONFIG_CONTENT")), &layers[len(files)])
 	return layers

@@ -38,7 +38,7 @@ func (a *Adapter) Setup(kit host.Kit) (host.Setup, error) {
 // Check implements [host.Installer].
 func (a *Adapter) Check(context.Context, host.Kit) []host.Problem {
 	var s settings
-	if err := decodeFile(a.settingsPath(), &s); err != nil {
+	if err := setup.DecodeFile(a.settingsPath(), &s); err != nil {
 		return []host.Problem{{What: err.Error(), Fix: "correct the file", Warning: true}}
 	}
 	var problems []host.Problem

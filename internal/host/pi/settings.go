@@ -2,12 +2,8 @@ package pi
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
-	"io/fs"
 	"path/filepath"
 
-	"github.com/ctxkeel/ctxkeel/internal/regular"
 	"github.com/ctxkeel/ctxkeel/internal/session"
 	"github.com/ctxkeel/ctxkeel/internal/setup"
 )
@@ -35,25 +31,11 @@ func (a *Adapter) settingsPath() string { return filepath.Join(a.agentDir(), "se
 // settingsFor merges the user's settings with those of the project at dir, if any.
 func (a *Adapter) settingsFor(dir string) settings {
 	var merged settings
-	_ = decodeFile(a.settingsPath(), &merged) // the host skips a broken file too
+	_ = setup.DecodeFile(a.settingsPath(), &merged) // the host skips a broken file too
 	if dir != "" {
-		_ = decodeFile(filepath.Join(dir, ".pi", "settings.json"), &merged)
+		_ = setup.DecodeFile(filepath.Join(dir, ".pi", "settings.json"), &merged)
 	}
 	return merged
-}
-
-func decodeFile(path string, into any) error {
-	doc, err := regular.Read(path)
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, regular.ErrIrregular) {
-		return nil
-	}
-	if err == nil {
-		err = setup.Decode(doc, into)
-	}
-	if err != nil {
-		return fmt.Errorf("read %s: %w", path, err)
-	}
-	return nil
 }
 
 // listedSize gives the context that the user's own list of models states, or 0.
@@ -68,7 +50,7 @@ func (a *Adapter) listedSize(provider, model string) int {
 			ModelOverrides map[string]entry
 		}
 	}
-	_ = decodeFile(filepath.Join(a.agentDir(), "models.json"), &list)
+	_ = setup.DecodeFile(filepath.Join(a.agentDir(), "models.json"), &list)
 	size := list.Providers[provider].ModelOverrides[model].ContextWindow
 	for _, listed := range list.Providers[provider].Models {
 		if listed.ID == model {

@@ -26,10 +26,7 @@ const busyTimeout = time.Second
 // Is reports whether path is a SQLite database.
 func Is(path string) bool {
 	const magic = "SQLite format 3\x00"
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return false
-	}
-	file, err := os.Open(path)
+	file, _, err := regular.Open(path)
 	if err != nil {
 		return false
 	}
