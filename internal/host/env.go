@@ -2,8 +2,9 @@ package host
 
 import (
 	"cmp"
+	"os"
 	"path/filepath"
-	"runtime"
+	"slices"
 	"strings"
 )
 
@@ -22,50 +23,10 @@ func (e Env) Dir(variable string, underHome ...string) string {
 	return cmp.Or(dir, filepath.Join(e.Home, filepath.Join(underHome...)))
 }
 
-// HookCommand gives the shell line by which a host runs its hooks. Go exits with 2
-// when it runs out of memory or threads, even before main, and 2 blocks the host.
-// So the line succeeds whatever happens, but for a missing binary, when it exits with 1.
-func HookCommand(exe, hostName string) string {
-	if runtime.GOOS == "windows" {
-		return Command(exe, "hook", hostName)
-	}
-	return locate(exe) + `"$ctxkeel" hook ` + hostName + ` || [ $? != 127 ]`
-}
-
-func locate(exe string) string {
-	return "ctxkeel=" + Quote(exe) + `; [ -x "$ctxkeel" ] || ctxkeel=ctxkeel; `
-}
-
-// Command gives the shell line by which a host runs ctxkeel with plain-word args.
-// It falls back on PATH, so that it outlives a move of the binary.
-func Command(exe string, args ...string) string {
-	if runtime.GOOS == "windows" {
-		return `"` + filepath.ToSlash(exe) + `" ` + strings.Join(args, " ")
-	}
-	return locate(exe) + `exec "$ctxkeel" ` + strings.Join(args, " ")
-}
-
-// IsCommand reports whether a shell line runs ctxkeel with args first, from any path.
-func IsCommand(line string, args ...string) bool {
-	rest := strings.Join(args, " ")
-	for _, program := range []string{"ctxkeel ", `ctxkeel" `, "ctxkeel' ", `ctxkeel.exe" `} {
-		if strings.Contains(line, program+rest) {
-			return true
-		}
-	}
-	return false
-}
-
-// Quote makes s one word of a POSIX shell command.
-func Quote(s string) string {
-	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./:@"
-	if s != "" && strings.Trim(s, plain) == "" {
-		return s
-	}
-	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
-}
-
-// IsOwnTool reports whether a tool's name, with any prefix that its host adds, is one of ctxkeel's.
-func IsOwnTool(name string) bool {
-	return strings.Contains(name, "ctxkeel") || strings.Contains(name, "session_state_")
+// Exists reports whether there is a file or folder at any of the paths.
+func Exists(paths ...string) bool {
+	return slices.ContainsFunc(paths, func(path string) bool {
+		_, err := os.Stat(path)
+		return err == nil
+	})
 }

@@ -8,6 +8,7 @@ package host
 import (
 	"context"
 	"errors"
+	"path/filepath"
 	"time"
 
 	"github.com/ctxkeel/ctxkeel/internal/rulefile"
@@ -120,6 +121,11 @@ type Kit struct {
 	// Tools is ctxkeel's tools as a JSON array of {name, description, parameters},
 	// for a host that takes them natively.
 	Tools []byte
+}
+
+// SkillEdit installs the skill for a host that keeps a skills folder in dir.
+func (k Kit) SkillEdit(dir string) setup.Edit {
+	return setup.File(filepath.Join(dir, "skills", "ctxkeel", "SKILL.md"), "skill", []byte(k.Skill))
 }
 
 // Setup is a host's installation.

@@ -43,11 +43,7 @@ func (*Adapter) Copy(ctx context.Context, ref host.Ref, repair host.Repair) (hos
 	if err != nil {
 		return host.Ref{}, "", err
 	}
-	resume := "claude --resume " + id
-	if c.dir != "" {
-		resume = "cd " + host.Quote(c.dir) + " && " + resume
-	}
-	return copied, resume, nil
+	return copied, host.InFolder(c.dir, "claude --resume "+id), nil
 }
 
 // writeNote hangs the note from the last record, and makes it the point that the host resumes from.

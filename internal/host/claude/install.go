@@ -21,10 +21,7 @@ func hookEvents() []string {
 func isOurHook(command string) bool { return host.IsCommand(command, "hook", Name) }
 
 // Present implements [host.Installer].
-func (a *Adapter) Present() bool {
-	_, err := os.Stat(a.configDir())
-	return err == nil
-}
+func (a *Adapter) Present() bool { return host.Exists(a.configDir()) }
 
 // Setup implements [host.Installer].
 func (a *Adapter) Setup(kit host.Kit) (host.Setup, error) {
@@ -47,7 +44,7 @@ func (a *Adapter) Setup(kit host.Kit) (host.Setup, error) {
 			setup.Hooks(a.settingsPath(), groups, isOurHook),
 			statusLineEdit(a.settingsPath(), kit.Exe),
 			setup.Member(filepath.Join(a.env.Dir("CLAUDE_CONFIG_DIR"), ".claude.json"), "MCP server", server, "mcpServers", "ctxkeel"),
-			setup.File(filepath.Join(a.configDir(), "skills", "ctxkeel", "SKILL.md"), "skill", []byte(kit.Skill)),
+			kit.SkillEdit(a.configDir()),
 		},
 		Hooks: []string{"SessionStart", "UserPromptSubmit", "Stop"},
 		Next:  []string{"Restart Claude Code sessions that are already running."},

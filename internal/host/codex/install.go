@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -41,14 +40,11 @@ type server struct {
 	Pass []string `toml:"env_vars"`
 }
 
-func ours(command string) bool { return host.IsCommand(command, "hook", name) }
+func isOurHook(command string) bool { return host.IsCommand(command, "hook", name) }
 
 // Present implements [host.Installer].
 func (a *Adapter) Present() bool {
-	return slices.ContainsFunc([]string{settingsFile, liveFolder, "auth.json"}, func(file string) bool {
-		_, err := os.Stat(a.path(file))
-		return err == nil
-	})
+	return host.Exists(a.path(settingsFile), a.path(liveFolder), a.path("auth.json"))
 }
 
 // Setup implements [host.Installer].
@@ -64,9 +60,9 @@ func (a *Adapter) Setup(kit host.Kit) (host.Setup, error) {
 	mcp := server{Command: kit.Exe, Args: []string{"mcp"}, Pass: []string{"CODEX_HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME"}}
 	return host.Setup{
 		Edits: []setup.Edit{
-			setup.Hooks(a.path(hooksFile), groups, ours),
+			setup.Hooks(a.path(hooksFile), groups, isOurHook),
 			setup.TOMLTable(a.path(settingsFile), "MCP server", mcp, "mcp_servers", "ctxkeel"),
-			setup.File(a.path("skills", "ctxkeel", "SKILL.md"), "skill", []byte(kit.Skill)),
+			kit.SkillEdit(a.path()),
 		},
 		Hooks: []string{onPrompt, onStop},
 		Next:  []string{"Codex skips new hooks, silently, until you trust them: " + trustStep + "."},
@@ -122,7 +118,7 @@ func (a *Adapter) checkTrust(s *settings) []host.Problem {
 					approval = s.Hooks.State[filepath.Join(resolved, place)]
 				}
 				switch {
-				case !ours(h.Command):
+				case !isOurHook(h.Command):
 				case off(approval.Enabled):
 					disabled = append(disabled, event)
 				case approval.TrustedHash != digest(event, group.Matcher, h):

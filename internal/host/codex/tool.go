@@ -89,13 +89,7 @@ func plan(tool session.Tool) ([]session.Task, bool) {
 	}
 	tasks := make([]session.Task, len(update.Plan))
 	for i, step := range update.Plan {
-		tasks[i] = session.Task{Text: step.Step, Status: session.TaskOpen}
-		switch step.Status {
-		case "in_progress":
-			tasks[i].Status = session.TaskActive
-		case "completed":
-			tasks[i].Status = session.TaskDone
-		}
+		tasks[i] = session.Task{Text: step.Step, Status: host.TaskStatus(step.Status)}
 	}
 	return tasks, true
 }

@@ -36,11 +36,7 @@ func (*Adapter) Copy(ctx context.Context, ref host.Ref, repair host.Repair) (hos
 		return host.Ref{}, "", err
 	}
 	copied, err := host.FileRef(name, id, path)
-	resume := "gemini --resume " + id
-	if project := projectOf(path); project != "" { // sessions are found by their folder
-		resume = "cd " + host.Quote(project) + " && " + resume
-	}
-	return copied, resume, err
+	return copied, host.InFolder(projectOf(path), "gemini --resume "+id), err // sessions are found by their folder
 }
 
 type copier struct {

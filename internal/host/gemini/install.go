@@ -30,12 +30,7 @@ type server struct {
 }
 
 // Present implements [host.Installer].
-func (a *Adapter) Present() bool {
-	return slices.ContainsFunc([]string{settingsFile, "tmp"}, func(file string) bool {
-		_, err := os.Stat(a.path(file))
-		return err == nil
-	})
-}
+func (a *Adapter) Present() bool { return host.Exists(a.path(settingsFile), a.path("tmp")) }
 
 // Setup implements [host.Installer].
 func (a *Adapter) Setup(kit host.Kit) (host.Setup, error) {
@@ -53,7 +48,7 @@ func (a *Adapter) Setup(kit host.Kit) (host.Setup, error) {
 		Edits: []setup.Edit{
 			setup.Hooks(path, groups, func(command string) bool { return host.IsCommand(command, "hook", name) }),
 			setup.Member(path, "MCP server", server{Command: kit.Exe, Args: []string{"mcp"}}, "mcpServers", ownName),
-			setup.File(a.path("skills", ownName, "SKILL.md"), "skill", []byte(kit.Skill)),
+			kit.SkillEdit(a.path()),
 		},
 		Hooks: []string{onPrompt, onStop},
 		Next:  []string{"Gemini CLI runs hooks only in folders that you trust: answer its question, or use /permissions."},

@@ -51,16 +51,7 @@ func describe(toolName string, args *fastjson.Value) session.Tool {
 func todos(args *fastjson.Value) []session.Task {
 	var tasks []session.Task
 	for _, todo := range args.GetArray("todos") {
-		task := session.Task{Text: host.Text(todo, "description"), Status: session.TaskOpen}
-		switch host.Text(todo, "status") {
-		case "in_progress":
-			task.Status = session.TaskActive
-		case "completed":
-			task.Status = session.TaskDone
-		case "cancelled":
-			task.Status = session.TaskDropped
-		}
-		tasks = append(tasks, task)
+		tasks = append(tasks, session.Task{Text: host.Text(todo, "description"), Status: host.TaskStatus(host.Text(todo, "status"))})
 	}
 	return tasks
 }

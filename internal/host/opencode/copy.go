@@ -45,7 +45,7 @@ func (a *Adapter) Copy(ctx context.Context, ref host.Ref, repair host.Repair) (h
 	if err != nil {
 		return host.Ref{}, "", err
 	}
-	return copied, "cd " + host.Quote(c.dir) + " && opencode import " + host.Quote(copied.Path) + " && opencode --session " + c.id, nil
+	return copied, host.InFolder(c.dir, "opencode import "+host.Quote(copied.Path)+" && opencode --session "+c.id), nil
 }
 
 type copier struct {

@@ -20,7 +20,7 @@ import (
 var pluginSource string
 
 // Present implements [host.Installer].
-func (a *Adapter) Present() bool { return exists(a.configDir()) || exists(a.dataDir()) }
+func (a *Adapter) Present() bool { return host.Exists(a.configDir(), a.dataDir()) }
 
 // Setup implements [host.Installer].
 func (a *Adapter) Setup(kit host.Kit) (host.Setup, error) {
@@ -36,7 +36,7 @@ func (a *Adapter) Setup(kit host.Kit) (host.Setup, error) {
 		Edits: []setup.Edit{
 			setup.File(filepath.Join(a.configDir(), "plugins", "ctxkeel.js"), "plugin", plugin),
 			setup.Member(a.settingsPath(), "MCP server", server, "mcp", "ctxkeel"),
-			setup.File(filepath.Join(a.configDir(), "skills", "ctxkeel", "SKILL.md"), "skill", []byte(kit.Skill)),
+			kit.SkillEdit(a.configDir()),
 		},
 		Hooks: []string{"chat.message", "chat.params"},
 		Next: []string{
@@ -53,7 +53,7 @@ func (a *Adapter) settingsPath() string {
 		if server, _ := setup.Get(readFile(file), "mcp", "ctxkeel"); server != nil {
 			return file
 		}
-		if exists(file) {
+		if host.Exists(file) {
 			chosen = file
 		}
 	}
@@ -72,7 +72,7 @@ func (a *Adapter) Check(ctx context.Context, _ host.Kit) []host.Problem {
 	}
 	stored := false
 	for _, root := range a.Roots() {
-		if !exists(root) {
+		if !host.Exists(root) {
 			continue
 		}
 		stored = true
@@ -81,13 +81,13 @@ func (a *Adapter) Check(ctx context.Context, _ host.Kit) []host.Problem {
 		}
 	}
 	// The host installs this package before it loads any plugin, and retries at every start until it has.
-	if stored && !exists(filepath.Join(a.configDir(), "node_modules", "@opencode-ai", "plugin")) && !a.flag("npm_config_offline") {
+	if stored && !host.Exists(filepath.Join(a.configDir(), "node_modules", "@opencode-ai", "plugin")) && !a.flag("npm_config_offline") {
 		problems = append(problems, host.Problem{
 			What: "OpenCode has not fetched its plugin package, so without a network it waits a minute or more at each start",
 			Fix:  "start it once where it can reach npm, or set npm_config_offline=true", Warning: true,
 		})
 	}
-	if !stored && exists(filepath.Join(a.dataDir(), "storage", "session")) {
+	if !stored && host.Exists(filepath.Join(a.dataDir(), "storage", "session")) {
 		problems = append(problems, host.Problem{What: "this OpenCode is too old: it keeps no database", Fix: "run: opencode upgrade"})
 	}
 	return problems

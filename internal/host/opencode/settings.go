@@ -2,13 +2,13 @@ package opencode
 
 import (
 	"cmp"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 
 	"github.com/valyala/fastjson"
 
+	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/regular"
 	"github.com/ctxkeel/ctxkeel/internal/session"
 	"github.com/ctxkeel/ctxkeel/internal/setup"
@@ -51,7 +51,7 @@ func (a *Adapter) layers(dir string) []settings {
 	var folders []string
 	for ; filepath.IsAbs(dir) && !a.flag("OPENCODE_DISABLE_PROJECT_CONFIG"); dir = filepath.Dir(dir) {
 		folders = append(folders, filepath.Join(dir, ".opencode"), dir)
-		if exists(filepath.Join(dir, ".git")) || dir == filepath.Dir(dir) {
+		if host.Exists(filepath.Join(dir, ".git")) || dir == filepath.Dir(dir) {
 			break
 		}
 	}
@@ -121,9 +121,4 @@ func (a *Adapter) flag(variable string) bool {
 func readFile(path string) []byte {
 	content, _ := regular.Read(path)
 	return content
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }

@@ -62,15 +62,7 @@ func edits(name, file string, input *fastjson.Value) []session.Edit {
 func tasks(todos []*fastjson.Value) []session.Task {
 	list := make([]session.Task, len(todos))
 	for i, todo := range todos {
-		list[i] = session.Task{ID: strconv.Itoa(i + 1), Text: host.Text(todo, "content"), Status: session.TaskOpen}
-		switch host.Text(todo, "status") {
-		case "in_progress":
-			list[i].Status = session.TaskActive
-		case "completed":
-			list[i].Status = session.TaskDone
-		case "cancelled":
-			list[i].Status = session.TaskDropped
-		}
+		list[i] = session.Task{ID: strconv.Itoa(i + 1), Text: host.Text(todo, "content"), Status: host.TaskStatus(host.Text(todo, "status"))}
 	}
 	return list
 }

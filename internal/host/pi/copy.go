@@ -34,11 +34,7 @@ func (*Adapter) Copy(ctx context.Context, ref host.Ref, repair host.Repair) (hos
 	if err != nil {
 		return host.Ref{}, "", err
 	}
-	resume := "pi --session " + host.Quote(copied.Path)
-	if c.dir != "" {
-		resume = "cd " + host.Quote(c.dir) + " && " + resume
-	}
-	return copied, resume, nil
+	return copied, host.InFolder(c.dir, "pi --session "+host.Quote(copied.Path)), nil
 }
 
 type copier struct {

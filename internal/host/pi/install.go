@@ -18,6 +18,9 @@ var extensionSource string
 
 const extensionFile = "extensions/ctxkeel.js"
 
+// Present implements [host.Installer].
+func (a *Adapter) Present() bool { return host.Exists(a.agentDir()) }
+
 // Setup implements [host.Installer]. The extension registers the tools itself,
 // because older versions have no MCP, and because it knows their session.
 func (a *Adapter) Setup(kit host.Kit) (host.Setup, error) {
@@ -28,7 +31,7 @@ func (a *Adapter) Setup(kit host.Kit) (host.Setup, error) {
 	return host.Setup{
 		Edits: []setup.Edit{
 			setup.File(filepath.Join(a.agentDir(), extensionFile), "extension", extension),
-			setup.File(filepath.Join(a.agentDir(), "skills", "ctxkeel", "SKILL.md"), "skill", []byte(kit.Skill)),
+			kit.SkillEdit(a.agentDir()),
 		},
 		Hooks: []string{"input", "before_agent_start", "agent_end"},
 		Next:  []string{"Type /reload in pi sessions that are already running."},

@@ -4,7 +4,6 @@ package pi
 
 import (
 	"context"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -80,12 +79,6 @@ func (a *Adapter) Rules() rulefile.Layout {
 		layout.Global = append(layout.Global, filepath.Join(a.agentDir(), name))
 	}
 	return layout
-}
-
-// Present implements [host.Installer].
-func (a *Adapter) Present() bool {
-	_, err := os.Stat(a.agentDir())
-	return err == nil
 }
 
 // Launch implements [host.Launcher]. The space keeps a leading dash or @ from being taken for an option.

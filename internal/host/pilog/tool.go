@@ -88,14 +88,7 @@ func edits(name, path string, arguments *fastjson.Value) []session.Edit {
 func tasks(arguments *fastjson.Value) []session.Task {
 	var list []session.Task
 	for i, step := range arguments.GetArray("plan") {
-		task := session.Task{ID: strconv.Itoa(i + 1), Text: host.Text(step, "step"), Status: session.TaskOpen}
-		switch host.Text(step, "status") {
-		case "in_progress":
-			task.Status = session.TaskActive
-		case "completed":
-			task.Status = session.TaskDone
-		}
-		list = append(list, task)
+		list = append(list, session.Task{ID: strconv.Itoa(i + 1), Text: host.Text(step, "step"), Status: host.TaskStatus(host.Text(step, "status"))})
 	}
 	return list
 }

@@ -1,0 +1,25 @@
+package host
+
+import (
+	"strings"
+
+	"github.com/ctxkeel/ctxkeel/internal/session"
+)
+
+// IsOwnTool reports whether a tool's name, with any prefix that its host adds, is one of ctxkeel's.
+func IsOwnTool(name string) bool {
+	return strings.Contains(name, "ctxkeel") || strings.Contains(name, "session_state_")
+}
+
+// TaskStatus translates the status of an item in a task list. The hosts all use the same words.
+func TaskStatus(word string) session.TaskStatus {
+	switch word {
+	case "in_progress":
+		return session.TaskActive
+	case "completed":
+		return session.TaskDone
+	case "cancelled":
+		return session.TaskDropped
+	}
+	return session.TaskOpen
+}
