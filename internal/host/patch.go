@@ -10,7 +10,7 @@ import (
 // one whose whole content becomes nothing.
 func PatchEdits(patch string) []session.Edit {
 	var h hunks
-	for line := range strings.Lines(patch) {
+	for line := range strings.Lines(strings.TrimSuffix(patch, "\n") + "\n") {
 		directive, ok := strings.CutPrefix(line, "*** ")
 		if !ok {
 			h.line(line)

@@ -32,7 +32,7 @@ func DecodeFile(path string, v any) error {
 		return err
 	}
 	if err := Decode(doc, v); err != nil {
-		return fmt.Errorf("read %s: %w", path, err)
+		return fmt.Errorf("%s: %w", path, err)
 	}
 	return nil
 }

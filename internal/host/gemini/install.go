@@ -60,7 +60,7 @@ func (a *Adapter) Check(context.Context, host.Kit) []host.Problem {
 	dir, _ := os.Getwd()
 	s, err := a.settings(dir)
 	if err != nil {
-		return []host.Problem{{What: err.Error(), Fix: "correct the file"}}
+		return []host.Problem{{What: "the settings cannot be read: " + err.Error(), Fix: "correct the file"}}
 	}
 	var problems []host.Problem
 	if off(s.HooksConfig.Enabled) {

@@ -42,7 +42,7 @@ func (a *Adapter) Setup(kit host.Kit) (host.Setup, error) {
 func (a *Adapter) Check(context.Context, host.Kit) []host.Problem {
 	var s settings
 	if err := setup.DecodeFile(a.settingsPath(), &s); err != nil {
-		return []host.Problem{{What: err.Error(), Fix: "correct the file", Warning: true}}
+		return []host.Problem{{What: "the settings cannot be read: " + err.Error(), Fix: "correct the file", Warning: true}}
 	}
 	var problems []host.Problem
 	if entry := a.excludedBy(s.Extensions); entry != "" {
