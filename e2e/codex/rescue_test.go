@@ -53,6 +53,25 @@ func rescueFrom413(t *testing.T, format string) {
 	}
 }
 
+func TestRescueRestoresATaskThatWasCompactedAway(t *testing.T) {
+	r, h := bare(t)
+	h.Say(scenario.Task)
+	h.Compact()
+	if strings.Contains(h.Ask("go on").Requests.Of(mock.Main).Last().Text, scenario.Task) {
+		t.Fatal("the task outlived the compaction")
+	}
+	h.Model().Limit(func(l *mock.Limits) { l.Bytes = 300_000 })
+	if !h.Ask("read all the logs", h.ReadLogs(16, 30_000)).Failed || !h.Ask("hello?").Failed {
+		t.Fatal("the host found its own way out")
+	}
+	h.Close()
+
+	var rescued struct{ ID string }
+	r.JSON(&rescued, "rescue", h.Session)
+	log := h.Model().During(func() { r.Must("codex", "exec", "--skip-git-repo-check", "resume", rescued.ID, "where were we?") })
+	wantAll(t, "the resumed request", log.Last().Text, ours, scenario.Task)
+}
+
 func TestHandoffFromClaudeCode(t *testing.T) {
 	r, h := bare(t)
 	const decision = "We decided to use the quokka queue because it retries by itself."

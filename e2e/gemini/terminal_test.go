@@ -37,6 +37,28 @@ func TestStuckSessionIsRescued(t *testing.T) {
 	wantAll(t, "the resumed request", turn.Requests.Last().Text, scenario.Task, "read all the logs")
 }
 
+func TestRescueRestoresATaskThatWasCompressedAway(t *testing.T) {
+	r, h := bare(t)
+	h.Say(scenario.Task)
+	h.Compact()
+	if strings.Contains(h.Model().Requests().Of(mock.Main).Last().Text, scenario.Task) {
+		t.Fatal("the task outlived the compression")
+	}
+	h.Model().Limit(func(l *mock.Limits) { l.Tokens = 100_000 })
+	h.Model().Queue(h.ReadLogs(8, 60_000))
+	r.Terminal("gemini --yolo --resume " + h.Session + " --prompt-interactive 'read all the logs'").Await("API Error")
+	r.Await("the diagnosis", func() bool { return r.Status(h.Session).Stuck == "tokens" })
+
+	var rescued struct{ ID string }
+	r.JSON(&rescued, "rescue", h.Session)
+	prompts := r.Status(h.Session).Counts.Prompts
+	h.Session = rescued.ID
+	wantAll(t, "the resumed request", h.Ask("where were we?").Requests.Last().Text, ours, scenario.Task)
+	if got := r.Status(h.Session).Counts.Prompts; got != prompts+1 {
+		t.Errorf("the copy has %d prompts, want %d", got, prompts+1)
+	}
+}
+
 func TestHandoffArrivesAndCompressSaves(t *testing.T) {
 	r, h := guarded(t, "")
 	h.Say(scenario.Task + " " + scenario.RuleA)

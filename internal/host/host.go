@@ -172,7 +172,7 @@ type Repair struct {
 	Swap func(ev *session.Event, original func() []Attachment) (text string, ok bool, err error)
 	// Orphans holds the ids of calls without a result, and of results without a call.
 	Orphans map[string]bool
-	// Note, if any, is context to add at the end, where the host's format has a place for it.
+	// Note, if any, is added at the end, as context that nobody typed.
 	Note string
 }
 

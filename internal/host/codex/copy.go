@@ -34,7 +34,7 @@ func (a *Adapter) Copy(ctx context.Context, ref host.Ref, repair host.Repair) (h
 				return err
 			}
 		}
-		return nil
+		return c.writeNote(now)
 	})
 	if err != nil {
 		return host.Ref{}, "", err
@@ -48,7 +48,9 @@ type copier struct {
 	out     io.Writer
 	id      string
 	written int
-	reader  reader
+	// numbered says that the records have ordinals, as in the paginated format.
+	numbered bool
+	reader   reader
 }
 
 // each passes every record twice over: parsed for reading, and decoded for editing. visit returns io.EOF to stop.
@@ -75,6 +77,7 @@ func (c *copier) header(_ *fastjson.Value, record host.Object) error {
 		}
 	}
 	meta["id"] = c.id
+	_, c.numbered = record["ordinal"]
 	return cmp.Or(c.write(record), io.EOF)
 }
 
@@ -135,15 +138,28 @@ func (c *copier) swap(item *fastjson.Value, editable host.Object) error {
 	case ev.Kind == session.Result:
 		editable["output"] = text
 	default:
-		editable["content"] = []host.Object{{"type": "input_text", "text": text}}
+		editable["content"] = inputText(text)
 		// Its labels go part by part, and the parts are gone.
 		delete(editable, "internal_chat_message_metadata_passthrough")
 	}
 	return err
 }
 
+// writeNote adds the note as Codex stores a hook's context.
+func (c *copier) writeNote(now time.Time) error {
+	if c.Note == "" {
+		return nil
+	}
+	return c.write(host.Object{
+		"timestamp": now.UTC().Format(time.RFC3339), "type": "response_item",
+		"payload": host.Object{"type": "message", "role": "developer", "content": inputText(c.Note)},
+	})
+}
+
+func inputText(text string) []host.Object { return []host.Object{{"type": "input_text", "text": text}} }
+
 func (c *copier) write(record host.Object) error {
-	if _, numbered := record["ordinal"]; numbered {
+	if c.numbered {
 		record["ordinal"] = c.written
 	}
 	payload, _ := record["payload"].(host.Object)

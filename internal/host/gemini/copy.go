@@ -21,7 +21,7 @@ func (*Adapter) Copy(ctx context.Context, ref host.Ref, repair host.Repair) (hos
 	path := filepath.Join(chatsOf(ref.Path), "session-"+now.Format("2006-01-02T15-04")+"-"+id[:8]+".jsonl")
 	c := copier{repair: repair, id: id, now: now, swaps: map[string]*string{}}
 	err := host.WriteCopy(path, func(out io.Writer) error {
-		return host.Lines(ctx, ref.Path, func(line []byte) error {
+		err := host.Lines(ctx, ref.Path, func(line []byte) error {
 			record, ok := host.DecodeRecord(line)
 			if !ok || record["type"] == "error" { // the refusals belong to the original
 				return nil
@@ -30,6 +30,14 @@ func (*Adapter) Copy(ctx context.Context, ref host.Ref, repair host.Repair) (hos
 				return c.err
 			}
 			return host.EncodeRecord(out, record)
+		})
+		if err != nil || repair.Note == "" {
+			return err
+		}
+		// The tag marks it as not typed. A message that starts with the hooks' tag would be dropped on resuming.
+		return host.EncodeRecord(out, host.Object{
+			"id": host.NewID(time.Time{}), "timestamp": now.Format(time.RFC3339), "type": "user",
+			"content": []host.Object{{"text": "<loaded_context>\n" + repair.Note + "\n</loaded_context>"}},
 		})
 	})
 	if err != nil {

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"io/fs"
 	"math/rand/v2"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -58,6 +57,7 @@ func (s Suite) Run(t *testing.T) {
 			}
 			if strings.HasSuffix(ref.Path, ".jsonl") {
 				checkGrowth(t, adapter, ref)
+				checkNote(t, adapter, ref)
 			}
 		})
 	}
@@ -133,16 +133,9 @@ func (f *Folded) Truth() Truth {
 
 // checkGrowth replays a transcript as the host wrote it, in pieces that tear lines, and then damages it.
 func checkGrowth(t *testing.T, adapter host.Adapter, ref host.Ref) {
-	content, err := os.ReadFile(ref.Path)
-	if err != nil {
-		t.Fatal(err)
-	}
+	content := Content(t, ref.Path)
 	ref.Path = filepath.Join(t.TempDir(), filepath.Base(ref.Path))
-	write := func(data []byte) {
-		if err := os.WriteFile(ref.Path, data, 0o600); err != nil {
-			t.Fatal(err)
-		}
-	}
+	write := func(data []byte) { Put(t, ref.Path, data) }
 	ignore := func(*session.Event) {}
 	if err := adapter.Read(t.Context(), ref, new(host.Cursor), ignore); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("reading a missing transcript gave %v", err)
@@ -178,13 +171,33 @@ func checkGrowth(t *testing.T, adapter host.Adapter, ref host.Ref) {
 	}
 }
 
+// checkNote has a copy end in a note, which must be context and not a prompt.
+func checkNote(t *testing.T, adapter host.Adapter, ref host.Ref) {
+	copier, ok := adapter.(host.Copier)
+	if !ok {
+		return
+	}
+	ref.Path = Put(t, filepath.Join(t.TempDir(), filepath.Base(ref.Path)), Content(t, ref.Path))
+	keep := func(*session.Event, func() []host.Attachment) (string, bool, error) { return "", false, nil }
+	foldCopy := func(note string) (*Folded, []byte) {
+		copied, _, err := copier.Copy(t.Context(), ref, host.Repair{Swap: keep, Note: note})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return Fold(t, adapter, copied), Content(t, copied.Path)
+	}
+	const note = "[ctxkeel] The task is to port the parser."
+	plain, _ := foldCopy("")
+	noted, content := foldCopy(note)
+	if !bytes.Contains(content, []byte(note)) || noted.Truth() != plain.Truth() {
+		t.Errorf("with a note, the copy has %+v, want %+v; it ends:\n%s", noted.Truth(), plain.Truth(), content[max(0, len(content)-500):])
+	}
+}
+
 func (s Suite) checkForeign(t *testing.T) {
 	adapter := s.New(Env(t))
 	for _, content := range []string{"", "\x00\x01\x02", "plain text\n", `{"level":"info","msg":"a log"}` + "\n"} {
-		path := filepath.Join(t.TempDir(), "foreign.jsonl")
-		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
-			t.Fatal(err)
-		}
+		path := Put(t, filepath.Join(t.TempDir(), "foreign.jsonl"), []byte(content))
 		if refs, _ := adapter.Sessions(t.Context(), path); len(refs) > 0 {
 			t.Errorf("%q was taken for a session", content)
 		}
