@@ -34,7 +34,10 @@ type Info struct {
 	Program string
 	// SessionVar is the variable that gives a command run by the agent its session's id, key or path.
 	SessionVar string
-	Traits     session.Traits
+	// Launch is the shell command that starts a new session, up to the quoted first
+	// prompt, which never starts like an option. It is empty if there is none.
+	Launch string
+	Traits session.Traits
 }
 
 // Source reads a host's records, and never writes them.
@@ -150,12 +153,6 @@ type Pluggable interface {
 	PluginEnabled() bool
 	// HasOwnHooks reports whether init's hooks are in the user's settings. The plugin's then stand down.
 	HasOwnHooks() bool
-}
-
-// Launcher is a host that can be started with a first message.
-type Launcher interface {
-	// Launch gives a shell command that starts a new session with the text of the file as its first prompt.
-	Launch(file string) string
 }
 
 // Copier is a host that can resume an edited copy of a session.

@@ -163,13 +163,12 @@ func (s *Session) HandOver(to host.Adapter) (path, command string, err error) {
 }
 
 func (s *Session) launch(to host.Adapter, file string) (string, error) {
-	launcher, ok := to.(host.Launcher)
-	if !ok {
+	if to.Info().Launch == "" {
 		return "", fmt.Errorf("%s cannot be started with a first message; paste what `ctxkeel handoff` prints", to.Info().Title)
 	}
-	command := launcher.Launch(file)
+	command := to.Info().Launch + `"$(cat ` + host.Quote(file) + `)"`
 	if dir := s.dir(); !store.Touched(dir).IsZero() && !sameFile(dir, s.m.Dir) && !strings.ContainsFunc(dir, unicode.IsControl) {
-		command = "cd " + host.Quote(dir) + " && " + command
+		command = host.InFolder(dir, command)
 	}
 	return command, nil
 }

@@ -35,7 +35,7 @@ func New(env host.Env) *Adapter { return &Adapter{env: env} }
 // Info implements [host.Adapter].
 func (*Adapter) Info() host.Info {
 	return host.Info{
-		Name: Name, Title: "Claude Code", Program: "claude", SessionVar: "CLAUDE_CODE_SESSION_ID",
+		Name: Name, Title: "Claude Code", Program: "claude", SessionVar: "CLAUDE_CODE_SESSION_ID", Launch: "claude ",
 		Traits: session.Traits{
 			Window:          window,
 			CompactsAt:      compactsAt,
@@ -121,6 +121,3 @@ func (a *Adapter) Rules() rulefile.Layout {
 		Folders: []string{filepath.Join(a.configDir(), "rules"), filepath.Join(".claude", "rules")},
 	}
 }
-
-// Launch implements [host.Launcher].
-func (*Adapter) Launch(file string) string { return `claude "$(cat ` + host.Quote(file) + `)"` }

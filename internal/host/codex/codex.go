@@ -27,7 +27,7 @@ func New(env host.Env) *Adapter { return &Adapter{env: env} }
 // Info implements [host.Adapter].
 func (*Adapter) Info() host.Info {
 	return host.Info{
-		Name: name, Title: "Codex", Program: "codex", SessionVar: "CODEX_THREAD_ID",
+		Name: name, Title: "Codex", Program: "codex", SessionVar: "CODEX_THREAD_ID", Launch: "codex -- ",
 		// Codex compacts inside a tool loop, but its summariser is sent everything, so that makes no room for a result.
 		Traits: session.Traits{
 			Window:         func(_ string, size int) int { return min(size, usualContext) * workingPercent / 100 },
@@ -53,9 +53,6 @@ func (a *Adapter) Rules() rulefile.Layout {
 		Parents:   true,
 	}
 }
-
-// Launch implements [host.Launcher].
-func (*Adapter) Launch(file string) string { return `codex -- "$(cat ` + host.Quote(file) + `)"` }
 
 func (a *Adapter) path(elem ...string) string {
 	return filepath.Join(a.env.Dir("CODEX_HOME", ".codex"), filepath.Join(elem...))

@@ -25,7 +25,7 @@ func New(env host.Env) *Adapter { return &Adapter{env: env} }
 // Info implements [host.Adapter].
 func (*Adapter) Info() host.Info {
 	return host.Info{
-		Name: name, Title: "Gemini CLI", Program: "gemini",
+		Name: name, Title: "Gemini CLI", Program: "gemini", Launch: "gemini --prompt-interactive=",
 		Traits: session.Traits{
 			Size:       contextSize,
 			CompactsAt: func(_ string, window int) int { return int(float64(window) * usualThreshold) },
@@ -91,11 +91,6 @@ func (a *Adapter) Rules() rulefile.Layout {
 		layout.Global = append(layout.Global, a.path(file))
 	}
 	return layout
-}
-
-// Launch implements [host.Launcher].
-func (*Adapter) Launch(file string) string {
-	return `gemini --prompt-interactive="$(cat ` + host.Quote(file) + `)"`
 }
 
 func (a *Adapter) path(elem ...string) string {

@@ -34,7 +34,7 @@ func New(env host.Env) *Adapter { return &Adapter{env: env} }
 // the last reply's figure alone, so it makes no room for the results that follow it.
 func (*Adapter) Info() host.Info {
 	return host.Info{
-		Name: Name, Title: "OpenCode", Program: "opencode", SessionVar: "OPENCODE_SESSION_ID",
+		Name: Name, Title: "OpenCode", Program: "opencode", SessionVar: "OPENCODE_SESSION_ID", Launch: "opencode --prompt=",
 		Traits: session.Traits{
 			CompactsAt:     func(_ string, window int) int { return window - min(longestReply, window/4) },
 			Recovers:       true,
@@ -112,9 +112,4 @@ func (a *Adapter) Rules() rulefile.Layout {
 		layout.Global, layout.Names = layout.Global[:1], slices.Delete(layout.Names, 1, 2)
 	}
 	return layout
-}
-
-// Launch implements [host.Launcher].
-func (*Adapter) Launch(file string) string {
-	return `opencode --prompt="$(cat ` + host.Quote(file) + `)"`
 }

@@ -26,7 +26,7 @@ func New(env host.Env) *Adapter { return &Adapter{env: env} }
 // Info implements [host.Adapter].
 func (*Adapter) Info() host.Info {
 	return host.Info{
-		Name: Name, Title: "pi", Program: "pi", SessionVar: "PI_SESSION_FILE",
+		Name: Name, Title: "pi", Program: "pi", SessionVar: "PI_SESSION_FILE", Launch: "pi ",
 		Traits: session.Traits{
 			CompactsAt:      func(_ string, window int) int { return max(window-usualReserve, 1) },
 			CompactsMidTurn: true,
@@ -80,6 +80,3 @@ func (a *Adapter) Rules() rulefile.Layout {
 	}
 	return layout
 }
-
-// Launch implements [host.Launcher]. The space keeps a leading dash or @ from being taken for an option.
-func (*Adapter) Launch(file string) string { return `pi " $(cat ` + host.Quote(file) + `)"` }
