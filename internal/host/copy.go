@@ -9,26 +9,17 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"time"
+
+	"github.com/ctxkeel/ctxkeel/internal/regular"
 )
 
-// WriteCopy makes a private file at path from what fill writes. The file appears whole or not at all.
+// WriteCopy is [regular.Replace] with a buffer, for a file that is written record by record.
 func WriteCopy(path string, fill func(io.Writer) error) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	file, err := os.CreateTemp(filepath.Dir(path), ".ctxkeel-*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	out := bufio.NewWriterSize(file, readBuffer)
-	if err := errors.Join(fill(out), out.Flush(), file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), path)
+	return regular.Replace(path, func(file io.Writer) error {
+		out := bufio.NewWriterSize(file, readBuffer)
+		return errors.Join(fill(out), out.Flush())
+	})
 }
 
 // Object is a JSON object that is being edited.

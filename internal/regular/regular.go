@@ -1,5 +1,6 @@
 // Package regular reads a file that somebody else may have put there. A pipe would
 // never answer, and a device or a huge file would use up all memory, so they are refused.
+// It also replaces a file so that no reader sees it half written.
 package regular
 
 import (

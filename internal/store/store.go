@@ -12,6 +12,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -151,22 +152,10 @@ func (d *Document) Save(value any) error {
 
 // Replace writes a private file, whole or not at all.
 func Replace(path string, content []byte) error {
-	var file *os.File
-	err := inFolder(path, func() (err error) {
-		file, err = os.CreateTemp(filepath.Dir(path), ".tmp-*")
+	return regular.Replace(path, func(file io.Writer) error {
+		_, err := file.Write(content)
 		return err
 	})
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(content)
-	if err = errors.Join(err, file.Close()); err == nil {
-		err = os.Rename(file.Name(), path)
-	}
-	if err != nil {
-		_ = os.Remove(file.Name())
-	}
-	return err
 }
 
 // Touch sets the time of an empty file that stands for an event.
