@@ -55,7 +55,7 @@ func (t tally) top(keep func(Part) bool) []Part {
 
 // Explain breaks down a context of total tokens.
 func Explain(m *Material, total int) Breakdown {
-	context := m.Ledger.Context()
+	context := fitted(m.Ledger.Context(), total)
 	kinds, tools, files := tally{}, tally{}, tally{}
 	var items []*session.Entry
 	for i := range context {
@@ -85,6 +85,24 @@ func Explain(m *Material, total int) Breakdown {
 	}
 	b.Advice = b.advise(kinds)
 	return b
+}
+
+// fitted scales the entries' estimates down if they add up to more than the context holds.
+func fitted(span session.Span, total int) session.Span {
+	sum := 0
+	for i := range span {
+		if kindOf(&span[i]) != "" && !span[i].Nested {
+			sum += span[i].Tokens
+		}
+	}
+	if sum <= total {
+		return span
+	}
+	span = slices.Clone(span)
+	for i := range span {
+		span[i].Tokens = span[i].Tokens * total / sum
+	}
+	return span
 }
 
 func kindOf(e *session.Entry) string {

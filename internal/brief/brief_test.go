@@ -163,6 +163,9 @@ func TestExplain(t *testing.T) {
 	if b.Kinds[0].Tokens != 600 || b.Kinds[1].Tokens != 400 || b.Tools[0].Name != "Read" || len(b.Repeated) != 1 || b.Repeated[0] != (brief.Part{Name: "big.log", Tokens: 300, Count: 3}) {
 		t.Errorf("got %+v", b)
 	}
+	if b = brief.Explain(&s.Material, 200); len(b.Kinds) != 2 || b.Kinds[0].Tokens != 200 {
+		t.Errorf("estimates above the total gave %+v", b.Kinds)
+	}
 }
 
 func TestLine(t *testing.T) {

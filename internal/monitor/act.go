@@ -79,6 +79,9 @@ func (a *actor) write(ctx context.Context, action policy.Action) (string, error)
 	switch action.Verb {
 	case policy.Summarise:
 		written, err := a.summarise(ctx, action.Topic, action.Late)
+		if a.record.Unsaved = ""; err != nil && action.Topic != policy.TopicCompaction {
+			a.record.Unsaved = action.Topic
+		}
 		return written.Path, err
 	case policy.Steer:
 		a.answer.Steer = brief.Steer(a.material())

@@ -219,7 +219,7 @@ func (s *Session) respond(ctx context.Context, call *host.Call) (session.Answer,
 		s.noteCaller(signal.Event.ID)
 	}
 	if cycle := s.State.Cycle(); r.Memo.Begun && cycle > r.Memo.Cycle {
-		r.ForModel, r.ForPerson, r.InForce, r.ExtraBytes = nil, nil, nil, 0
+		r.ForModel, r.ForPerson, r.InForce, r.ExtraBytes, r.Unsaved = nil, nil, nil, 0, ""
 	}
 	actions := policy.Decide(&situation, &r.Memo)
 	if r.Owed {
@@ -227,6 +227,10 @@ func (s *Session) respond(ctx context.Context, call *host.Call) (session.Answer,
 	}
 	if subject.Settings.Mode == policy.Observe {
 		return session.Answer{}, nil
+	}
+
+	if between := signal.Moment == session.Stopped || signal.Moment == session.Polled; between && r.Unsaved != "" && !policy.Includes(actions, policy.Summarise) {
+		actions = append(actions, policy.Action{Verb: policy.Summarise, Topic: r.Unsaved})
 	}
 
 	act := actor{Session: s, call: call}

@@ -116,6 +116,18 @@ func TestSummariesNeitherOverlapNorRepeat(t *testing.T) {
 	}
 }
 
+func TestASummaryThatFailedIsTriedAgain(t *testing.T) {
+	c := newDesk(t).chat("a", session.Facts{}).said(task).at(150_000)
+	c.put(".ctxkeel.toml", "")
+	c.put("memory", "a file in the folder's place")
+	holds(t, c.hook(session.Stopped).Notify, "Saving failed")
+	if os.Remove(filepath.Join(c.Dir, "memory")) != nil || os.Remove(c.Store.FaultLog()) != nil {
+		t.Fatal("nothing was logged")
+	}
+	quiet(t, "the second try", c.hook(session.Stopped))
+	holds(t, c.written(c.Dir, "memory"), "warning level", task)
+}
+
 func TestStrategies(t *testing.T) {
 	for settings, want := range map[string][]string{
 		`summary.strategy = "none"`:                  {"<!-- COMPRESSED:", "!payments"},

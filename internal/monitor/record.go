@@ -36,6 +36,8 @@ type record struct {
 	AuditDue bool `json:"audit_due,omitzero"`
 	// Rescued lists the cycles that a rescue began by resetting the session. Their work goes on, as after a compaction.
 	Rescued []int `json:"rescued,omitzero"`
+	// Unsaved is the level whose summary could not be written. It is tried again between turns.
+	Unsaved string `json:"unsaved,omitzero"`
 	// Summarised is the last ledger entry that a summary covers.
 	Summarised int `json:"summarised,omitzero"`
 	// Saved is the state that this session last wrote on purpose; Resumed is the one that it started from.
