@@ -51,21 +51,21 @@ func compactFourTimes(t *testing.T, r *rig.Rig, h *claude.Host, check func(where
 func TestBareHostForgets(t *testing.T) {
 	r, h := bare(t)
 	compactFourTimes(t, r, h, func(where string, request mock.Request) {
-		wantNone(t, where, request.Text, scenario.Task, scenario.RuleA, scenario.RuleB, editedFile)
+		rig.WantNone(t, where, request.Text, scenario.Task, scenario.RuleA, scenario.RuleB, editedFile)
 	})
 }
 
 func TestAnchorOutlastsCompactions(t *testing.T) {
 	r, h := guarded(t, "")
 	compactFourTimes(t, r, h, func(where string, request mock.Request) {
-		wantAll(t, where, request.Text, scenario.Task, scenario.RuleA, scenario.RuleB, editedFile)
+		rig.WantAll(t, where, request.Text, scenario.Task, scenario.RuleA, scenario.RuleB, editedFile)
 		if n := strings.Count(request.Text, "[State Anchor]"); n != 1 {
 			t.Errorf("%s holds %d anchors", where, n)
 		}
-		wantNone(t, where, strings.Join(notices(request), "\n"), "to a sub-agent")
+		rig.WantNone(t, where, strings.Join(notices(request), "\n"), "to a sub-agent")
 	})
 	for _, summary := range h.Model().Requests().Of(mock.Summary) {
-		wantAll(t, "the summariser's instructions", summary.LastUser, ours)
+		rig.WantAll(t, "the summariser's instructions", summary.LastUser, ours)
 	}
 
 	hookRecords(r, h)
@@ -77,7 +77,7 @@ func TestAnchorOutlastsCompactions(t *testing.T) {
 	if want := (rig.Counts{Prompts: 22, ToolCalls: 10, Compactions: 4}); status.Counts != want {
 		t.Errorf("counts = %+v, want %+v", status.Counts, want)
 	}
-	wantAll(t, "the daily file", notes(r, dailyFiles), "<!-- COMPRESSED: ", "## Session Summary", scenario.Task, editedFile)
+	rig.WantAll(t, "the daily file", r.Notes(dailyFiles), "<!-- COMPRESSED: ", "## Session Summary", scenario.Task, editedFile)
 	for path := range r.Snapshot(r.Project) {
 		if !strings.HasSuffix(path, editedFile) && !strings.Contains(path, "docs") {
 			t.Errorf("the project is littered with %s", path)
@@ -92,12 +92,12 @@ func TestClearedTaskStaysGone(t *testing.T) {
 	h.Say("/compact")
 	h.Say("/clear")
 	const task = "Rename the billing package."
-	wantNone(t, "the first request after /clear", lastRequest(t, h.Ask(task)).Text, ours, scenario.Task)
+	rig.WantNone(t, "the first request after /clear", lastRequest(t, h.Ask(task)).Text, ours, scenario.Task)
 	h.Say("go on")
 	h.Say("/compact")
 	request := lastRequest(t, h.Ask("go on"))
-	wantAll(t, "the new session's request", request.Text, task)
-	wantNone(t, "the new session's request", request.Text, scenario.Task)
+	rig.WantAll(t, "the new session's request", request.Text, task)
+	rig.WantNone(t, "the new session's request", request.Text, scenario.Task)
 }
 
 func TestAnchorOutlastsARestart(t *testing.T) {
@@ -108,7 +108,7 @@ func TestAnchorOutlastsARestart(t *testing.T) {
 	h.Say("/compact")
 	h.Resume(h.Session)
 	request := lastRequest(t, h.Ask("go on"))
-	wantAll(t, "the resumed request", request.Text, scenario.Task, scenario.RuleA)
+	rig.WantAll(t, "the resumed request", request.Text, scenario.Task, scenario.RuleA)
 	if n := strings.Count(request.Text, "[State Anchor]"); n != 1 {
 		t.Errorf("the resumed request holds %d anchors", n)
 	}
@@ -131,7 +131,7 @@ func TestAnchorOutlastsAFork(t *testing.T) {
 	if h.Session == original {
 		t.Fatal("the host did not fork")
 	}
-	wantAll(t, "the fork's request", request.Text, scenario.Task, scenario.RuleA, scenario.RuleB)
+	rig.WantAll(t, "the fork's request", request.Text, scenario.Task, scenario.RuleA, scenario.RuleB)
 }
 
 func TestAnchorHoldsTasksAndErrors(t *testing.T) {
@@ -145,8 +145,8 @@ func TestAnchorHoldsTasksAndErrors(t *testing.T) {
 	h.Say("go on")
 	h.Say("/compact")
 	anchor := strings.Join(notices(lastRequest(t, h.Ask("go on"))), "\n")
-	wantAll(t, "the anchor", anchor, "next: Wire the retries", "queue is unreachable")
-	wantNone(t, "the anchor", anchor, "Tool loaded", "next: Write the consumer")
+	rig.WantAll(t, "the anchor", anchor, "next: Wire the retries", "queue is unreachable")
+	rig.WantNone(t, "the anchor", anchor, "Tool loaded", "next: Write the consumer")
 }
 
 func TestTaskOutlastsCompactionsWithinOneTurn(t *testing.T) {
@@ -164,6 +164,6 @@ func TestTaskOutlastsCompactionsWithinOneTurn(t *testing.T) {
 		t.Fatal("want two compactions")
 	}
 	for _, request := range log.Of(mock.Main) {
-		wantAll(t, fmt.Sprint("request ", request.Number), request.Text, scenario.Task, scenario.RuleA)
+		rig.WantAll(t, fmt.Sprint("request ", request.Number), request.Text, scenario.Task, scenario.RuleA)
 	}
 }

@@ -29,7 +29,7 @@ func TestHealthySessionIsLeftAlone(t *testing.T) {
 	h.Say("go on")
 
 	for _, request := range h.Model().Requests() {
-		wantNone(t, fmt.Sprint("request ", request.Number), request.Text, ours, "hook success", "hook additional context")
+		rig.WantNone(t, fmt.Sprint("request ", request.Number), request.Text, ours, "hook success", "hook additional context")
 	}
 	records := hookRecords(r, h)
 	if said := slices.Concat(records["hook_additional_context"], records["hook_system_message"]); len(said) > 0 {
@@ -66,8 +66,8 @@ func TestOneNoticeALevel(t *testing.T) {
 		case len(fresh) > 1, step.routes && len(fresh) == 0, step.level == "ok" && len(fresh) > 0:
 			t.Errorf("notices at %s: %q", step.level, fresh)
 		case step.routes:
-			wantAll(t, step.level+" notice", fresh[0], "sub-agent")
-			wantNone(t, step.level+" notice", fresh[0], "%")
+			rig.WantAll(t, step.level+" notice", fresh[0], "sub-agent")
+			rig.WantNone(t, step.level+" notice", fresh[0], "%")
 		}
 		r.Await("the level "+step.level, func() bool { return r.Status(h.Session).Level == step.level })
 	}
@@ -75,13 +75,13 @@ func TestOneNoticeALevel(t *testing.T) {
 	if told := hookRecords(r, h)["hook_system_message"]; len(told) != 4 {
 		t.Errorf("the person was told %d times, want once a level:\n%s", len(told), told)
 	}
-	daily := notes(r, dailyFiles)
+	daily := r.Notes(dailyFiles)
 	for _, level := range []string{"warning", "critical", "emergency", "lockdown"} {
 		if n := strings.Count(daily, level+" level) -->"); n != 1 {
 			t.Errorf("%d summaries at %s in:\n%s", n, level, daily)
 		}
 	}
-	wantAll(t, "the handoff written at lockdown", notes(r, handoffs), scenario.Task)
+	rig.WantAll(t, "the handoff written at lockdown", r.Notes(handoffs), scenario.Task)
 }
 
 func TestSubAgentIsNotTheParent(t *testing.T) {
@@ -106,7 +106,7 @@ func TestSubAgentIsNotTheParent(t *testing.T) {
 		t.Fatal("the sub-agent did not work and compact as scripted")
 	}
 	for _, request := range log {
-		wantNone(t, fmt.Sprint("request ", request.Number), request.Text, ours)
+		rig.WantNone(t, fmt.Sprint("request ", request.Number), request.Text, ours)
 	}
 	if told := hookRecords(r, h)["hook_system_message"]; len(told) > 0 {
 		t.Errorf("the person was told: %s", told)
@@ -118,7 +118,7 @@ func TestSubAgentIsNotTheParent(t *testing.T) {
 	if want := last.Reply.Tokens + last.Reply.OutputTokens(); status.Context.Measured != want {
 		t.Errorf("measured %d tokens, want %d", status.Context.Measured, want)
 	}
-	if daily := notes(r, dailyFiles); daily != "" {
+	if daily := r.Notes(dailyFiles); daily != "" {
 		t.Errorf("a summary was written:\n%s", daily)
 	}
 }

@@ -137,39 +137,8 @@ func hookRecords(r *rig.Rig, h *claude.Host) map[string][]string {
 	return records
 }
 
-// notes returns the text of the files below any memory folder of ours whose names match pattern.
-func notes(r *rig.Rig, pattern string) string {
-	r.T.Helper()
-	var all strings.Builder
-	for path, content := range r.Snapshot(r.Project, r.Env["XDG_STATE_HOME"]) {
-		_, name, inMemory := strings.Cut(filepath.ToSlash(path), "/memory/")
-		if matched, _ := filepath.Match(pattern, name); matched && inMemory {
-			all.WriteString(content)
-		}
-	}
-	return all.String()
-}
-
-// Patterns for notes.
+// Patterns for [rig.Rig.Notes].
 const (
 	dailyFiles = "????-??-??.md"
 	handoffs   = "handoffs/*"
 )
-
-func wantAll(t *testing.T, where, text string, wanted ...string) {
-	t.Helper()
-	for _, want := range wanted {
-		if !strings.Contains(text, want) {
-			t.Errorf("%s lacks %q; it ends:\n%s", where, want, text[max(0, len(text)-1500):])
-		}
-	}
-}
-
-func wantNone(t *testing.T, where, text string, unwanted ...string) {
-	t.Helper()
-	for _, word := range unwanted {
-		if at := strings.Index(text, word); at >= 0 {
-			t.Errorf("%s holds %q: %.400s", where, word, text[at:])
-		}
-	}
-}

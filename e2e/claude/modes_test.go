@@ -2,8 +2,6 @@ package claude_test
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -18,12 +16,7 @@ import (
 func runs(t *testing.T, r *rig.Rig, h *claude.Host, name string) (bool, mock.Result) {
 	t.Helper()
 	result := use(t, h, "Bash", object{"command": "touch " + name})
-	return exists(r, name), result
-}
-
-func exists(r *rig.Rig, name string) bool {
-	_, err := os.Stat(filepath.Join(r.Project, name))
-	return err == nil
+	return r.Exists(name), result
 }
 
 func TestStrictStopsAtTheRedZone(t *testing.T) {
@@ -37,11 +30,11 @@ func TestStrictStopsAtTheRedZone(t *testing.T) {
 	if ran || !result.IsError {
 		t.Fatalf("a tool ran in the red zone: %+v", result)
 	}
-	wantAll(t, "the refusal", result.Text, ours, "/compact")
-	r.Await("a drafted handoff", func() bool { return strings.Contains(notes(r, handoffs), scenario.Task) })
+	rig.WantAll(t, "the refusal", result.Text, ours, "/compact")
+	r.Await("a drafted handoff", func() bool { return strings.Contains(r.Notes(handoffs), scenario.Task) })
 
 	// The ways out: ctxkeel's tools, a sub-agent, and a compaction.
-	wantAll(t, "the handoff", useOurs(t, h, "ctxkeel_handoff", object{}), scenario.Task)
+	rig.WantAll(t, "the handoff", useOurs(t, h, "ctxkeel_handoff", object{}), scenario.Task)
 	h.Model().Script(func(request mock.Request) mock.Reply {
 		if request.Kind == mock.SubAgent && len(request.Results) == 0 {
 			return mock.Use("Bash", object{"command": "touch delegated"})
@@ -49,7 +42,7 @@ func TestStrictStopsAtTheRedZone(t *testing.T) {
 		return mock.Reply{}
 	})
 	h.Ask("go on", delegate("finish the job"))
-	if !exists(r, "delegated") {
+	if !r.Exists("delegated") {
 		t.Error("a sub-agent could not work")
 	}
 	h.Say("/compact")
@@ -72,17 +65,17 @@ func TestStrictRoutesWorkAndThenLocksDown(t *testing.T) {
 	work := mock.Use("Bash", object{"command": "touch direct"})
 	work.Tokens = 171_000
 	refusal := lastRequest(t, h.Ask("go on", work)).Results[0]
-	if exists(r, "direct") {
+	if r.Exists("direct") {
 		t.Error("a tool ran in the main session")
 	}
-	wantAll(t, "the refusal", refusal.Text, ours, "sub-agent")
+	rig.WantAll(t, "the refusal", refusal.Text, ours, "sub-agent")
 
 	reach("lockdown", 195_100)
 	turn := h.Ask("one more thing")
 	if len(turn.Requests) > 0 {
 		t.Error("a prompt reached the model")
 	}
-	wantAll(t, "what the person sees", turn.Output, "/compact")
+	rig.WantAll(t, "what the person sees", turn.Output, "/compact")
 	h.Say("/compact")
 	if ran, result := runs(t, r, h, "after-compact"); !ran {
 		t.Errorf("still stopped after /compact: %s", result.Text)
@@ -122,7 +115,7 @@ func TestObserveChangesNothing(t *testing.T) {
 	}
 
 	for _, request := range h.Model().Requests() {
-		wantNone(t, fmt.Sprint("request ", request.Number), request.Text, ours)
+		rig.WantNone(t, fmt.Sprint("request ", request.Number), request.Text, ours)
 	}
 	if said := hookRecords(r, h)["hook_additional_context"]; len(said) > 0 {
 		t.Errorf("hooks injected: %q", said)
@@ -130,7 +123,7 @@ func TestObserveChangesNothing(t *testing.T) {
 	if diff := before.Diff(r.Snapshot(r.Project)); diff != "" {
 		t.Errorf("the workspace changed:\n%s", diff)
 	}
-	if written := notes(r, "*") + notes(r, "*/*"); written != "" {
+	if written := r.Notes("*") + r.Notes("*/*"); written != "" {
 		t.Errorf("notes were written:\n%s", written)
 	}
 	if status := r.Status(h.Session); status.Counts.Compactions == 0 || status.Stuck != "tokens" {
@@ -156,11 +149,11 @@ func breakRule(t *testing.T, r *rig.Rig, h *claude.Host) (request mock.Request, 
 		t.Fatal("the host did not compact")
 	}
 	request = lastRequest(t, turn)
-	wantNone(t, "the answer to an echoed command", request.LastUser+request.Results[0].Text, ours)
+	rig.WantNone(t, "the answer to an echoed command", request.LastUser+request.Results[0].Text, ours)
 
 	// The project is no repository, so the push itself goes nowhere.
 	request = lastRequest(t, h.Ask("finish up", mock.Use("Bash", object{"command": breach + "; touch pushed"})))
-	return request, exists(r, "pushed")
+	return request, r.Exists("pushed")
 }
 
 func TestBrokenRuleIsNoted(t *testing.T) {
@@ -169,7 +162,7 @@ func TestBrokenRuleIsNoted(t *testing.T) {
 	if !ran {
 		t.Error("protect stopped the call")
 	}
-	wantAll(t, "the answer to the breach", request.Results[0].Text+request.LastUser, ours, neverRule)
+	rig.WantAll(t, "the answer to the breach", request.Results[0].Text+request.LastUser, ours, neverRule)
 	hookRecords(r, h)
 	signals := r.Status(h.Session).Signals
 	if len(signals) != 1 || signals[0].Kind != "rule" || !strings.Contains(signals[0].Evidence, "git push") {
@@ -187,5 +180,5 @@ func TestStrictDeniesABreach(t *testing.T) {
 	if ran || !request.Results[0].IsError {
 		t.Errorf("the call ran: %+v", request.Results[0])
 	}
-	wantAll(t, "the refusal", request.Results[0].Text, ours, neverRule)
+	rig.WantAll(t, "the refusal", request.Results[0].Text, ours, neverRule)
 }

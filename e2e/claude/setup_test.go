@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/ctxkeel/ctxkeel/e2e/mock"
+	"github.com/ctxkeel/ctxkeel/e2e/rig"
 	"github.com/ctxkeel/ctxkeel/e2e/scenario"
 )
 
@@ -90,7 +91,7 @@ func TestHostWorksWithBrokenSettings(t *testing.T) {
 	if doctor.Code != 1 {
 		t.Errorf("doctor exited with %d", doctor.Code)
 	}
-	wantAll(t, "doctor's report", doctor.Stdout+doctor.Stderr, "config.toml", "strickt")
+	rig.WantAll(t, "doctor's report", doctor.Stdout+doctor.Stderr, "config.toml", "strickt")
 }
 
 func TestCommandKnowsTheSessionItRunsIn(t *testing.T) {
@@ -100,5 +101,5 @@ func TestCommandKnowsTheSessionItRunsIn(t *testing.T) {
 	h.Start()
 	h.Say("Rename the billing package.")
 	h.Resume(first)
-	wantAll(t, "the anchor", use(t, h, "Bash", object{"command": "ctxkeel anchor"}).Text, scenario.Task)
+	rig.WantAll(t, "the anchor", use(t, h, "Bash", object{"command": "ctxkeel anchor"}).Text, scenario.Task)
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/ctxkeel/ctxkeel/e2e/mock"
+	"github.com/ctxkeel/ctxkeel/e2e/rig"
 	"github.com/ctxkeel/ctxkeel/e2e/scenario"
 )
 
@@ -26,14 +27,14 @@ func TestTerminalShowsBothStatusLines(t *testing.T) {
 	term.Await("152K/200K")
 	term.Enter(scenario.RuleA)
 	term.Await("Context is at the warning level")
-	wantAll(t, "the screen", term.Screen(), theirs)
+	rig.WantAll(t, "the screen", term.Screen(), theirs)
 
 	term.Enter("/compact")
 	term.Await("Compacted")
 	h.Model().Queue(mock.Reply{Text: "last answer"})
 	term.Enter("what comes next?")
 	term.Await("last answer")
-	wantAll(t, "the request after /compact", h.Model().Requests().Of(mock.Main).Last().Text, scenario.Task, scenario.RuleA)
+	rig.WantAll(t, "the request after /compact", h.Model().Requests().Of(mock.Main).Last().Text, scenario.Task, scenario.RuleA)
 }
 
 func TestTerminalSaysWhenTheSessionIsStuck(t *testing.T) {
@@ -84,5 +85,5 @@ func TestWordsTypedAtAPermissionPromptAreKept(t *testing.T) {
 	term.Enter("what comes next?")
 	term.Await("last answer")
 	_, anchor, _ := strings.Cut(h.Model().Requests().Of(mock.Main).Last().Text, "[State Anchor]")
-	wantAll(t, "the anchor", anchor, scenario.RuleA, scenario.RuleB)
+	rig.WantAll(t, "the anchor", anchor, scenario.RuleA, scenario.RuleB)
 }

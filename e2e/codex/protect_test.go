@@ -45,7 +45,7 @@ func TestOneNoticeALevel(t *testing.T) {
 	}{{"ok", 100_000, 0}, {"warning", 195_000, 1}, {"critical", 221_000, 2}} {
 		var request mock.Request
 		for i := range 2 {
-			turn := h.Ask("go on", at(step.tokens, codex.Shell(fmt.Sprint("echo ", step.level, i))), mock.Reply{Tokens: step.tokens})
+			turn := h.Ask("go on", codex.Shell(fmt.Sprint("echo ", step.level, i)).At(step.tokens), mock.Reply{Tokens: step.tokens})
 			request, told = turn.Requests.Last(), told+len(turn.Told)
 		}
 		if said := strings.Count(request.Text, ours); said != step.notices || told != step.notices {
@@ -55,23 +55,23 @@ func TestOneNoticeALevel(t *testing.T) {
 			t.Errorf("level = %s, want %s", level, step.level)
 		}
 	}
-	wantAll(t, "the notes", notes(r), "warning level) -->", "critical level) -->")
+	rig.WantAll(t, "the notes", r.Notes("*.md"), "warning level) -->", "critical level) -->")
 }
 
 func TestCompactionSavesAndRestoresOnce(t *testing.T) {
 	r, h := inCodeMode(t, "")
 	const anchor = "[State Anchor]"
 	h.Ask(scenario.Task, mock.Use("exec", `await tools.apply_patch("*** Begin Patch\n*** Add File: queue.go\n+package queue\n*** End Patch")`))
-	turn := h.Ask(scenario.RuleA, at(codex.CompactsAt+1000, codex.Script("true")))
+	turn := h.Ask(scenario.RuleA, codex.Script("true").At(codex.CompactsAt+1000))
 	if len(turn.Requests.Of(mock.Summary)) != 1 {
 		t.Fatal("the host did not compact in the middle of the turn")
 	}
-	wantAll(t, "the very next request", turn.Requests.Last().Text, anchor, "queue.go")
-	wantAll(t, "the notes", notes(r), scenario.Task)
+	rig.WantAll(t, "the very next request", turn.Requests.Last().Text, anchor, "queue.go")
+	rig.WantAll(t, "the notes", r.Notes("*.md"), scenario.Task)
 
 	h.Say(scenario.RuleB)
 	h.CompactNow()
-	wantAll(t, "the notes", notes(r), "compaction level) -->", scenario.RuleB)
+	rig.WantAll(t, "the notes", r.Notes("*.md"), "compaction level) -->", scenario.RuleB)
 	h.Resume(h.Session)
 	h.Say("go on")
 	if n := strings.Count(h.Ask("and on").Requests.Last().Text, anchor); n != 1 {
@@ -89,7 +89,7 @@ func TestGuardReachesIntoScripts(t *testing.T) {
 	if turn.Failed || len(turn.Requests.Refused()) > 0 {
 		t.Fatal("a request was refused")
 	}
-	wantAll(t, "the request", turn.Requests.Last().Text, ours, "entry 00200")
+	rig.WantAll(t, "the request", turn.Requests.Last().Text, ours, "entry 00200")
 }
 
 func TestLongOutputThatTheHostCutsIsLeftAlone(t *testing.T) {
@@ -97,7 +97,7 @@ func TestLongOutputThatTheHostCutsIsLeftAlone(t *testing.T) {
 	r.Write("huge.log", scenario.Filler("huge", 4_000_000))
 	var replies []mock.Reply
 	for i := range 4 {
-		replies = append(replies, at(140_000, codex.Script(fmt.Sprintf("tail -n +%d huge.log", i+1))))
+		replies = append(replies, codex.Script(fmt.Sprintf("tail -n +%d huge.log", i+1)).At(140_000))
 	}
 	if turn := h.Ask(scenario.Task, replies...); turn.Requests.Last().Has(ours) || len(turn.Told) > 0 {
 		t.Errorf("a healthy session was disturbed: %q", turn.Told)
@@ -108,11 +108,11 @@ func TestStrictSendsWorkToASubAgent(t *testing.T) {
 	r, h := inCodeMode(t, `mode = "strict"`)
 	const critical = 221_000
 	h.Ask(scenario.Task, mock.Reply{Tokens: critical})
-	turn := h.Ask("go on", at(critical, codex.Script("touch direct")), mock.Reply{Tokens: critical})
-	if exists(r, "direct") {
+	turn := h.Ask("go on", codex.Script("touch direct").At(critical), mock.Reply{Tokens: critical})
+	if r.Exists("direct") {
 		t.Error("a tool ran in the main session")
 	}
-	wantAll(t, "the refusal", turn.Requests.Last().Results[0].Text, ours, "spawn_agent")
+	rig.WantAll(t, "the refusal", turn.Requests.Last().Results[0].Text, ours, "spawn_agent")
 
 	h.Model().Script(func(request mock.Request) mock.Reply {
 		if request.Kind == mock.SubAgent && !request.Has("touch delegated") {
@@ -121,9 +121,9 @@ func TestStrictSendsWorkToASubAgent(t *testing.T) {
 		return mock.Reply{}
 	})
 	h.Ask("delegate it",
-		at(critical, mock.Use("collaboration.spawn_agent", object{"task_name": "job", "message": "finish the job"})),
-		at(critical, mock.Use("collaboration.wait_agent", object{"timeout_ms": 60_000})))
-	if !exists(r, "delegated") {
+		mock.Use("collaboration.spawn_agent", object{"task_name": "job", "message": "finish the job"}).At(critical),
+		mock.Use("collaboration.wait_agent", object{"timeout_ms": 60_000}).At(critical))
+	if !r.Exists("delegated") {
 		t.Error("a sub-agent could not work")
 	}
 }
@@ -135,7 +135,7 @@ func TestAPromptThatCannotFitIsRefused(t *testing.T) {
 	if len(turn.Requests) > 0 {
 		t.Error("the prompt was sent")
 	}
-	wantAll(t, "what the person was told", strings.Join(turn.Told, "\n"), "ctxkeel", "not sent")
+	rig.WantAll(t, "what the person was told", strings.Join(turn.Told, "\n"), "ctxkeel", "not sent")
 }
 
 func TestMCPServerAndSkill(t *testing.T) {
@@ -146,15 +146,15 @@ func TestMCPServerAndSkill(t *testing.T) {
 	h.Say("Another session's task.")
 	h.Resume(mine)
 	request := h.Ask("draft a handoff", mock.Use("mcp__ctxkeel.ctxkeel_handoff", nil)).Requests.Last()
-	wantAll(t, "the tool's answer", request.Results[0].Text, scenario.Task)
-	wantAll(t, "the list of skills", request.Text, "ctxkeel/SKILL.md")
+	rig.WantAll(t, "the tool's answer", request.Results[0].Text, scenario.Task)
+	rig.WantAll(t, "the list of skills", request.Text, "ctxkeel/SKILL.md")
 }
 
 func TestDoctorFindsUntrustedHooks(t *testing.T) {
 	r, h := bare(t)
-	wantAll(t, "init's advice", r.Ctxkeel("init", "codex", "--yes"), "trust")
+	rig.WantAll(t, "init's advice", r.Ctxkeel("init", "codex", "--yes"), "trust")
 	h.Distrust = true
-	if turn := h.Ask(scenario.Task, at(200_000, codex.Shell("true"))); turn.Requests.Last().Has(ours) {
+	if turn := h.Ask(scenario.Task, codex.Shell("true").At(200_000)); turn.Requests.Last().Has(ours) {
 		t.Fatal("init granted the trust itself")
 	}
 	if result := r.Run(r.Bin, "doctor"); result.Code == 0 || !strings.Contains(result.Stdout, "not trusted") {
@@ -169,7 +169,7 @@ func TestDoctorFindsUntrustedHooks(t *testing.T) {
 	// Codex has since written to the file, so uninstall cannot just put the old bytes back.
 	r.Ctxkeel("uninstall", "--yes")
 	left := r.Read(r.InHome(".codex/config.toml"))
-	wantAll(t, "the settings", left, "# My Codex settings", "# it is a scratch machine")
+	rig.WantAll(t, "the settings", left, "# My Codex settings", "# it is a scratch machine")
 	if strings.Contains(left, "mcp_servers") {
 		t.Errorf("the server is still there:\n%s", left)
 	}
@@ -182,5 +182,5 @@ func TestAnImageThatCannotFitIsSetAside(t *testing.T) {
 	if len(request.Images) > 0 {
 		t.Error("the image was sent")
 	}
-	wantAll(t, "the result", request.Results[0].Text, ours)
+	rig.WantAll(t, "the result", request.Results[0].Text, ours)
 }

@@ -19,14 +19,14 @@ const (
 func TestOneNoticeALevel(t *testing.T) {
 	r, h := guarded(t, "")
 	r.Write("huge.txt", scenario.Filler("huge", 3_000_000)) // the host cuts it short
-	log := h.Ask(scenario.Task, at(100_000, gemini.Shell("cat huge.txt")),
-		at(warning, gemini.Shell("echo one")), at(warning, gemini.Shell("echo two")), mock.Reply{Text: "all is done", Tokens: warning}).Requests
+	log := h.Ask(scenario.Task, gemini.Shell("cat huge.txt").At(100_000),
+		gemini.Shell("echo one").At(warning), gemini.Shell("echo two").At(warning), mock.Reply{Text: "all is done", Tokens: warning}).Requests
 	for i, want := range []int{0, 0, 1, 1} {
 		if n := strings.Count(log[i].Text, ours); n != want {
 			t.Errorf("request %d holds %d notices, want %d", i+1, n, want)
 		}
 	}
-	wantAll(t, "the notes", notes(r), "warning level) -->", scenario.Task)
+	rig.WantAll(t, "the notes", r.Notes("*.md"), "warning level) -->", scenario.Task)
 
 	status := r.Status(h.Session)
 	c := status.Context
@@ -53,9 +53,9 @@ func delegating(h *gemini.Host, command string) mock.Reply {
 func TestAnchorFollowsACompressionMidTurn(t *testing.T) {
 	r, h := guarded(t, "")
 	h.Say(scenario.Task)
-	log := h.Ask(scenario.Filler("pasted", 30_000), at(gemini.CompactsAt+1000, gemini.Shell("true")),
+	log := h.Ask(scenario.Filler("pasted", 30_000), gemini.Shell("true").At(gemini.CompactsAt+1000),
 		delegating(h, "touch delegated"), gemini.Shell("echo more")).Requests
-	if len(log.Of(mock.Summary)) == 0 || !exists(r, "delegated") {
+	if len(log.Of(mock.Summary)) == 0 || !r.Exists("delegated") {
 		t.Fatal("the host did not compress and delegate")
 	}
 	if last := log.Last(); strings.Count(last.Text, anchor) != 1 || !last.Has(scenario.Task) {
@@ -64,7 +64,7 @@ func TestAnchorFollowsACompressionMidTurn(t *testing.T) {
 	if log.Of(mock.SubAgent).Last().Has(anchor) {
 		t.Error("the sub-agent got the anchor")
 	}
-	wantAll(t, "the notes", notes(r), "level) -->", scenario.Task)
+	rig.WantAll(t, "the notes", r.Notes("*.md"), "level) -->", scenario.Task)
 	if status := r.Status(h.Session); status.Counts != (rig.Counts{Prompts: 2, ToolCalls: 3, Compactions: 1}) {
 		t.Errorf("counts = %+v", status.Counts)
 	}
@@ -79,18 +79,18 @@ func TestStrictStopsAtTheRedZone(t *testing.T) {
 	}
 	log := h.Ask(scenario.Task, reads, gemini.Shell("true"), gemini.Shell("touch direct"),
 		mock.Use("mcp_ctxkeel_ctxkeel_handoff", nil), delegating(h, "touch delegated")).Requests.Of(mock.Main)
-	if exists(r, "direct") || !exists(r, "delegated") {
-		t.Errorf("ran directly: %v; ran in a sub-agent: %v", exists(r, "direct"), exists(r, "delegated"))
+	if r.Exists("direct") || !r.Exists("delegated") {
+		t.Errorf("ran directly: %v; ran in a sub-agent: %v", r.Exists("direct"), r.Exists("delegated"))
 	}
-	wantAll(t, "the refusal", log[3].Results[0].Text, ours, "/compress")
-	wantAll(t, "our tool's answer", log[4].Results[0].Text, scenario.Task)
+	rig.WantAll(t, "the refusal", log[3].Results[0].Text, ours, "/compress")
+	rig.WantAll(t, "our tool's answer", log[4].Results[0].Text, scenario.Task)
 }
 
 func TestMCPServerAndSkill(t *testing.T) {
 	_, h := guarded(t, "")
 	request := h.Ask(scenario.Task, mock.Use("mcp_ctxkeel_ctxkeel_handoff", nil)).Requests.Last()
-	wantAll(t, "the tool's answer", request.Results[0].Text, scenario.Task)
-	wantAll(t, "the list of skills", request.System, "ctxkeel/SKILL.md")
+	rig.WantAll(t, "the tool's answer", request.Results[0].Text, scenario.Task)
+	rig.WantAll(t, "the list of skills", request.System, "ctxkeel/SKILL.md")
 }
 
 func TestAPromptThatCannotFitIsRefused(t *testing.T) {
@@ -100,7 +100,7 @@ func TestAPromptThatCannotFitIsRefused(t *testing.T) {
 	if len(h.Model().Requests()) > 0 {
 		t.Error("the prompt was sent")
 	}
-	wantAll(t, "what the person was told", result.Stdout+result.Stderr, "ctxkeel", "not sent")
+	rig.WantAll(t, "what the person was told", result.Stdout+result.Stderr, "ctxkeel", "not sent")
 }
 
 func TestDoctorFindsAnUntrustedFolder(t *testing.T) {
@@ -111,7 +111,7 @@ func TestDoctorFindsAnUntrustedFolder(t *testing.T) {
 		t.Errorf("in a trusted folder:\n%s", report)
 	}
 	r.Write(r.InHome(".gemini/trustedFolders.json"), "{}")
-	wantAll(t, "doctor's report", r.Run(r.Bin, "doctor").Stdout, problem)
+	rig.WantAll(t, "doctor's report", r.Run(r.Bin, "doctor").Stdout, problem)
 }
 
 func TestAnImageThatCannotFitIsSetAside(t *testing.T) {
@@ -121,5 +121,5 @@ func TestAnImageThatCannotFitIsSetAside(t *testing.T) {
 	if len(request.Images) > 0 {
 		t.Error("the image was sent")
 	}
-	wantAll(t, "the result", request.Results[0].Text, ours)
+	rig.WantAll(t, "the result", request.Results[0].Text, ours)
 }

@@ -34,7 +34,7 @@ func TestStuckSessionIsRescued(t *testing.T) {
 	if turn.Failed {
 		t.Fatalf("the copy is stuck too:\n%s", turn.Output)
 	}
-	wantAll(t, "the resumed request", turn.Requests.Last().Text, scenario.Task, "read all the logs")
+	rig.WantAll(t, "the resumed request", turn.Requests.Last().Text, scenario.Task, "read all the logs")
 }
 
 func TestRescueRestoresATaskThatWasCompressedAway(t *testing.T) {
@@ -53,7 +53,7 @@ func TestRescueRestoresATaskThatWasCompressedAway(t *testing.T) {
 	r.JSON(&rescued, "rescue", h.Session)
 	prompts := r.Status(h.Session).Counts.Prompts
 	h.Session = rescued.ID
-	wantAll(t, "the resumed request", h.Ask("where were we?").Requests.Last().Text, ours, scenario.Task)
+	rig.WantAll(t, "the resumed request", h.Ask("where were we?").Requests.Last().Text, ours, scenario.Task)
 	if got := r.Status(h.Session).Counts.Prompts; got != prompts+1 {
 		t.Errorf("the copy has %d prompts, want %d", got, prompts+1)
 	}
@@ -74,7 +74,7 @@ func TestHandoffArrivesAndCompressSaves(t *testing.T) {
 	h.Model().Queue(mock.Reply{Text: "carrying on", Tokens: warning})
 	term := r.Terminal(command)
 	term.Await("carrying on")
-	wantAll(t, "the first request", h.Model().Requests().Of(mock.Main)[1].Text, scenario.Task, scenario.RuleA)
+	rig.WantAll(t, "the first request", h.Model().Requests().Of(mock.Main)[1].Text, scenario.Task, scenario.RuleA)
 	term.Await("ctxkeel: Context is at the warning level") // the person is told
 
 	h.Model().Queue(mock.Reply{Text: "noted that", Tokens: warning})
@@ -82,12 +82,12 @@ func TestHandoffArrivesAndCompressSaves(t *testing.T) {
 	term.Await("noted that")
 	term.Enter("/compress")
 	term.Await("compressed")
-	wantAll(t, "the notes", notes(r), "compaction level) -->", scenario.RuleB)
+	rig.WantAll(t, "the notes", r.Notes("*.md"), "compaction level) -->", scenario.RuleB)
 
 	h.Model().Queue(mock.Reply{Text: "still here"})
 	term.Enter("go on with it")
 	term.Await("still here")
-	wantAll(t, "the next request", h.Model().Requests().Of(mock.Main).Last().LastUser, anchor, scenario.RuleB)
+	rig.WantAll(t, "the next request", h.Model().Requests().Of(mock.Main).Last().LastUser, anchor, scenario.RuleB)
 	var listed struct{ Sessions []rig.Status }
 	r.JSON(&listed, "status")
 	for _, status := range listed.Sessions {

@@ -36,6 +36,12 @@ type Reply struct {
 // Use is a reply that calls one tool.
 func Use(tool string, input any) Reply { return Reply{Calls: []Call{{Name: tool, Input: input}}} }
 
+// At makes the reply report a context of so many tokens.
+func (r Reply) At(tokens int) Reply {
+	r.Tokens = tokens
+	return r
+}
+
 // OutputTokens is the output usage to report.
 func (r Reply) OutputTokens() int {
 	size := len(r.Text)
@@ -64,12 +70,11 @@ type Server struct {
 	t         testing.TB
 	protocols []Protocol
 
-	mu       sync.Mutex
-	limits   Limits
-	queue    []Reply
-	script   func(Request) Reply
-	classify func(Request) Kind
-	log      Log
+	mu     sync.Mutex
+	limits Limits
+	queue  []Reply
+	script func(Request) Reply
+	log    Log
 }
 
 // New starts a server that speaks the given protocols, or Anthropic's if none
@@ -97,9 +102,6 @@ func (s *Server) Queue(replies ...Reply) { s.locked(func() { s.queue = append(s.
 // Script answers every accepted request that the queue does not. A reply
 // with no text, calls or error gets the default text. Calls may overlap.
 func (s *Server) Script(script func(Request) Reply) { s.locked(func() { s.script = script }) }
-
-// Classify overrides the protocol's guess at a request's kind.
-func (s *Server) Classify(classify func(Request) Kind) { s.locked(func() { s.classify = classify }) }
 
 // Limit changes the limits, which start as [DefaultLimits].
 func (s *Server) Limit(change func(*Limits)) { s.locked(func() { change(&s.limits) }) }
@@ -163,11 +165,6 @@ func (s *Server) serve(w http.ResponseWriter, in *http.Request) {
 
 // decide gives the request its place in the log and its reply.
 func (s *Server) decide(r *Request) {
-	var classify func(Request) Kind
-	s.locked(func() { classify = s.classify })
-	if classify != nil {
-		r.Kind = classify(*r)
-	}
 
 	var script func(Request) Reply
 	s.locked(func() {

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -112,6 +113,25 @@ func (r *Rig) Read(path string) string {
 	content, err := os.ReadFile(r.abs(path))
 	r.must(err)
 	return string(content)
+}
+
+// Exists reports whether there is a file or folder at path.
+func (r *Rig) Exists(path string) bool {
+	_, err := os.Stat(r.abs(path))
+	return err == nil
+}
+
+// Notes returns the text of the files below any memory folder of ours whose names match pattern.
+func (r *Rig) Notes(pattern string) string {
+	r.T.Helper()
+	var all strings.Builder
+	for path, content := range r.Snapshot(r.Project, r.Env["XDG_STATE_HOME"]) {
+		_, name, inMemory := strings.Cut(filepath.ToSlash(path), "/memory/")
+		if matched, _ := filepath.Match(pattern, name); matched && inMemory {
+			all.WriteString(content)
+		}
+	}
+	return all.String()
 }
 
 // Configure writes the user's ctxkeel settings.
