@@ -7,6 +7,7 @@ import (
 
 	"github.com/ctxkeel/ctxkeel/internal/brief"
 	"github.com/ctxkeel/ctxkeel/internal/session"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 type story struct{ brief.Material }
@@ -50,14 +51,7 @@ func ordinary() *story {
 		say("now handle refunds as well", "go on")
 }
 
-func holds(t *testing.T, text string, want ...string) {
-	t.Helper()
-	for _, part := range want {
-		if unwanted, absent := strings.CutPrefix(part, "!"); strings.Contains(text, unwanted) == absent {
-			t.Errorf("want %q in:\n%s", part, text)
-		}
-	}
-}
+var holds = testenv.Holds
 
 func TestAnchor(t *testing.T) {
 	s := ordinary()

@@ -18,6 +18,7 @@ import (
 	"github.com/ctxkeel/ctxkeel/internal/monitor"
 	"github.com/ctxkeel/ctxkeel/internal/rulefile"
 	"github.com/ctxkeel/ctxkeel/internal/session"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 // plainHost is a host whose records are events, and whose hooks are signals.
@@ -186,15 +187,7 @@ func (c *chat) edit(change func(*monitor.Session) error) {
 	}
 }
 
-// holds checks that text has each part, or lacks it if it starts with "!".
-func holds(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if unwanted, absent := strings.CutPrefix(part, "!"); strings.Contains(text, unwanted) == absent {
-			t.Errorf("want %q in:\n%s", part, text)
-		}
-	}
-}
+var holds = testenv.Holds
 
 func quiet(t *testing.T, when string, answer session.Answer) {
 	t.Helper()
