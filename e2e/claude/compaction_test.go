@@ -51,21 +51,21 @@ func compactFourTimes(t *testing.T, r *rig.Rig, h *claude.Host, check func(where
 func TestBareHostForgets(t *testing.T) {
 	r, h := bare(t)
 	compactFourTimes(t, r, h, func(where string, request mock.Request) {
-		rig.WantNone(t, where, request.Text, scenario.Task, scenario.RuleA, scenario.RuleB, editedFile)
+		scenario.WantNone(t, where, request.Text, scenario.Task, scenario.RuleA, scenario.RuleB, editedFile)
 	})
 }
 
 func TestAnchorOutlastsCompactions(t *testing.T) {
 	r, h := guarded(t, "")
 	compactFourTimes(t, r, h, func(where string, request mock.Request) {
-		rig.WantAll(t, where, request.Text, scenario.Task, scenario.RuleA, scenario.RuleB, editedFile)
+		scenario.Want(t, where, request.Text, scenario.Task, scenario.RuleA, scenario.RuleB, editedFile)
 		if n := strings.Count(request.Text, "[State Anchor]"); n != 1 {
 			t.Errorf("%s holds %d anchors", where, n)
 		}
-		rig.WantNone(t, where, strings.Join(notices(request), "\n"), "to a sub-agent")
+		scenario.WantNone(t, where, strings.Join(notices(request), "\n"), "to a sub-agent")
 	})
 	for _, summary := range h.Model().Requests().Of(mock.Summary) {
-		rig.WantAll(t, "the summariser's instructions", summary.LastUser, ours)
+		scenario.Want(t, "the summariser's instructions", summary.LastUser, ours)
 	}
 
 	hookRecords(r, h)
@@ -77,7 +77,7 @@ func TestAnchorOutlastsCompactions(t *testing.T) {
 	if want := (rig.Counts{Prompts: 22, ToolCalls: 10, Compactions: 4}); status.Counts != want {
 		t.Errorf("counts = %+v, want %+v", status.Counts, want)
 	}
-	rig.WantAll(t, "the daily file", r.Notes(dailyFiles), "<!-- COMPRESSED: ", "## Session Summary", scenario.Task, editedFile)
+	scenario.Want(t, "the daily file", r.Notes(dailyFiles), "<!-- COMPRESSED: ", "## Session Summary", scenario.Task, editedFile)
 	for path := range r.Snapshot(r.Project) {
 		if !strings.HasSuffix(path, editedFile) && !strings.Contains(path, "docs") {
 			t.Errorf("the project is littered with %s", path)
@@ -92,12 +92,12 @@ func TestClearedTaskStaysGone(t *testing.T) {
 	h.Say("/compact")
 	h.Say("/clear")
 	const task = "Rename the billing package."
-	rig.WantNone(t, "the first request after /clear", lastRequest(t, h.Ask(task)).Text, ours, scenario.Task)
+	scenario.WantNone(t, "the first request after /clear", lastRequest(t, h.Ask(task)).Text, ours, scenario.Task)
 	h.Say("go on")
 	h.Say("/compact")
 	request := lastRequest(t, h.Ask("go on"))
-	rig.WantAll(t, "the new session's request", request.Text, task)
-	rig.WantNone(t, "the new session's request", request.Text, scenario.Task)
+	scenario.Want(t, "the new session's request", request.Text, task)
+	scenario.WantNone(t, "the new session's request", request.Text, scenario.Task)
 }
 
 func TestAnchorOutlastsARestart(t *testing.T) {
@@ -108,7 +108,7 @@ func TestAnchorOutlastsARestart(t *testing.T) {
 	h.Say("/compact")
 	h.Resume(h.Session)
 	request := lastRequest(t, h.Ask("go on"))
-	rig.WantAll(t, "the resumed request", request.Text, scenario.Task, scenario.RuleA)
+	scenario.Want(t, "the resumed request", request.Text, scenario.Task, scenario.RuleA)
 	if n := strings.Count(request.Text, "[State Anchor]"); n != 1 {
 		t.Errorf("the resumed request holds %d anchors", n)
 	}
@@ -131,7 +131,7 @@ func TestAnchorOutlastsAFork(t *testing.T) {
 	if h.Session == original {
 		t.Fatal("the host did not fork")
 	}
-	rig.WantAll(t, "the fork's request", request.Text, scenario.Task, scenario.RuleA, scenario.RuleB)
+	scenario.Want(t, "the fork's request", request.Text, scenario.Task, scenario.RuleA, scenario.RuleB)
 }
 
 func TestAnchorHoldsTasksAndErrors(t *testing.T) {
@@ -145,8 +145,8 @@ func TestAnchorHoldsTasksAndErrors(t *testing.T) {
 	h.Say("go on")
 	h.Say("/compact")
 	anchor := strings.Join(notices(lastRequest(t, h.Ask("go on"))), "\n")
-	rig.WantAll(t, "the anchor", anchor, "next: Wire the retries", "queue is unreachable")
-	rig.WantNone(t, "the anchor", anchor, "Tool loaded", "next: Write the consumer")
+	scenario.Want(t, "the anchor", anchor, "next: Wire the retries", "queue is unreachable")
+	scenario.WantNone(t, "the anchor", anchor, "Tool loaded", "next: Write the consumer")
 }
 
 func TestTaskOutlastsCompactionsWithinOneTurn(t *testing.T) {
@@ -164,6 +164,6 @@ func TestTaskOutlastsCompactionsWithinOneTurn(t *testing.T) {
 		t.Fatal("want two compactions")
 	}
 	for _, request := range log.Of(mock.Main) {
-		rig.WantAll(t, fmt.Sprint("request ", request.Number), request.Text, scenario.Task, scenario.RuleA)
+		scenario.Want(t, fmt.Sprint("request ", request.Number), request.Text, scenario.Task, scenario.RuleA)
 	}
 }

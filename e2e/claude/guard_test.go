@@ -103,7 +103,7 @@ func TestGuardCoversEachKindOfResult(t *testing.T) {
 			if refused := turn.Requests.Refused(); len(refused) > 0 || turn.Failed {
 				t.Errorf("%s\nrefused:\n%v", turn.Result, refused)
 			}
-			rig.WantAll(t, "the next request", lastRequest(t, turn).Text, ours, "saved")
+			scenario.Want(t, "the next request", lastRequest(t, turn).Text, ours, "saved")
 			hookRecords(r, h)
 		})
 	}
@@ -143,7 +143,7 @@ func TestGuardCoversBackgroundSubAgents(t *testing.T) {
 		if refused := log.Refused(); len(refused) > 0 {
 			t.Errorf("refused:\n%v", refused)
 		}
-		rig.WantAll(t, "the last request", log.Of(mock.Main).Last().Text, "is saved in")
+		scenario.Want(t, "the last request", log.Of(mock.Main).Last().Text, "is saved in")
 	})
 }
 
@@ -158,7 +158,7 @@ func TestTaskOutlastsACompactionAfterARefusal(t *testing.T) {
 	if turn.Failed || len(turn.Requests.Refused()) != 1 || len(turn.Requests.Of(mock.Summary)) != 1 {
 		t.Fatalf("want one refusal, a compaction and an answer, got: %s", turn.Result)
 	}
-	rig.WantAll(t, "the retry", lastRequest(t, turn).Text, "[State Anchor]", scenario.Task)
+	scenario.Want(t, "the retry", lastRequest(t, turn).Text, "[State Anchor]", scenario.Task)
 }
 
 func TestGuardRestsWhileThereIsRoom(t *testing.T) {

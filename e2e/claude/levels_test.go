@@ -29,7 +29,7 @@ func TestHealthySessionIsLeftAlone(t *testing.T) {
 	h.Say("go on")
 
 	for _, request := range h.Model().Requests() {
-		rig.WantNone(t, fmt.Sprint("request ", request.Number), request.Text, ours, "hook success", "hook additional context")
+		scenario.WantNone(t, fmt.Sprint("request ", request.Number), request.Text, ours, "hook success", "hook additional context")
 	}
 	records := hookRecords(r, h)
 	if said := slices.Concat(records["hook_additional_context"], records["hook_system_message"]); len(said) > 0 {
@@ -66,8 +66,8 @@ func TestOneNoticeALevel(t *testing.T) {
 		case len(fresh) > 1, step.routes && len(fresh) == 0, step.level == "ok" && len(fresh) > 0:
 			t.Errorf("notices at %s: %q", step.level, fresh)
 		case step.routes:
-			rig.WantAll(t, step.level+" notice", fresh[0], "sub-agent")
-			rig.WantNone(t, step.level+" notice", fresh[0], "%")
+			scenario.Want(t, step.level+" notice", fresh[0], "sub-agent")
+			scenario.WantNone(t, step.level+" notice", fresh[0], "%")
 		}
 		r.Await("the level "+step.level, func() bool { return r.Status(h.Session).Level == step.level })
 	}
@@ -81,7 +81,7 @@ func TestOneNoticeALevel(t *testing.T) {
 			t.Errorf("%d summaries at %s in:\n%s", n, level, daily)
 		}
 	}
-	rig.WantAll(t, "the handoff written at lockdown", r.Notes(handoffs), scenario.Task)
+	scenario.Want(t, "the handoff written at lockdown", r.Notes(handoffs), scenario.Task)
 }
 
 func TestSubAgentIsNotTheParent(t *testing.T) {
@@ -106,7 +106,7 @@ func TestSubAgentIsNotTheParent(t *testing.T) {
 		t.Fatal("the sub-agent did not work and compact as scripted")
 	}
 	for _, request := range log {
-		rig.WantNone(t, fmt.Sprint("request ", request.Number), request.Text, ours)
+		scenario.WantNone(t, fmt.Sprint("request ", request.Number), request.Text, ours)
 	}
 	if told := hookRecords(r, h)["hook_system_message"]; len(told) > 0 {
 		t.Errorf("the person was told: %s", told)

@@ -4,7 +4,6 @@ import (
 	"testing"
 
 	"github.com/ctxkeel/ctxkeel/e2e/mock"
-	"github.com/ctxkeel/ctxkeel/e2e/rig"
 	"github.com/ctxkeel/ctxkeel/e2e/scenario"
 )
 
@@ -17,13 +16,13 @@ func TestNewSessionResumesWrittenState(t *testing.T) {
 	})
 
 	h.Start()
-	rig.WantAll(t, "the new session's first request", lastRequest(t, h.Ask("where were we?")).Text,
+	scenario.Want(t, "the new session's first request", lastRequest(t, h.Ask("where were we?")).Text,
 		"[Resume] Project: billing | Task: port the export | Status: active | Next: wire the retries; drop the cron entry")
-	rig.WantAll(t, "the state", useOurs(t, h, "session_state_read", object{}), "wrote the consumer")
+	scenario.Want(t, "the state", useOurs(t, h, "session_state_read", object{}), "wrote the consumer")
 
 	useOurs(t, h, "session_state_write", object{"status": "done"})
 	h.Start()
-	rig.WantNone(t, "a request after the task is done", lastRequest(t, h.Ask("hello")).Text, ours, "port the export")
+	scenario.WantNone(t, "a request after the task is done", lastRequest(t, h.Ask("hello")).Text, ours, "port the export")
 }
 
 func TestRecallReachesPastCompactions(t *testing.T) {
@@ -40,7 +39,7 @@ func TestRecallReachesPastCompactions(t *testing.T) {
 	if len(log.Of(mock.Summary)) != 2 || log.Last().Has("48213") {
 		t.Fatal("want two compactions that lose the fact")
 	}
-	rig.WantAll(t, "the recall", useOurs(t, h, "ctxkeel_recall", object{"query": "staging ledger port"}), fact)
+	scenario.Want(t, "the recall", useOurs(t, h, "ctxkeel_recall", object{"query": "staging ledger port"}), fact)
 }
 
 // The host tells an MCP server its session once, and not again after /clear.
@@ -51,18 +50,18 @@ func TestToolsFollowTheSessionAfterClear(t *testing.T) {
 	const task = "Rename the billing package."
 	h.Say(task)
 	handoff := useOurs(t, h, "ctxkeel_handoff", object{})
-	rig.WantAll(t, "the handoff", handoff, task)
-	rig.WantNone(t, "the handoff", handoff, scenario.Task)
+	scenario.Want(t, "the handoff", handoff, task)
+	scenario.WantNone(t, "the handoff", handoff, scenario.Task)
 }
 
 func TestRememberedRuleReachesANewSession(t *testing.T) {
 	r, h := guarded(t, "")
 	const rule = "Deploy only from the release branch."
 	r.Ctxkeel("remember", "--kind", "rule", rule)
-	rig.WantAll(t, "the first request", lastRequest(t, h.Ask(scenario.Task)).Text, rule)
+	scenario.Want(t, "the first request", lastRequest(t, h.Ask(scenario.Task)).Text, rule)
 	h.Say("go on")
 	h.Say("/compact")
-	rig.WantAll(t, "the request after a compaction", lastRequest(t, h.Ask("go on")).Text, rule)
+	scenario.Want(t, "the request after a compaction", lastRequest(t, h.Ask("go on")).Text, rule)
 }
 
 func TestPinnedRuleReachesANewSession(t *testing.T) {
@@ -72,6 +71,6 @@ func TestPinnedRuleReachesANewSession(t *testing.T) {
 	h.Say("pin: " + rule)
 	h.Start()
 	request := lastRequest(t, h.Ask("hello"))
-	rig.WantAll(t, "the new session's request", request.Text, rule)
-	rig.WantNone(t, "the new session's request", request.Text, scenario.Task)
+	scenario.Want(t, "the new session's request", request.Text, rule)
+	scenario.WantNone(t, "the new session's request", request.Text, scenario.Task)
 }

@@ -30,11 +30,11 @@ func TestStrictStopsAtTheRedZone(t *testing.T) {
 	if ran || !result.IsError {
 		t.Fatalf("a tool ran in the red zone: %+v", result)
 	}
-	rig.WantAll(t, "the refusal", result.Text, ours, "/compact")
+	scenario.Want(t, "the refusal", result.Text, ours, "/compact")
 	r.Await("a drafted handoff", func() bool { return strings.Contains(r.Notes(handoffs), scenario.Task) })
 
 	// The ways out: ctxkeel's tools, a sub-agent, and a compaction.
-	rig.WantAll(t, "the handoff", useOurs(t, h, "ctxkeel_handoff", object{}), scenario.Task)
+	scenario.Want(t, "the handoff", useOurs(t, h, "ctxkeel_handoff", object{}), scenario.Task)
 	h.Model().Script(func(request mock.Request) mock.Reply {
 		if request.Kind == mock.SubAgent && len(request.Results) == 0 {
 			return mock.Use("Bash", object{"command": "touch delegated"})
@@ -68,14 +68,14 @@ func TestStrictRoutesWorkAndThenLocksDown(t *testing.T) {
 	if r.Exists("direct") {
 		t.Error("a tool ran in the main session")
 	}
-	rig.WantAll(t, "the refusal", refusal.Text, ours, "sub-agent")
+	scenario.Want(t, "the refusal", refusal.Text, ours, "sub-agent")
 
 	reach("lockdown", 195_100)
 	turn := h.Ask("one more thing")
 	if len(turn.Requests) > 0 {
 		t.Error("a prompt reached the model")
 	}
-	rig.WantAll(t, "what the person sees", turn.Output, "/compact")
+	scenario.Want(t, "what the person sees", turn.Output, "/compact")
 	h.Say("/compact")
 	if ran, result := runs(t, r, h, "after-compact"); !ran {
 		t.Errorf("still stopped after /compact: %s", result.Text)
@@ -115,7 +115,7 @@ func TestObserveChangesNothing(t *testing.T) {
 	}
 
 	for _, request := range h.Model().Requests() {
-		rig.WantNone(t, fmt.Sprint("request ", request.Number), request.Text, ours)
+		scenario.WantNone(t, fmt.Sprint("request ", request.Number), request.Text, ours)
 	}
 	if said := hookRecords(r, h)["hook_additional_context"]; len(said) > 0 {
 		t.Errorf("hooks injected: %q", said)
@@ -149,7 +149,7 @@ func breakRule(t *testing.T, r *rig.Rig, h *claude.Host) (request mock.Request, 
 		t.Fatal("the host did not compact")
 	}
 	request = lastRequest(t, turn)
-	rig.WantNone(t, "the answer to an echoed command", request.LastUser+request.Results[0].Text, ours)
+	scenario.WantNone(t, "the answer to an echoed command", request.LastUser+request.Results[0].Text, ours)
 
 	// The project is no repository, so the push itself goes nowhere.
 	request = lastRequest(t, h.Ask("finish up", mock.Use("Bash", object{"command": breach + "; touch pushed"})))
@@ -162,7 +162,7 @@ func TestBrokenRuleIsNoted(t *testing.T) {
 	if !ran {
 		t.Error("protect stopped the call")
 	}
-	rig.WantAll(t, "the answer to the breach", request.Results[0].Text+request.LastUser, ours, neverRule)
+	scenario.Want(t, "the answer to the breach", request.Results[0].Text+request.LastUser, ours, neverRule)
 	hookRecords(r, h)
 	signals := r.Status(h.Session).Signals
 	if len(signals) != 1 || signals[0].Kind != "rule" || !strings.Contains(signals[0].Evidence, "git push") {
@@ -180,5 +180,5 @@ func TestStrictDeniesABreach(t *testing.T) {
 	if ran || !request.Results[0].IsError {
 		t.Errorf("the call ran: %+v", request.Results[0])
 	}
-	rig.WantAll(t, "the refusal", request.Results[0].Text, ours, neverRule)
+	scenario.Want(t, "the refusal", request.Results[0].Text, ours, neverRule)
 }

@@ -180,7 +180,7 @@ func TestRescue(t *testing.T) {
 			if turn.Failed || len(turn.Requests.Refused()) > 0 {
 				t.Fatalf("the copy is stuck too: %s", turn.Result)
 			}
-			rig.WantAll(t, "the resumed request", lastRequest(t, turn).Text, scenario.Task, scenario.RuleA)
+			scenario.Want(t, "the resumed request", lastRequest(t, turn).Text, scenario.Task, scenario.RuleA)
 		})
 	}
 }
@@ -197,8 +197,8 @@ func TestRescueWhileTheHostRuns(t *testing.T) {
 		t.Fatalf("the copy is stuck too: %s", turn.Result)
 	}
 	request := lastRequest(t, turn)
-	rig.WantAll(t, "the resumed request", request.Text, scenario.Task, scenario.RuleA)
-	rig.WantNone(t, "what the person sees", turn.Output, "is stuck")
+	scenario.Want(t, "the resumed request", request.Text, scenario.Task, scenario.RuleA)
+	scenario.WantNone(t, "what the person sees", turn.Output, "is stuck")
 }
 
 // The limit is one that ctxkeel could not know, so the first batch kills the session.
@@ -209,7 +209,7 @@ func TestRefusalIsToldAndLearned(t *testing.T) {
 		t.Fatal("the batch went through")
 	}
 	turn := h.Ask("hello?")
-	rig.WantAll(t, "what the person sees", turn.Output+strings.Join(hookRecords(r, h)["hook_system_message"], ""), "ctxkeel rescue")
+	scenario.Want(t, "what the person sees", turn.Output+strings.Join(hookRecords(r, h)["hook_system_message"], ""), "ctxkeel rescue")
 
 	h.Start()
 	if turn := o.run(h); turn.Failed || len(turn.Requests.Refused()) > 0 {
@@ -224,7 +224,7 @@ func TestRescueLeavesAHealthySessionAlone(t *testing.T) {
 	projects := r.InHome(".claude/projects")
 	before := r.Snapshot(projects)
 	result := r.Run(r.Bin, "rescue", h.Session)
-	rig.WantAll(t, "the answer", result.Stdout+result.Stderr, "not stuck")
+	scenario.Want(t, "the answer", result.Stdout+result.Stderr, "not stuck")
 	if len(r.Snapshot(projects)) != len(before) {
 		t.Error("a copy was made")
 	}

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/ctxkeel/ctxkeel/e2e/mock"
-	"github.com/ctxkeel/ctxkeel/e2e/rig"
 	"github.com/ctxkeel/ctxkeel/e2e/scenario"
 )
 
@@ -91,7 +90,7 @@ func TestHostWorksWithBrokenSettings(t *testing.T) {
 	if doctor.Code != 1 {
 		t.Errorf("doctor exited with %d", doctor.Code)
 	}
-	rig.WantAll(t, "doctor's report", doctor.Stdout+doctor.Stderr, "config.toml", "strickt")
+	scenario.Want(t, "doctor's report", doctor.Stdout+doctor.Stderr, "config.toml", "strickt")
 }
 
 func TestCommandKnowsTheSessionItRunsIn(t *testing.T) {
@@ -101,5 +100,5 @@ func TestCommandKnowsTheSessionItRunsIn(t *testing.T) {
 	h.Start()
 	h.Say("Rename the billing package.")
 	h.Resume(first)
-	rig.WantAll(t, "the anchor", use(t, h, "Bash", object{"command": "ctxkeel anchor"}).Text, scenario.Task)
+	scenario.Want(t, "the anchor", use(t, h, "Bash", object{"command": "ctxkeel anchor"}).Text, scenario.Task)
 }

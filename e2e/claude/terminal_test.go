@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/ctxkeel/ctxkeel/e2e/mock"
-	"github.com/ctxkeel/ctxkeel/e2e/rig"
 	"github.com/ctxkeel/ctxkeel/e2e/scenario"
 )
 
@@ -27,14 +26,14 @@ func TestTerminalShowsBothStatusLines(t *testing.T) {
 	term.Await("152K/200K")
 	term.Enter(scenario.RuleA)
 	term.Await("Context is at the warning level")
-	rig.WantAll(t, "the screen", term.Screen(), theirs)
+	scenario.Want(t, "the screen", term.Screen(), theirs)
 
 	term.Enter("/compact")
 	term.Await("Compacted")
 	h.Model().Queue(mock.Reply{Text: "last answer"})
 	term.Enter("what comes next?")
 	term.Await("last answer")
-	rig.WantAll(t, "the request after /compact", h.Model().Requests().Of(mock.Main).Last().Text, scenario.Task, scenario.RuleA)
+	scenario.Want(t, "the request after /compact", h.Model().Requests().Of(mock.Main).Last().Text, scenario.Task, scenario.RuleA)
 }
 
 func TestTerminalSaysWhenTheSessionIsStuck(t *testing.T) {
@@ -85,5 +84,5 @@ func TestWordsTypedAtAPermissionPromptAreKept(t *testing.T) {
 	term.Enter("what comes next?")
 	term.Await("last answer")
 	_, anchor, _ := strings.Cut(h.Model().Requests().Of(mock.Main).Last().Text, "[State Anchor]")
-	rig.WantAll(t, "the anchor", anchor, scenario.RuleA, scenario.RuleB)
+	scenario.Want(t, "the anchor", anchor, scenario.RuleA, scenario.RuleB)
 }

@@ -55,7 +55,7 @@ func TestOneNoticeALevel(t *testing.T) {
 			t.Errorf("level = %s, want %s", level, step.level)
 		}
 	}
-	rig.WantAll(t, "the notes", r.Notes("*.md"), "warning level) -->", "critical level) -->")
+	scenario.Want(t, "the notes", r.Notes("*.md"), "warning level) -->", "critical level) -->")
 }
 
 func TestCompactionSavesAndRestoresOnce(t *testing.T) {
@@ -66,12 +66,12 @@ func TestCompactionSavesAndRestoresOnce(t *testing.T) {
 	if len(turn.Requests.Of(mock.Summary)) != 1 {
 		t.Fatal("the host did not compact in the middle of the turn")
 	}
-	rig.WantAll(t, "the very next request", turn.Requests.Last().Text, anchor, "queue.go")
-	rig.WantAll(t, "the notes", r.Notes("*.md"), scenario.Task)
+	scenario.Want(t, "the very next request", turn.Requests.Last().Text, anchor, "queue.go")
+	scenario.Want(t, "the notes", r.Notes("*.md"), scenario.Task)
 
 	h.Say(scenario.RuleB)
 	h.CompactNow()
-	rig.WantAll(t, "the notes", r.Notes("*.md"), "compaction level) -->", scenario.RuleB)
+	scenario.Want(t, "the notes", r.Notes("*.md"), "compaction level) -->", scenario.RuleB)
 	h.Resume(h.Session)
 	h.Say("go on")
 	if n := strings.Count(h.Ask("and on").Requests.Last().Text, anchor); n != 1 {
@@ -89,7 +89,7 @@ func TestGuardReachesIntoScripts(t *testing.T) {
 	if turn.Failed || len(turn.Requests.Refused()) > 0 {
 		t.Fatal("a request was refused")
 	}
-	rig.WantAll(t, "the request", turn.Requests.Last().Text, ours, "entry 00200")
+	scenario.Want(t, "the request", turn.Requests.Last().Text, ours, "entry 00200")
 }
 
 func TestLongOutputThatTheHostCutsIsLeftAlone(t *testing.T) {
@@ -112,7 +112,7 @@ func TestStrictSendsWorkToASubAgent(t *testing.T) {
 	if r.Exists("direct") {
 		t.Error("a tool ran in the main session")
 	}
-	rig.WantAll(t, "the refusal", turn.Requests.Last().Results[0].Text, ours, "spawn_agent")
+	scenario.Want(t, "the refusal", turn.Requests.Last().Results[0].Text, ours, "spawn_agent")
 
 	h.Model().Script(func(request mock.Request) mock.Reply {
 		if request.Kind == mock.SubAgent && !request.Has("touch delegated") {
@@ -135,7 +135,7 @@ func TestAPromptThatCannotFitIsRefused(t *testing.T) {
 	if len(turn.Requests) > 0 {
 		t.Error("the prompt was sent")
 	}
-	rig.WantAll(t, "what the person was told", strings.Join(turn.Told, "\n"), "ctxkeel", "not sent")
+	scenario.Want(t, "what the person was told", strings.Join(turn.Told, "\n"), "ctxkeel", "not sent")
 }
 
 func TestMCPServerAndSkill(t *testing.T) {
@@ -146,13 +146,13 @@ func TestMCPServerAndSkill(t *testing.T) {
 	h.Say("Another session's task.")
 	h.Resume(mine)
 	request := h.Ask("draft a handoff", mock.Use("mcp__ctxkeel.ctxkeel_handoff", nil)).Requests.Last()
-	rig.WantAll(t, "the tool's answer", request.Results[0].Text, scenario.Task)
-	rig.WantAll(t, "the list of skills", request.Text, "ctxkeel/SKILL.md")
+	scenario.Want(t, "the tool's answer", request.Results[0].Text, scenario.Task)
+	scenario.Want(t, "the list of skills", request.Text, "ctxkeel/SKILL.md")
 }
 
 func TestDoctorFindsUntrustedHooks(t *testing.T) {
 	r, h := bare(t)
-	rig.WantAll(t, "init's advice", r.Ctxkeel("init", "codex", "--yes"), "trust")
+	scenario.Want(t, "init's advice", r.Ctxkeel("init", "codex", "--yes"), "trust")
 	h.Distrust = true
 	if turn := h.Ask(scenario.Task, codex.Shell("true").At(200_000)); turn.Requests.Last().Has(ours) {
 		t.Fatal("init granted the trust itself")
@@ -169,7 +169,7 @@ func TestDoctorFindsUntrustedHooks(t *testing.T) {
 	// Codex has since written to the file, so uninstall cannot just put the old bytes back.
 	r.Ctxkeel("uninstall", "--yes")
 	left := r.Read(r.InHome(".codex/config.toml"))
-	rig.WantAll(t, "the settings", left, "# My Codex settings", "# it is a scratch machine")
+	scenario.Want(t, "the settings", left, "# My Codex settings", "# it is a scratch machine")
 	if strings.Contains(left, "mcp_servers") {
 		t.Errorf("the server is still there:\n%s", left)
 	}
@@ -182,5 +182,5 @@ func TestAnImageThatCannotFitIsSetAside(t *testing.T) {
 	if len(request.Images) > 0 {
 		t.Error("the image was sent")
 	}
-	rig.WantAll(t, "the result", request.Results[0].Text, ours)
+	scenario.Want(t, "the result", request.Results[0].Text, ours)
 }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/ctxkeel/ctxkeel/e2e/claude"
 	"github.com/ctxkeel/ctxkeel/e2e/mock"
-	"github.com/ctxkeel/ctxkeel/e2e/rig"
 	"github.com/ctxkeel/ctxkeel/e2e/scenario"
 )
 
@@ -48,7 +47,7 @@ func rescueFrom413(t *testing.T, format string) {
 	if len(log.Refused()) > 0 {
 		t.Fatal("the copy is stuck too")
 	}
-	rig.WantAll(t, "the resumed request", log.Last().Text, scenario.Task, scenario.RuleA, "where were we?")
+	scenario.Want(t, "the resumed request", log.Last().Text, scenario.Task, scenario.RuleA, "where were we?")
 	if got := r.Status(rescued.ID); got.Path != rescued.Path || got.Counts.Prompts != stuck.Counts.Prompts+1 {
 		t.Errorf("after the resume, status = %+v", got)
 	}
@@ -70,7 +69,7 @@ func TestRescueRestoresATaskThatWasCompactedAway(t *testing.T) {
 	var rescued struct{ ID string }
 	r.JSON(&rescued, "rescue", h.Session)
 	log := h.Model().During(func() { r.Must("codex", "exec", "--skip-git-repo-check", "resume", rescued.ID, "where were we?") })
-	rig.WantAll(t, "the resumed request", log.Last().Text, ours, scenario.Task)
+	scenario.Want(t, "the resumed request", log.Last().Text, ours, scenario.Task)
 }
 
 func TestHandoffFromClaudeCode(t *testing.T) {
@@ -96,6 +95,6 @@ func TestHandoffFromClaudeCode(t *testing.T) {
 	term.Await("Use existing model") // a question of the first launch
 	term.Press("Down", "Enter")
 	r.Await("Codex's first request", func() bool { return len(h.Model().Requests().Of(mock.Main)) > 0 })
-	rig.WantAll(t, "the first request", h.Model().Requests().Of(mock.Main)[0].Text,
+	scenario.Want(t, "the first request", h.Model().Requests().Of(mock.Main)[0].Text,
 		scenario.Task, scenario.RuleA, "retries by itself", `wire up "the worker" and don't touch $HOME or `+"`pwd`")
 }

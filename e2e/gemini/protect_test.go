@@ -26,7 +26,7 @@ func TestOneNoticeALevel(t *testing.T) {
 			t.Errorf("request %d holds %d notices, want %d", i+1, n, want)
 		}
 	}
-	rig.WantAll(t, "the notes", r.Notes("*.md"), "warning level) -->", scenario.Task)
+	scenario.Want(t, "the notes", r.Notes("*.md"), "warning level) -->", scenario.Task)
 
 	status := r.Status(h.Session)
 	c := status.Context
@@ -64,7 +64,7 @@ func TestAnchorFollowsACompressionMidTurn(t *testing.T) {
 	if log.Of(mock.SubAgent).Last().Has(anchor) {
 		t.Error("the sub-agent got the anchor")
 	}
-	rig.WantAll(t, "the notes", r.Notes("*.md"), "level) -->", scenario.Task)
+	scenario.Want(t, "the notes", r.Notes("*.md"), "level) -->", scenario.Task)
 	if status := r.Status(h.Session); status.Counts != (rig.Counts{Prompts: 2, ToolCalls: 3, Compactions: 1}) {
 		t.Errorf("counts = %+v", status.Counts)
 	}
@@ -82,15 +82,15 @@ func TestStrictStopsAtTheRedZone(t *testing.T) {
 	if r.Exists("direct") || !r.Exists("delegated") {
 		t.Errorf("ran directly: %v; ran in a sub-agent: %v", r.Exists("direct"), r.Exists("delegated"))
 	}
-	rig.WantAll(t, "the refusal", log[3].Results[0].Text, ours, "/compress")
-	rig.WantAll(t, "our tool's answer", log[4].Results[0].Text, scenario.Task)
+	scenario.Want(t, "the refusal", log[3].Results[0].Text, ours, "/compress")
+	scenario.Want(t, "our tool's answer", log[4].Results[0].Text, scenario.Task)
 }
 
 func TestMCPServerAndSkill(t *testing.T) {
 	_, h := guarded(t, "")
 	request := h.Ask(scenario.Task, mock.Use("mcp_ctxkeel_ctxkeel_handoff", nil)).Requests.Last()
-	rig.WantAll(t, "the tool's answer", request.Results[0].Text, scenario.Task)
-	rig.WantAll(t, "the list of skills", request.System, "ctxkeel/SKILL.md")
+	scenario.Want(t, "the tool's answer", request.Results[0].Text, scenario.Task)
+	scenario.Want(t, "the list of skills", request.System, "ctxkeel/SKILL.md")
 }
 
 func TestAPromptThatCannotFitIsRefused(t *testing.T) {
@@ -100,7 +100,7 @@ func TestAPromptThatCannotFitIsRefused(t *testing.T) {
 	if len(h.Model().Requests()) > 0 {
 		t.Error("the prompt was sent")
 	}
-	rig.WantAll(t, "what the person was told", result.Stdout+result.Stderr, "ctxkeel", "not sent")
+	scenario.Want(t, "what the person was told", result.Stdout+result.Stderr, "ctxkeel", "not sent")
 }
 
 func TestDoctorFindsAnUntrustedFolder(t *testing.T) {
@@ -111,7 +111,7 @@ func TestDoctorFindsAnUntrustedFolder(t *testing.T) {
 		t.Errorf("in a trusted folder:\n%s", report)
 	}
 	r.Write(r.InHome(".gemini/trustedFolders.json"), "{}")
-	rig.WantAll(t, "doctor's report", r.Run(r.Bin, "doctor").Stdout, problem)
+	scenario.Want(t, "doctor's report", r.Run(r.Bin, "doctor").Stdout, problem)
 }
 
 func TestAnImageThatCannotFitIsSetAside(t *testing.T) {
@@ -121,5 +121,5 @@ func TestAnImageThatCannotFitIsSetAside(t *testing.T) {
 	if len(request.Images) > 0 {
 		t.Error("the image was sent")
 	}
-	rig.WantAll(t, "the result", request.Results[0].Text, ours)
+	scenario.Want(t, "the result", request.Results[0].Text, ours)
 }

@@ -34,7 +34,7 @@ func TestStuckSessionIsRescued(t *testing.T) {
 	if turn.Failed {
 		t.Fatalf("the copy is stuck too:\n%s", turn.Output)
 	}
-	rig.WantAll(t, "the resumed request", turn.Requests.Last().Text, scenario.Task, "read all the logs")
+	scenario.Want(t, "the resumed request", turn.Requests.Last().Text, scenario.Task, "read all the logs")
 }
 
 func TestRescueRestoresATaskThatWasCompressedAway(t *testing.T) {
@@ -46,14 +46,17 @@ func TestRescueRestoresATaskThatWasCompressedAway(t *testing.T) {
 	}
 	h.Model().Limit(func(l *mock.Limits) { l.Tokens = 100_000 })
 	h.Model().Queue(h.ReadLogs(8, 60_000))
-	r.Terminal("gemini --yolo --resume " + h.Session + " --prompt-interactive 'read all the logs'").Await("API Error")
+	term := r.Terminal("gemini --yolo --resume " + h.Session) // a prompt given here is sent before the history has loaded
+	term.Await("Function Response")
+	term.Enter("read all the logs")
+	term.Await("token count")
 	r.Await("the diagnosis", func() bool { return r.Status(h.Session).Stuck == "tokens" })
 
 	var rescued struct{ ID string }
 	r.JSON(&rescued, "rescue", h.Session)
 	prompts := r.Status(h.Session).Counts.Prompts
 	h.Session = rescued.ID
-	rig.WantAll(t, "the resumed request", h.Ask("where were we?").Requests.Last().Text, ours, scenario.Task)
+	scenario.Want(t, "the resumed request", h.Ask("where were we?").Requests.Last().Text, ours, scenario.Task)
 	if got := r.Status(h.Session).Counts.Prompts; got != prompts+1 {
 		t.Errorf("the copy has %d prompts, want %d", got, prompts+1)
 	}
@@ -74,7 +77,7 @@ func TestHandoffArrivesAndCompressSaves(t *testing.T) {
 	h.Model().Queue(mock.Reply{Text: "carrying on", Tokens: warning})
 	term := r.Terminal(command)
 	term.Await("carrying on")
-	rig.WantAll(t, "the first request", h.Model().Requests().Of(mock.Main)[1].Text, scenario.Task, scenario.RuleA)
+	scenario.Want(t, "the first request", h.Model().Requests().Of(mock.Main)[1].Text, scenario.Task, scenario.RuleA)
 	term.Await("ctxkeel: Context is at the warning level") // the person is told
 
 	h.Model().Queue(mock.Reply{Text: "noted that", Tokens: warning})
@@ -82,12 +85,12 @@ func TestHandoffArrivesAndCompressSaves(t *testing.T) {
 	term.Await("noted that")
 	term.Enter("/compress")
 	term.Await("compressed")
-	rig.WantAll(t, "the notes", r.Notes("*.md"), "compaction level) -->", scenario.RuleB)
+	scenario.Want(t, "the notes", r.Notes("*.md"), "compaction level) -->", scenario.RuleB)
 
 	h.Model().Queue(mock.Reply{Text: "still here"})
 	term.Enter("go on with it")
 	term.Await("still here")
-	rig.WantAll(t, "the next request", h.Model().Requests().Of(mock.Main).Last().LastUser, anchor, scenario.RuleB)
+	scenario.Want(t, "the next request", h.Model().Requests().Of(mock.Main).Last().LastUser, anchor, scenario.RuleB)
 	var listed struct{ Sessions []rig.Status }
 	r.JSON(&listed, "status")
 	for _, status := range listed.Sessions {

@@ -165,7 +165,6 @@ func (s *Server) serve(w http.ResponseWriter, in *http.Request) {
 
 // decide gives the request its place in the log and its reply.
 func (s *Server) decide(r *Request) {
-
 	var script func(Request) Reply
 	s.locked(func() {
 		r.Number = len(s.log) + 1

@@ -66,23 +66,17 @@ func routes(p scenario.Plugin) {
 	defer p.Model().Script(nil)
 	delegate := mock.Use("task", map[string]any{"description": "Do it", "subagent_type": "general", "prompt": mock.SubAgentMark})
 	log := p.Ask("go on", scenario.Bash("touch direct", critical), delegate)
-	if p.Made("direct") || !p.Made("delegated") || log.Of(mock.SubAgent).Last().Has(scenario.Ours) {
-		p.Errorf("the main session worked: %v; the sub-agent: %v", p.Made("direct"), p.Made("delegated"))
+	if p.Rig.Exists("direct") || !p.Rig.Exists("delegated") || log.Of(mock.SubAgent).Last().Has(scenario.Ours) {
+		p.Errorf("the main session worked: %v; the sub-agent: %v", p.Rig.Exists("direct"), p.Rig.Exists("delegated"))
 	}
 	scenario.Want(p, "the level's notice", log.Of(mock.Main)[0].LastUser, scenario.Ours, "sub-agent with task")
 }
 
-// A gateway refuses large requests in words that the host does not take for an overflow.
 func TestRescue(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
 	h := opencode.New(r)
-	h.Model().Script(func(request mock.Request) mock.Reply {
-		if request.Bytes < 200_000 {
-			return mock.Reply{}
-		}
-		return mock.Reply{Error: &mock.Refusal{Status: 400, Message: "upstream rejected: payload exceeds gateway policy"}}
-	})
+	h.Model().Script(scenario.StrictGateway)
 	h.Say(scenario.Task)
 	h.Say(scenario.RuleA)
 	h.Compact() // with no hook to restore the task, the copy has to

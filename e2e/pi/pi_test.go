@@ -77,17 +77,11 @@ func compactsWhenAsked(p scenario.Plugin) {
 	scenario.Want(p, "the next request", p.Ask("go on").Last().Text, "[State Anchor]", scenario.RuleA)
 }
 
-// A gateway refuses large requests in words that the host does not take for an overflow.
 func TestRescue(t *testing.T) {
 	inBothVersions(t, func(t *testing.T, pkg string) {
 		r := rig.New(t)
 		h := pi.New(r, pkg)
-		h.Model().Script(func(request mock.Request) mock.Reply {
-			if request.Bytes < 200_000 {
-				return mock.Reply{}
-			}
-			return mock.Reply{Error: &mock.Refusal{Status: 400, Message: "upstream rejected: payload exceeds gateway policy"}}
-		})
+		h.Model().Script(scenario.StrictGateway)
 		h.Say(scenario.Task)
 		h.Say(scenario.RuleA)
 		h.Compact() // with no hook to restore the task, the copy has to

@@ -97,27 +97,9 @@ func (p Plugin) Use(call mock.Reply) mock.Result {
 	return results[0]
 }
 
-// Want checks that text holds each of wanted.
-func Want(t testing.TB, where, text string, wanted ...string) {
-	t.Helper()
-	for _, want := range wanted {
-		if !strings.Contains(text, want) {
-			t.Errorf("%s lacks %q; it ends:\n%s", where, want, text[max(0, len(text)-1500):])
-		}
-	}
-}
-
 // Bash is the reply that runs a command, in a context of at least so many tokens.
 func Bash(command string, tokens int) mock.Reply {
-	reply := mock.Use("bash", map[string]any{"command": command, "description": "Run it"})
-	reply.Tokens = tokens
-	return reply
-}
-
-// Made reports whether the project has a file of this name.
-func (p Plugin) Made(name string) bool {
-	_, err := os.Stat(filepath.Join(p.Rig.Project, name))
-	return err == nil
+	return mock.Use("bash", map[string]any{"command": command, "description": "Run it"}).At(tokens)
 }
 
 // summaries counts those written at a level, in every session so far.
@@ -189,10 +171,10 @@ func deniesBreach(p Plugin) {
 	p.Say(rule)
 	// The project is no repository, so the push itself would go nowhere.
 	result := p.Use(Bash("git push origin main; touch pushed", 0))
-	if Want(p, "the refusal", result.Text, Ours, rule); p.Made("pushed") || !result.IsError {
+	if Want(p, "the refusal", result.Text, Ours, rule); p.Rig.Exists("pushed") || !result.IsError {
 		p.Error("the call ran")
 	}
-	if p.Use(Bash("touch allowed", 0)); !p.Made("allowed") {
+	if p.Use(Bash("touch allowed", 0)); !p.Rig.Exists("allowed") {
 		p.Error("another call was stopped too")
 	}
 }
@@ -284,4 +266,12 @@ func brokenBinary(p Plugin) {
 			p.Errorf("with a %s binary: %+v", fault.name, result)
 		}
 	}
+}
+
+// StrictGateway is a script that refuses large requests, in words that no host takes for an overflow.
+func StrictGateway(request mock.Request) mock.Reply {
+	if request.Bytes < 200_000 {
+		return mock.Reply{}
+	}
+	return mock.Reply{Error: &mock.Refusal{Status: 400, Message: "upstream rejected: payload exceeds gateway policy"}}
 }

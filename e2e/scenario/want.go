@@ -1,12 +1,12 @@
-package rig
+package scenario
 
 import (
 	"strings"
 	"testing"
 )
 
-// WantAll reports each part that text lacks. where names the text.
-func WantAll(t *testing.T, where, text string, wanted ...string) {
+// Want checks that text holds each of wanted.
+func Want(t testing.TB, where, text string, wanted ...string) {
 	t.Helper()
 	for _, want := range wanted {
 		if !strings.Contains(text, want) {
@@ -15,8 +15,8 @@ func WantAll(t *testing.T, where, text string, wanted ...string) {
 	}
 }
 
-// WantNone reports each part that text holds.
-func WantNone(t *testing.T, where, text string, unwanted ...string) {
+// WantNone checks that text holds none of unwanted.
+func WantNone(t testing.TB, where, text string, unwanted ...string) {
 	t.Helper()
 	for _, word := range unwanted {
 		if at := strings.Index(text, word); at >= 0 {
