@@ -42,7 +42,7 @@ func (a *Adapter) checkStores(ctx context.Context) (version string, problems []h
 	agents, _ := os.ReadDir(a.Roots()[0]) // there are none before the first run
 	for _, agent := range agents {
 		file := filepath.Join(a.Roots()[0], agent.Name(), "agent", databaseName)
-		if !exists(file) {
+		if !host.Exists(file) {
 			continue
 		}
 		if _, _, err := databaseSessions(ctx, file); err != nil {

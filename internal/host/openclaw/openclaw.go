@@ -89,11 +89,11 @@ func agentSessions(ctx context.Context, root string) ([]host.Ref, error) {
 	for _, agent := range agents {
 		var refs []host.Ref
 		var inUse bool
-		if database := filepath.Join(root, agent.Name(), "agent", databaseName); exists(database) {
+		if database := filepath.Join(root, agent.Name(), "agent", databaseName); host.Exists(database) {
 			refs, inUse, err = databaseSessions(ctx, database)
 			problems = append(problems, err)
 		}
-		if dir := filepath.Join(root, agent.Name(), "sessions"); !inUse && exists(dir) {
+		if dir := filepath.Join(root, agent.Name(), "sessions"); !inUse && host.Exists(dir) {
 			refs, err = folderSessions(ctx, dir)
 			problems = append(problems, err)
 		}
@@ -115,11 +115,6 @@ func (a *Adapter) Read(ctx context.Context, ref host.Ref, cur *host.Cursor, emit
 
 // isDatabase goes by the name first, so that a damaged store is reported and not skipped.
 func isDatabase(path string) bool { return filepath.Base(path) == databaseName || sqlitero.Is(path) }
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}
 
 // setting gives an environment variable that names a path, as the host takes it.
 func (a *Adapter) setting(variable string) string {
