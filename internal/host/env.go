@@ -30,3 +30,6 @@ func Exists(paths ...string) bool {
 		return err == nil
 	})
 }
+
+// IsOff reports whether a setting that is on by default has been turned off.
+func IsOff(setting *bool) bool { return setting != nil && !*setting }

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strconv"
 
+	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/session"
 	"github.com/ctxkeel/ctxkeel/internal/setup"
 )
@@ -35,7 +36,7 @@ func (a *Adapter) settingsFor(dir string) settings {
 func (a *Adapter) readSettings(facts *session.Facts) {
 	s := a.settingsFor(facts.Dir)
 	facts.Window = s.AutoCompactWindow
-	if s.AutoCompactEnabled != nil && !*s.AutoCompactEnabled {
+	if host.IsOff(s.AutoCompactEnabled) {
 		facts.CompactsAt = session.Never
 	}
 }

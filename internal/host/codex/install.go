@@ -119,7 +119,7 @@ func (a *Adapter) checkTrust(s *settings) []host.Problem {
 				}
 				switch {
 				case !isOurHook(h.Command):
-				case off(approval.Enabled):
+				case host.IsOff(approval.Enabled):
 					disabled = append(disabled, event)
 				case approval.TrustedHash != digest(event, group.Matcher, h):
 					untrusted = append(untrusted, event)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/regular"
 	"github.com/ctxkeel/ctxkeel/internal/setup"
 )
@@ -32,10 +33,10 @@ type settings struct {
 	}
 }
 
-func off(setting *bool) bool { return setting != nil && !*setting }
-
 // hooksOff allows for the feature's older name.
-func (s *settings) hooksOff() bool { return off(cmp.Or(s.Features.Hooks, s.Features.CodexHooks)) }
+func (s *settings) hooksOff() bool {
+	return host.IsOff(cmp.Or(s.Features.Hooks, s.Features.CodexHooks))
+}
 
 func decodeSettings(doc []byte, into any) error {
 	const maxMarks = 10_000 // the host adds a few for each project that it is trusted in

@@ -63,7 +63,7 @@ func (a *Adapter) Check(context.Context, host.Kit) []host.Problem {
 		return []host.Problem{{What: "the settings cannot be read: " + err.Error(), Fix: "correct the file"}}
 	}
 	var problems []host.Problem
-	if off(s.HooksConfig.Enabled) {
+	if host.IsOff(s.HooksConfig.Enabled) {
 		problems = append(problems, host.Problem{What: "hooks are turned off", Fix: "remove hooksConfig.enabled from Gemini CLI's settings"})
 	}
 	if slices.Contains(s.HooksConfig.Disabled, ownName) {
@@ -77,7 +77,7 @@ func (a *Adapter) Check(context.Context, host.Kit) []host.Problem {
 	}
 	var servers map[string]struct{ Enabled *bool }
 	_ = setup.DecodeFile(a.path("mcp-server-enablement.json"), &servers) // the CLI ignores a damaged one too
-	if off(servers[ownName].Enabled) || slices.Contains(s.MCP.Excluded, ownName) || len(s.MCP.Allowed) > 0 && !slices.Contains(s.MCP.Allowed, ownName) {
+	if host.IsOff(servers[ownName].Enabled) || slices.Contains(s.MCP.Excluded, ownName) || len(s.MCP.Allowed) > 0 && !slices.Contains(s.MCP.Allowed, ownName) {
 		problems = append(problems, host.Problem{
 			What: "ctxkeel's MCP server is disabled", Fix: "run gemini mcp enable ctxkeel, and check mcp.allowed and mcp.excluded in the settings",
 			Warning: true,
@@ -91,7 +91,7 @@ func (a *Adapter) trusts(s *settings, dir string) bool {
 	switch told := a.env.Getenv("GEMINI_CLI_TRUST_WORKSPACE"); {
 	case told == "false" || a.env.Getenv("GEMINI_RESTRICTED_MODE") == "true":
 		return false
-	case told == "true" || off(s.Security.FolderTrust.Enabled):
+	case told == "true" || host.IsOff(s.Security.FolderTrust.Enabled):
 		return true
 	}
 	var rules map[string]string

@@ -74,5 +74,3 @@ func (s *settings) ruleFiles() []string {
 	}
 	return names
 }
-
-func off(setting *bool) bool { return setting != nil && !*setting }

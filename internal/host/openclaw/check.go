@@ -103,12 +103,12 @@ func (c config) checkPlugin(file string) []host.Problem {
 	plugins := c.Plugins
 	entry, installed := plugins.Entries[pluginID]
 	access := entry.Hooks.AllowConversationAccess
-	add(isFalse(plugins.Enabled), "plugins are switched off", "remove plugins.enabled from "+file)
+	add(host.IsOff(plugins.Enabled), "plugins are switched off", "remove plugins.enabled from "+file)
 	add(slices.Contains(plugins.Deny, pluginID), "plugins.deny lists ctxkeel", "remove it from that list in "+file)
 	add(installed && len(plugins.Allow) > 0 && !slices.Contains(plugins.Allow, pluginID), "plugins.allow does not list ctxkeel", reinstall)
-	add(isFalse(entry.Enabled), "the plugin is disabled", reinstall)
+	add(host.IsOff(entry.Enabled), "the plugin is disabled", reinstall)
 	add(installed && (access == nil || !*access), "the plugin has no conversation access, so it can restore nothing", reinstall)
-	add(isFalse(entry.Hooks.AllowPromptInjection), "the plugin may not add to prompts, so it can restore nothing",
+	add(host.IsOff(entry.Hooks.AllowPromptInjection), "the plugin may not add to prompts, so it can restore nothing",
 		"remove plugins.entries.ctxkeel.hooks.allowPromptInjection from "+file)
 	return problems
 }

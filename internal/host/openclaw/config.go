@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/regular"
 	"github.com/ctxkeel/ctxkeel/internal/setup"
 )
@@ -79,11 +80,9 @@ func (c config) mayServeGroups() bool {
 			return true
 		}
 		closed := settings.GroupPolicy == "disabled" && len(settings.Accounts) == 0 && !settings.DM.GroupEnabled
-		if !closed && !isFalse(settings.Enabled) {
+		if !closed && !host.IsOff(settings.Enabled) {
 			return true
 		}
 	}
 	return !c.complete
 }
-
-func isFalse(setting *bool) bool { return setting != nil && !*setting }

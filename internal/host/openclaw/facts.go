@@ -82,7 +82,7 @@ func (a *Adapter) settingsFacts(store string, hasGroups func() bool) session.Fac
 	}
 	settings, _ := readConfig(a.configPath(stateDir)) // settings that cannot be read rule nothing out
 	facts := session.Facts{SharedMemory: settings.mayServeGroups() || hasGroups()}
-	if isFalse(settings.Agents.Defaults.Compaction.Enabled) {
+	if host.IsOff(settings.Agents.Defaults.Compaction.Enabled) {
 		facts.CompactsAt = session.Never
 	}
 	return facts

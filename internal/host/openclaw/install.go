@@ -28,9 +28,7 @@ const pluginPackage = `{
 `
 
 // Present implements [host.Installer].
-func (a *Adapter) Present() bool {
-	return host.Exists(a.configPath(a.stateDir())) || host.Exists(a.Roots()[0])
-}
+func (a *Adapter) Present() bool { return host.Exists(a.configPath(a.stateDir()), a.Roots()[0]) }
 
 // Setup implements [host.Installer]. The host's own install command is not used,
 // because it drops the comments in openclaw.json.

@@ -51,7 +51,7 @@ func (a *Adapter) Check(context.Context, host.Kit) []host.Problem {
 			Fix:  "enable it in `pi config`, or remove that entry from extensions in " + a.settingsPath(),
 		})
 	}
-	if enabled := s.Compaction.Enabled; enabled != nil && !*enabled {
+	if host.IsOff(s.Compaction.Enabled) {
 		problems = append(problems, host.Problem{
 			What: "pi's automatic compaction is off, so a full session stops until somebody types /compact",
 			Fix:  "remove compaction.enabled from " + a.settingsPath(), Warning: true,

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"path/filepath"
 
+	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/session"
 	"github.com/ctxkeel/ctxkeel/internal/setup"
 )
@@ -65,7 +66,7 @@ func (a *Adapter) placeCompaction(facts *session.Facts) {
 	s := a.settingsFor(facts.Dir).Compaction
 	stated := cmp.Or(s.ModelOverrides[facts.Provider+"/"+facts.Model].ReserveTokens, s.ReserveTokens)
 	switch reserve := *cmp.Or(stated, new(usualReserve)); {
-	case s.Enabled != nil && !*s.Enabled:
+	case host.IsOff(s.Enabled):
 		facts.CompactsAt = session.Never
 	case facts.Size > 0:
 		facts.CompactsAt = max(facts.Size-reserve, 1)
