@@ -103,6 +103,9 @@ func (m *Monitor) signal(ctx context.Context, call *host.Call) (session.Answer, 
 		s.record.Owed = s.record.Owed || signal.Moment == session.Compacted
 		return session.Answer{}, nil, errors.Join(readErr, s.saveRecord(), s.saveSnapshot())
 	}
+	// A ledger this long comes from hundreds of megabytes, and reading all of it would outlast the hook.
+	const longLedger = 16 << 20
+	s.outlined = s.snapshot.Ledger.Size > longLedger
 	var answer session.Answer
 	if s.takeIn(signal); signal.Moment != "" {
 		answer, err = s.respond(ctx, call)

@@ -57,35 +57,43 @@ func (e *Entry) Append(b []byte) []byte {
 
 // DecodeLedger reads stored entries. Their texts share the memory of stored.
 func DecodeLedger(stored string) (*Ledger, error) {
-	total, _, err := survey(stored)
+	size, err := survey(stored)
 	if err != nil {
 		return nil, err
 	}
 	// Entries are large, so growing the list would cost more than counting them. One more is for a prompt that is awaited.
-	ledger := &Ledger{Entries: make([]Entry, 0, total+1)}
+	ledger := &Ledger{Entries: make([]Entry, 0, size.entries+1)}
 	for d := (decoder{rest: stored}); d.rest != ""; {
 		ledger.Add(d.entry())
 	}
 	return ledger, nil
 }
 
-// DecodeOutline is [DecodeLedger] in little memory. Of what lies well before the
-// latest compaction it keeps only the user's words, the plans and the edits.
+// DecodeOutline is [DecodeLedger] in little time and memory. Of what lies well before the latest
+// compaction it keeps only the plans, the edits, and the first and last thousand prompts.
 func DecodeOutline(stored string) (*Ledger, error) {
-	const margin = 2000 // entries, more than a host keeps through a compaction
-	total, compacted, err := survey(stored)
+	const (
+		margin     = 2000    // entries, more than a host keeps through a compaction
+		longest    = 100_000 // entries, more than any context holds
+		endPrompts = 1000
+	)
+	size, err := survey(stored)
 	if err != nil {
 		return nil, err
 	}
-	wholeFrom := max(0, compacted-margin)
+	wholeFrom, prompts := max(0, size.compacted-margin, size.entries-longest), 0
 	ledger, dropped := &Ledger{}, map[string]bool{}
 	for d := (decoder{rest: stored}); d.rest != ""; {
 		if ledger.Added == wholeFrom {
-			ledger.Entries = slices.Grow(ledger.Entries, total-wholeFrom+1)
+			ledger.Entries = slices.Grow(ledger.Entries, size.entries-wholeFrom+1)
 		}
 		e := d.entry()
 		old := ledger.Added < wholeFrom
+		if e.Kind == Prompt {
+			prompts++
+		}
 		switch {
+		case old && e.Kind == Prompt && prompts > endPrompts && prompts <= size.prompts-endPrompts:
 		case e.Kind == Result && dropped[e.ID]:
 			delete(dropped, e.ID)
 		case old && e.Kind == Call && len(e.Edited) == 0:
@@ -100,17 +108,22 @@ func DecodeOutline(stored string) (*Ledger, error) {
 	return ledger, nil
 }
 
-// survey checks stored entries, and counts them all, and those before the latest compaction or reset.
-func survey(stored string) (total, compacted int, err error) {
-	for d := (decoder{rest: stored}); d.rest != ""; total++ {
+// census counts entries: all, the prompts, and those before the latest compaction or reset.
+type census struct{ entries, prompts, compacted int }
+
+// survey checks stored entries, and counts them.
+func survey(stored string) (size census, err error) {
+	for d := (decoder{rest: stored}); d.rest != ""; size.entries++ {
 		switch e := d.entry(); {
 		case d.damaged:
-			return 0, 0, ErrDamaged
+			return census{}, ErrDamaged
+		case e.Kind == Prompt:
+			size.prompts++
 		case e.Kind == Compaction || e.Kind == Reset:
-			compacted = total
+			size.compacted = size.entries
 		}
 	}
-	return total, compacted, nil
+	return size, nil
 }
 
 type decoder struct {
