@@ -108,9 +108,9 @@ func TestHooksGetThroughTwoGigabytes(t *testing.T) {
 				answer  string
 				hooks   int
 				slowest time.Duration
-				peak    int64
+				peak    int
 			)
-			for moment := sandbox.Compacted; !strings.Contains(answer, anchorMark) && hooks < 300; moment = sandbox.Requesting {
+			for moment := sandbox.Compacted; !strings.Contains(answer, anchorMark) && hooks < 60; moment = sandbox.Requesting {
 				got := s.Exec(strings.NewReader(s.Payload(moment, "")), nil, s.Argv("hook", s.Host)...)
 				answer, hooks, slowest, peak = s.Harmless(got), hooks+1, max(slowest, got.Took), max(peak, got.Peak)
 				if snapshots, _ := filepath.Glob(filepath.Join(s.Cache, "sessions/*.json")); len(snapshots) != 1 {
@@ -142,7 +142,7 @@ func measure(b *testing.B, s *sandbox.Session, want string, args ...string) {
 	b.Helper()
 	var (
 		cpu  time.Duration
-		peak int64
+		peak int
 	)
 	for b.Loop() {
 		got := s.Run(args...)

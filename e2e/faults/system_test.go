@@ -149,7 +149,7 @@ func TestALockWhoseHolderHangs(t *testing.T) {
 					defer lock.Close()
 				}
 				s.Compact()
-				answer, _ := eventually(s, 3)
+				answer := eventually(s, 3)
 				wantAnchor(s, answer)
 				wantLogged(s.Box, "lock")
 				wantNotes(s)

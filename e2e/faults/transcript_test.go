@@ -66,13 +66,13 @@ func TestATranscriptThatCannotBeRead(t *testing.T) {
 }
 
 // eventually fires hooks until one gives the anchor. A busy machine may need several to get through a long transcript.
-func eventually(s *sandbox.Session, tries int) (answer string, hooks int) {
+func eventually(s *sandbox.Session, tries int) (answer string) {
 	s.T.Helper()
 	answer = s.Fire(sandbox.Compacted, "")
-	for hooks = 1; hooks < tries && !strings.Contains(answer, anchorMark); hooks++ {
+	for hooks := 1; hooks < tries && !strings.Contains(answer, anchorMark); hooks++ {
 		answer = s.Fire(sandbox.Requesting, "")
 	}
-	return answer, hooks
+	return answer
 }
 
 func TestOddLinesNeverStopARead(t *testing.T) {
@@ -96,7 +96,7 @@ func TestOddLinesNeverStopARead(t *testing.T) {
 				underLimit(s.Box, memoryCap)
 				line.add(s)
 				s.Compact()
-				answer, _ := eventually(s, 3)
+				answer := eventually(s, 3)
 				wantAnchor(s, answer)
 				if counts := figures(s)["counts"].(map[string]any); counts["compactions"] != 1.0 || counts["tool_calls"] != line.calls {
 					t.Errorf("%s: counts = %v", host, counts)

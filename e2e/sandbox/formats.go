@@ -30,10 +30,11 @@ func (s *Session) sql(statements string, values ...any) {
 	conn, err := sqlite3.Open(s.Path)
 	s.Check(err)
 	defer conn.Close()
+	quoted := make([]any, len(values))
 	for i, value := range values {
-		values[i] = sqlite3.Quote(value)
+		quoted[i] = sqlite3.Quote(value)
 	}
-	s.Check(conn.Exec("PRAGMA synchronous=OFF;" + fmt.Sprintf(statements, values...)))
+	s.Check(conn.Exec("PRAGMA synchronous=OFF;" + fmt.Sprintf(statements, quoted...)))
 }
 
 type claude struct{ *Session }

@@ -9,6 +9,7 @@ package sandbox
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -112,8 +113,8 @@ func New(t testing.TB) *Box {
 	t.Helper()
 	sourceOnce.Do(dependOnSource)
 	b := &Box{T: t}
-	root, err := os.MkdirTemp(scratch, "box")
-	b.Check(err)
+	root := filepath.Join(scratch, "box"+rand.Text()[:10]) // unlike a test's own folder, another user can reach it
+	b.Check(os.Mkdir(root, 0o700))
 	t.Cleanup(func() { _ = os.RemoveAll(root) })
 	b.Root, b.Home, b.Project = root, filepath.Join(root, "home"), filepath.Join(root, "project")
 	b.Data, b.Cache = filepath.Join(b.Home, ".local/state/ctxkeel"), filepath.Join(b.Home, ".cache/ctxkeel")
@@ -146,7 +147,7 @@ type Result struct {
 	Code      int
 	Took, CPU time.Duration
 	// Peak is the most memory that it held, in bytes.
-	Peak int64
+	Peak int
 }
 
 func (b *Box) command(ctx context.Context, argv []string) *exec.Cmd {
@@ -185,7 +186,7 @@ func (b *Box) Exec(in io.Reader, out io.Writer, argv ...string) Result {
 	}
 	result := Result{
 		Stdout: stdout.String(), Stderr: stderr.String(), Code: state.ExitCode(),
-		Took: time.Since(started), CPU: state.UserTime() + state.SystemTime(), Peak: int64(state.SysUsage().(*syscall.Rusage).Maxrss),
+		Took: time.Since(started), CPU: state.UserTime() + state.SystemTime(), Peak: int(state.SysUsage().(*syscall.Rusage).Maxrss),
 	}
 	if runtime.GOOS != "darwin" {
 		result.Peak <<= 10
