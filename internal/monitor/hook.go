@@ -96,7 +96,11 @@ func (m *Monitor) signal(ctx context.Context, call *host.Call) (session.Answer, 
 	}
 	defer s.close()
 	s.record.hear(signal, s.snapshot.State.Facts)
+	started := time.Now()
 	whole, readErr := s.syncForHook(reading)
+	if whole && time.Since(started) > readBudget/10 {
+		_ = s.saveSnapshot() // now, in case acting runs out of time; it is tried again below
+	}
 	// Nothing is decided on part of a session, except that an anchor from what was read earlier is better than none.
 	if !whole && (signal.Moment != session.Compacted || reading.Err() != nil || s.snapshot.Cursor.Offset == 0) {
 		// The next hook carries on from here, and owes the anchor.
