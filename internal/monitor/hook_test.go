@@ -345,3 +345,10 @@ func TestASummaryThatIsRecordedAfterItsHooksIsAudited(t *testing.T) {
 		quiet(t, "once told", c.hook(session.Stopped))
 	}
 }
+
+func TestASummaryOfNothingNewClaimsNoEntry(t *testing.T) {
+	c := newDesk(t).chat("a", session.Facts{}).said(task).at(150_000)
+	c.hook(session.Stopped)
+	c.hook(session.Compacting)
+	holds(t, c.written(c.Store.Data, "projects"), `"from":1,"to":2}`, `"from":3,"to":2}`)
+}

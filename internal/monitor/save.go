@@ -54,7 +54,7 @@ func (s *Session) summarise(ctx context.Context, name string, late bool) (Summar
 		span = span[:len(span)-1]
 	}
 	summary := memory.Summary{
-		At: now, Tokens: s.State.Tokens(), Level: name, Session: s.Ref.ID, Cycle: s.State.Cycle(), From: min(from+1, s.Ledger.Added), To: s.Ledger.Added,
+		At: now, Tokens: s.State.Tokens(), Level: name, Session: s.Ref.ID, Cycle: s.State.Cycle(), From: from + 1, To: s.Ledger.Added,
 	}
 	if late {
 		all := session.Span(s.Ledger.Entries)
