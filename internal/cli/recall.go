@@ -86,11 +86,11 @@ func (a *app) indexed(ctx context.Context, index *recall.Index, name string) (re
 		return found[i], nil
 	}
 	// Find's own error may be that several sessions fit, so a lone match here must be one that no host has.
-	if len(found) == 1 {
-		if _, gone := a.Find(ctx, found[0].ID); gone != nil {
-			return found[0], nil
-		}
-	} else if len(found) > 1 {
+	listed := func(id string) bool { _, err := a.Find(ctx, id); return err == nil }
+	if len(found) == 1 && !listed(found[0].ID) {
+		return found[0], nil
+	}
+	if len(found) > 1 {
 		findErr = fmt.Errorf("%d sessions in the index start with %q; give more of the id", len(found), name)
 	}
 	return recall.Named{}, cmp.Or(err, findErr)
