@@ -81,6 +81,7 @@ func TestGateway(t *testing.T) {
 	run("command and tools", commandAndTools)
 	run("privacy", privacy)
 	run("handoff to Claude Code", handoffToClaude)
+	run("handoff from Claude Code", handoffFromClaude)
 	run("rules", rulesOutlastARestart)
 	run("broken binary", brokenBinary)
 

@@ -146,3 +146,12 @@ func handoffToClaude(b bot) {
 	b.rig.Must("sh", "-c", command[strings.LastIndexByte(command, '\n')+1:])
 	b.want("Claude Code's request", other.Model().Requests().Of(mock.Main).Last().Text, scenario.Task, scenario.RuleA, scenario.RuleB)
 }
+
+func handoffFromClaude(b bot) {
+	const task = "Rename the marmalade service and keep its port"
+	other := claude.New(b.rig)
+	other.Ask(task)
+	command := strings.TrimSpace(b.rig.Ctxkeel("handoff", other.Session, "--to", "openclaw"))
+	requests := b.Model.During(func() { b.rig.Must("sh", "-c", command) })
+	b.want("the gateway's request", requests.Of(mock.Main).Last().Text, "## Goal", task)
+}

@@ -40,6 +40,7 @@ func (*Adapter) Info() host.Info {
 	const reserve = 20_000
 	return host.Info{
 		Name: name, Title: "OpenClaw", Program: "openclaw",
+		Launch: `openclaw agent --session-key "agent:main:handoff-$(date +%s)" --message `,
 		Traits: session.Traits{
 			CompactsAt:      func(_ string, window int) int { return window - min(reserve, window/4) },
 			RetriesOverflow: true,
