@@ -53,4 +53,5 @@ func BenchmarkTurn(b *testing.B) {
 	}
 	b.ReportMetric(median("reply_dispatch")+median("before_prompt_build"), "ms-added/turn")
 	b.ReportMetric(median("before_tool_call"), "ms-added/tool-hook")
+	b.ReportMetric(median("reply_dispatch/cpu")+median("before_prompt_build/cpu"), "gateway-cpu-ms/turn")
 }
