@@ -13,6 +13,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/ctxkeel/ctxkeel/internal/regular"
 )
 
 // What lies past these limits is left out, with an error.
@@ -164,20 +166,17 @@ func confine(path, fence string) (string, error) {
 }
 
 func readText(path string) (string, error) {
-	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0) // a pipe would wait for a writer
+	file, size, err := regular.Open(path)
 	if err != nil {
 		return "", errors.Unwrap(err) // callers name the file
 	}
-	defer f.Close()
-	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() {
-		return "", errors.New("not a regular file")
+	defer file.Close()
+	if size > maxFileSize {
+		return "", fmt.Errorf("larger than %d MiB", maxFileSize>>20)
 	}
-	data, err := io.ReadAll(io.LimitReader(f, maxFileSize+1))
+	data, err := io.ReadAll(io.LimitReader(file, size))
 	if err != nil {
 		return "", err
-	}
-	if len(data) > maxFileSize {
-		return "", fmt.Errorf("larger than %d MiB", maxFileSize>>20)
 	}
 	return decode(data)
 }
