@@ -58,12 +58,13 @@ func (s *store) open(id, key, entry string) {
 	s.exec(`INSERT OR REPLACE INTO session_nodes VALUES ('%s', '%s', '%s', 1); INSERT INTO session_windows VALUES ('%[2]s', '%[1]s')`, key, id, entry)
 }
 
-func (s *store) add(id string, entries ...string) {
+// add appends entries to the session "s".
+func (s *store) add(entries ...string) {
 	for _, entry := range entries {
 		s.seq++
 		s.exec(`INSERT INTO transcript_events VALUES ('%s', %d, %s, %[2]d, NULL);
 			INSERT INTO session_transcript_active_events SELECT '%[1]s', coalesce(max(active_position) + 1, 0), %[2]d
-			FROM session_transcript_active_events WHERE session_id = '%[1]s'`, id, s.seq, sqlite3.Quote(entry))
+			FROM session_transcript_active_events WHERE session_id = '%[1]s'`, "s", s.seq, sqlite3.Quote(entry))
 	}
 }
 
@@ -89,7 +90,7 @@ func user(text, fields string) string {
 }
 
 func (s *store) turn(tokens int) {
-	s.add("s", user(strings.Repeat("word ", 200), `"__openclaw":{"senderIsOwner":true}`),
+	s.add(user(strings.Repeat("word ", 200), `"__openclaw":{"senderIsOwner":true}`),
 		fmt.Sprintf(`{"type":"message","message":{"role":"assistant","stopReason":"stop","usage":{"input":%d}}}`, tokens))
 }
 
@@ -185,7 +186,7 @@ func TestOtherSchemas(t *testing.T) {
 func TestWhatCannotBeRead(t *testing.T) {
 	s := newStore(t)
 	s.open("s", "agent:main:main", "not json")
-	s.add("s", "torn {", "")
+	s.add("torn {", "")
 	s.turn(1000)
 	if got := s.fold("s"); got.Cursor.Damaged != 2 || got.Truth().Measured != 1000 {
 		t.Errorf("got %+v with %d damaged rows", got.Truth(), got.Cursor.Damaged)
