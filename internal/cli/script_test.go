@@ -25,6 +25,7 @@ func TestScripts(t *testing.T) {
 			home := filepath.Join(env.WorkDir, "home")
 			env.Setenv("HOME", home)
 			env.Setenv("TZ", "UTC")
+			env.Setenv("ROOT", testenv.Root(t))
 			env.Setenv("RECORDINGS", filepath.Join(testenv.Root(t), "internal", "host", "claude", "testdata"))
 			env.Cd = filepath.Join(env.WorkDir, "shop")
 			if err := os.MkdirAll(env.Cd, 0o700); err != nil {

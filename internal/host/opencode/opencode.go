@@ -7,6 +7,7 @@ package opencode
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -82,6 +83,9 @@ func (a *Adapter) Roots() []string {
 func (*Adapter) Sessions(ctx context.Context, path string) ([]host.Ref, error) {
 	if sqlitero.Is(path) {
 		return databaseSessions(ctx, path)
+	}
+	if info, err := os.Stat(path); err == nil && info.Size() > 0 && filepath.Base(path) == "opencode.db" {
+		return nil, fmt.Errorf("%s is damaged, or cannot be read as a SQLite database", path)
 	}
 	refs, err := exportedSession(path)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, regular.ErrIrregular) {
