@@ -13,7 +13,7 @@ import (
 type story struct{ brief.Material }
 
 func newStory() *story {
-	return &story{brief.Material{Ledger: new(session.Ledger), Project: "shop", Dir: "/work/shop", Origin: "a session"}}
+	return &story{brief.Material{Ledger: new(session.Ledger), Project: "shop", Dir: "/src/shop", Origin: "a session"}}
 }
 
 func (s *story) add(entries ...session.Entry) *story {
@@ -36,7 +36,7 @@ func (s *story) step(call session.Entry, failure string) *story {
 }
 
 func (s *story) edit(path, failure string) *story {
-	return s.step(session.Entry{Tool: "Edit", ToolKind: session.ToolEdit, Path: "/work/shop/" + path, Edited: []string{"/work/shop/" + path}}, failure)
+	return s.step(session.Entry{Tool: "Edit", ToolKind: session.ToolEdit, Path: "/src/shop/" + path, Edited: []string{"/src/shop/" + path}}, failure)
 }
 
 func (s *story) run(command, failure string) *story {
@@ -151,7 +151,7 @@ func TestAudit(t *testing.T) {
 func TestExplain(t *testing.T) {
 	s := newStory().run("old", "").add(session.Entry{Kind: session.Compaction}).run("ls", "")
 	for range 3 {
-		s.step(session.Entry{Tool: "Read", ToolKind: session.ToolRead, Path: "/work/shop/big.log"}, "")
+		s.step(session.Entry{Tool: "Read", ToolKind: session.ToolRead, Path: "/src/shop/big.log"}, "")
 	}
 	b := brief.Explain(&s.Material, 1000)
 	if b.Kinds[0].Tokens != 600 || b.Kinds[1].Tokens != 400 || b.Tools[0].Name != "Read" || len(b.Repeated) != 1 || b.Repeated[0] != (brief.Part{Name: "big.log", Tokens: 300, Count: 3}) {
