@@ -50,6 +50,14 @@ func TestTheAnchorComesOnceAfterEachCompaction(t *testing.T) {
 	}
 }
 
+func TestAPromptThatIsStoredFirstIsRestoredOnce(t *testing.T) {
+	c := newDesk(t).chat("a", session.Facts{}).said(task)
+	c.types(task)
+	if anchor := c.at(30_000).compacts(); strings.Count(anchor, "message ") != 1 {
+		t.Errorf("got %s", anchor)
+	}
+}
+
 func TestACompactionWithoutHooksIsNoticed(t *testing.T) {
 	c := newDesk(t).chat("a", session.Facts{}).said(task).at(90_000)
 	c.hook(session.Stopped)

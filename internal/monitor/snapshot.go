@@ -193,6 +193,10 @@ func (s *Session) loadLedger(ctx context.Context) error {
 			e.Kind = session.Compaction
 		}
 	}
+	entries := session.Span(s.Ledger.Entries)
+	if last := entries.LastIndex(session.Prompt); last >= 0 && s.snapshot.Unwritten != nil && entries[last].Text == s.snapshot.Unwritten.Text {
+		s.snapshot.Unwritten = nil // the host had stored it before it called the hook
+	}
 	if prompt := s.snapshot.Unwritten; prompt != nil {
 		s.Ledger.Entries = append(s.Ledger.Entries, session.Entry{
 			Kind: session.Prompt, Text: prompt.Text, Author: prompt.Author, Seq: s.Ledger.Added + 1, Cycle: s.snapshot.State.Cycle(),
