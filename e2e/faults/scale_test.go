@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -174,4 +175,36 @@ func BenchmarkRescueOf500MB(b *testing.B) {
 	s.Shell("cat log", strings.Repeat("a line of output\n", 80_000), false)
 	s.Refuse(400, "prompt is too long: 400000 tokens > 200000 maximum")
 	measure(b, s, `"method": "copy"`, "rescue", "--json", s.Path)
+}
+
+// The aim is the same cost at both sizes, and at most 1.5 times Claude Code's.
+func BenchmarkHookOfEachHost(b *testing.B) {
+	output := strings.Repeat("a line of output\n", 1200)
+	for _, host := range sandbox.Hosts() {
+		for _, megabytes := range []int{1, 100} {
+			b.Run(fmt.Sprint(host, "/", megabytes, "MB"), func(b *testing.B) {
+				s := sandbox.New(b).Session(host)
+				work(s)
+				for step := range megabytes * 1e6 / len(output) {
+					s.Shell(fmt.Sprint("cat part", step), output, false)
+				}
+				s.Compact()
+				s.Reply("Going on.", 30_000)
+				s.Must("anchor", s.Path)
+				s.Fire(sandbox.Requesting, "")
+				var spent []time.Duration
+				for b.Loop() {
+					s.Shell(fmt.Sprint("make part", len(spent)), "ok", false)
+					got := s.Exec(strings.NewReader(s.Payload(sandbox.Returned, "ok")), nil, s.Argv("hook", host)...)
+					s.Harmless(got)
+					spent = append(spent, got.CPU)
+				}
+				if faults := s.Faults(); faults != "" {
+					b.Fatal(faults)
+				}
+				slices.Sort(spent)
+				b.ReportMetric(spent[len(spent)/2].Seconds()*1000, "cpu-ms/op")
+			})
+		}
+	}
 }
