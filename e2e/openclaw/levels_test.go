@@ -50,7 +50,7 @@ func discordLevels(b bot) {
 		}
 		turn := room.Send(picture("see this", 20), mock.Reply{Tokens: step.tokens})
 		if step.discord == "emergency" {
-			b.want("the answer to an image", turn.Reply, "ctxkeel", "link", "sub-agent", "/new", "text")
+			b.want("the answer to an image", turn.Reply, "ctxkeel", "link", "sub-agent", "/new", "has not read your words")
 			turn = room.Say("go on") // with the reply that is still queued
 		} else if len(turn.Last().Images) == 0 {
 			b.Errorf("at %s an image got %q", step.discord, turn.Reply)
