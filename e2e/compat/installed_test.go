@@ -45,6 +45,12 @@ func TestAnInstalledPluginsSignal(t *testing.T) {
 	want(t, s.Hook("pi", sample(s.Box, "signal.json")), `{"inject":`, task)
 }
 
+func TestAnInstalledPluginsRelay(t *testing.T) {
+	s := start(t, "pi")
+	line := strings.ReplaceAll(sample(s.Box, "signal.json"), "\n", "") + "\n"
+	want(t, s.Exec(strings.NewReader(line), nil, s.Argv("relay", "pi")...).Stdout, `{"inject":`, task, "}\n")
+}
+
 func TestInstallJournal(t *testing.T) {
 	s := start(t, "claude-code")
 	settings := filepath.Join(s.Home, ".claude/settings.json")

@@ -30,6 +30,7 @@ func (s *Session) sql(statements string, values ...any) {
 	conn, err := sqlite3.Open(s.Path)
 	s.Check(err)
 	defer conn.Close()
+	s.Check(conn.BusyTimeout(hang)) // the background indexer may be reading
 	quoted := make([]any, len(values))
 	for i, value := range values {
 		quoted[i] = sqlite3.Quote(value)

@@ -43,19 +43,27 @@ type app struct {
 	in       io.Reader
 	out, err io.Writer
 	json     bool
+	// ending follows each answer to a host, even an empty one.
+	ending string
 	// woken says that work has been left in the outbox.
 	woken atomic.Bool
+}
+
+// newApp does no work. Its error is that of homeFolder.
+func newApp() (*app, error) {
+	home, err := homeFolder()
+	env := host.Env{Home: home, Getenv: os.Getenv}
+	dir, _ := os.Getwd()
+	a := &app{Monitor: monitor.New(env, hosts.All(env), dir), in: os.Stdin, out: os.Stdout, err: os.Stderr}
+	a.Wake = func() { a.woken.Store(true) }
+	return a, err
 }
 
 // Main runs the program, and returns its exit code.
 func Main() int {
 	// Reading leaves little alive, so at the default pace the collector would run every 4 MB.
 	debug.SetGCPercent(200)
-	home, homeErr := homeFolder()
-	env := host.Env{Home: home, Getenv: os.Getenv}
-	dir, _ := os.Getwd()
-	a := &app{Monitor: monitor.New(env, hosts.All(env), dir), in: os.Stdin, out: os.Stdout, err: os.Stderr}
-	a.Wake = func() { a.woken.Store(true) }
+	a, homeErr := newApp()
 	defer a.startWorker()
 
 	args := os.Args[1:]
@@ -65,6 +73,10 @@ func Main() int {
 	// A host's calls skip the command tree: it costs time, and its errors exit 2, which blocks the host.
 	if len(args) > 0 && (args[0] == "hook" || args[0] == "statusline") && !asksForHelp(args) {
 		a.serveHost(args[0], args[1:])
+		return 0
+	}
+	if len(args) > 1 && args[0] == "relay" {
+		a.relay(args[1])
 		return 0
 	}
 	if homeErr != nil && !asksForHelp(args) {

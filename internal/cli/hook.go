@@ -1,23 +1,19 @@
 package cli
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"os/signal"
 	"runtime/debug"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"syscall"
 	"time"
 
 	"github.com/ctxkeel/ctxkeel/internal/host"
-	"github.com/ctxkeel/ctxkeel/internal/monitor"
 	"github.com/ctxkeel/ctxkeel/internal/policy"
 )
 
@@ -26,8 +22,6 @@ const (
 	hookDeadline = 1800 * time.Millisecond
 	// maxPayload is the most that a hook reads, in bytes.
 	maxPayload = 128 << 20
-	// statusLineHost is the one host that has a status line.
-	statusLineHost = "claude-code"
 )
 
 // serveHost runs a hook or the status line. It prints a whole answer or nothing, in time, whatever happens.
@@ -42,11 +36,36 @@ func (a *app) serveHost(command string, args []string) {
 	case command == "hook": // a later release may add flags, and this one must not choke on them
 		hostName = args[0]
 	}
-	deadline := time.After(hookDeadline)
+	a.logCrashes()
+	a.answerInTime(hostName, command, func() []byte {
+		payload, err := io.ReadAll(io.LimitReader(a.in, maxPayload+1))
+		switch {
+		case err != nil || len(payload) > maxPayload:
+			a.Log(hostName, command, unreadInput(err))
+			return nil
+		case command != "hook":
+			return a.statusLine(payload, wrapped)
+		case slices.Contains(args, "--plugin") && a.hasOwnHooks(hostName):
+			return nil
+		}
+		return a.Hook(context.Background(), hostName, payload)
+	})
+}
+
+func unreadInput(cause error) error {
+	return errors.Join(cause, fmt.Errorf("the input could not be read, or is above %s", policy.Size(maxPayload)))
+}
+
+// logCrashes keeps for doctor what no recover can catch.
+func (a *app) logCrashes() {
 	if crashes, err := a.Store.OpenCrashLog(); err == nil {
 		_ = debug.SetCrashOutput(crashes, debug.CrashOptions{})
 		crashes.Close()
 	}
+}
+
+// answerInTime prints what work gives. It reports false if work panicked or still runs, or the host took nothing.
+func (a *app) answerInTime(hostName, command string, work func() []byte) (sound bool) {
 	var decided atomic.Pointer[[]byte]
 	decided.Store(new([]byte))
 	a.Decided = func(out []byte) { decided.Store(&out) }
@@ -55,36 +74,28 @@ func (a *app) serveHost(command string, args []string) {
 		defer func() {
 			if cause := recover(); cause != nil {
 				a.Log(hostName, command, fmt.Errorf("panic: %v\n%s", cause, debug.Stack()))
-				answer <- nil
+				close(answer)
 			}
 		}()
-		payload, err := io.ReadAll(io.LimitReader(a.in, maxPayload+1))
-		switch {
-		case err != nil || len(payload) > maxPayload:
-			a.Log(hostName, command, errors.Join(err, fmt.Errorf("the input could not be read, or is above %s", policy.Size(maxPayload))))
-			answer <- nil
-		case command == "hook" && slices.Contains(args, "--plugin") && a.hasOwnHooks(hostName):
-			answer <- nil
-		case command == "hook":
-			answer <- a.Hook(context.Background(), hostName, payload)
-		default:
-			answer <- a.statusLine(payload, wrapped)
-		}
+		answer <- work()
 	}()
 	select {
-	case out := <-answer:
-		if err := a.deliver(out); err != nil && command == "hook" { // a host drops a status line that it no longer wants
+	case out, finished := <-answer:
+		err := a.deliver(out)
+		if err != nil && command == "hook" { // a host drops a status line that it no longer wants
 			a.Log(hostName, command, fmt.Errorf("the host did not take the answer: %w", err))
 		}
-	case <-deadline:
+		return finished && err == nil
+	case <-time.After(hookDeadline):
 		_ = a.deliver(*decided.Load())
 		a.Log(hostName, command, errors.New("gave up at the deadline"))
+		return false
 	}
 }
 
 // deliver prints an answer to a host that may have stopped listening.
 func (a *app) deliver(out []byte) error {
-	if len(out) == 0 {
+	if out = append(out, a.ending...); len(out) == 0 {
 		return nil
 	}
 	signal.Ignore(syscall.SIGPIPE)
@@ -106,65 +117,4 @@ func (a *app) hasOwnHooks(hostName string) bool {
 	adapter, _ := a.Host(hostName)
 	pluggable, ok := adapter.(host.Pluggable)
 	return ok && pluggable.HasOwnHooks()
-}
-
-// statusLine gives the user's own line, if one is wrapped, and then ours.
-func (a *app) statusLine(payload []byte, wrapped string) []byte {
-	const patience = 1600 * time.Millisecond
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
-	defer cancel()
-	theirs := make(chan []byte, 1)
-	if wrapped == "" {
-		theirs <- nil
-	} else {
-		go func() {
-			cmd := exec.CommandContext(ctx, "sh", "-c", wrapped)
-			cmd.Stdin, cmd.WaitDelay = bytes.NewReader(payload), 50*time.Millisecond
-			out, _ := cmd.Output() // whatever it printed is still the user's line
-			theirs <- out
-		}()
-	}
-	report, _ := a.StatusLine(ctx, statusLineHost, payload)
-	out := bytes.TrimRight(<-theirs, "\n")
-	if len(out) > 0 {
-		out = append(out, '\n')
-	}
-	if report == nil {
-		return out
-	}
-	line := statusText(report)
-	if colour := levelColour(report); colour != green && a.coloured() { // the host draws it on a terminal
-		line = "\x1b[" + colour + "m" + line + "\x1b[0m"
-	}
-	return append(out, line+"\n"...)
-}
-
-func statusText(r *monitor.Report) string {
-	const barWidth = 10
-	if r.Context.Tokens == nil {
-		return "ctxkeel: ready"
-	}
-	parts := []string{fmt.Sprintf("%s %.0f%% %s/%s", bar(r.Share(), barWidth), r.Share()*100, r.Context.Shown(policy.Short), policy.Short(r.Context.Window))}
-	if r.Stuck != nil {
-		return parts[0] + " · stuck (" + string(*r.Stuck) + "): run ctxkeel rescue"
-	}
-	if r.Level > policy.OK {
-		parts = append(parts, r.Level.String())
-	}
-	if r.Context.CompactsAt != nil {
-		parts = append(parts, policy.Short(headroom(r))+" to compaction")
-	}
-	if r.Forecast != nil {
-		parts = append(parts, "~"+policy.Count(r.Forecast.Steps, "step"))
-	}
-	if limit := monitor.Or(r.Request.Limit); limit > 0 && monitor.Or(r.Request.Bytes) > limit/2 {
-		parts = append(parts, policy.Size(*r.Request.Bytes)+"/"+policy.Size(limit))
-	}
-	if r.Sentinel != policy.StatusOK {
-		parts = append(parts, r.Sentinel)
-	}
-	for _, signal := range r.Signals[:min(len(r.Signals), 1)] {
-		parts = append(parts, "drift: "+signal.Kind)
-	}
-	return strings.Join(parts, " · ")
 }

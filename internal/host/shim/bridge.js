@@ -49,6 +49,8 @@ import { spawn } from "node:child_process";
  *
  * @typedef {{session: string, name: string, arguments: unknown, author?: Author, facts?: Facts}} ToolRequest
  * @typedef {{name: string, description: string, parameters: object}} ToolSpec
+ *
+ * @typedef {object | "missing" | "ended" | "hung" | "garbled"} Outcome An answer, or why there is none.
  */
 
 /** @type {{exe: string, tools: ToolSpec[]}} */
@@ -56,57 +58,82 @@ export const installed = { exe: "ctxkeel", tools: [] };
 
 const hookTimeout = 2_000;
 const toolTimeout = 30_000;
+const relaysKept = 2;
+const longestWait = 3_600_000;
 const hangsBeforeRest = 2;
 const firstRest = 30_000;
 const longestRest = 600_000;
 
 /**
- * Runs a program with JSON on its input, and gives the object that it prints.
+ * Starts a program that answers each line of JSON with a line. It keeps no host from exiting.
  * @param {string} exe
  * @param {string[]} args
- * @param {unknown} input
- * @param {number} timeout
- * @returns {Promise<object | "missing" | "hung" | "failed">}
  */
-function runJSON(exe, args, input, timeout) {
-  return new Promise((resolve) => {
-    try {
-      const text = JSON.stringify(input);
-      const child = spawn(exe, args, { stdio: ["pipe", "pipe", "ignore"], windowsHide: true });
-      /** @type {Buffer[]} */
-      const output = [];
-      // A busy host runs late timers before it reads pipes, so an answer that is
-      // already waiting gets one more turn of the loop.
-      const timer = setTimeout(() => setImmediate(giveUp), timeout);
-      const giveUp = () => {
-        resolve(parseObject(output) ?? "hung");
-        child.kill("SIGKILL");
-        child.stdout?.destroy();
-      };
-      child.on("error", (error) => {
-        clearTimeout(timer);
-        resolve("code" in error && error.code === "ENOENT" ? "missing" : "failed");
-      });
-      child.on("close", (code) => {
-        clearTimeout(timer);
-        resolve(parseObject(output) ?? (code === 0 && output.length === 0 ? {} : "failed"));
-      });
-      child.stdout.on("data", (chunk) => output.push(chunk));
-      child.stdin.on("error", () => {});
-      child.stdin.end(text);
-    } catch {
-      resolve("failed");
-    }
+function start(exe, args) {
+  const child = spawn(exe, args, { stdio: ["pipe", "pipe", "ignore"], windowsHide: true });
+  /** @type {(outcome: Outcome) => void} */
+  let settle = () => {};
+  /** @type {Outcome | undefined} */
+  let ended;
+  /** @type {ReturnType<typeof setTimeout> | undefined} */
+  let timer;
+  let output = "";
+  child.on("error", (error) => settle((ended ??= "code" in error && error.code === "ENOENT" ? "missing" : "ended")));
+  child.on("close", () => settle((ended ??= "ended")));
+  child.stdin.on("error", () => {});
+  child.stdout.setEncoding("utf8").on("data", (chunk) => {
+    output += chunk;
+    if (chunk.endsWith("\n")) settle(output === "\n" ? {} : (parseObject(output) ?? "garbled"));
   });
+  for (const handle of /** @type {{unref?(): void}[]} */ ([child, child.stdin, child.stdout])) handle.unref?.();
+
+  return {
+    /**
+     * @param {string} line
+     * @param {number} deadline On the clock of performance.now.
+     * @returns {Promise<Outcome>}
+     */
+    ask(line, deadline) {
+      clearTimeout(timer);
+      return new Promise((resolve) => {
+        if (ended) return resolve(ended);
+        const finish = (/** @type {Outcome} */ outcome) => {
+          if (settle !== finish) return;
+          clearTimeout(timer);
+          settle = () => {};
+          output = "";
+          if (typeof outcome === "string") child.kill("SIGKILL");
+          resolve(outcome);
+        };
+        settle = finish;
+        // A busy host runs late timers before it reads pipes, so an answer that is
+        // already waiting gets one more turn of the loop.
+        timer = setTimeout(() => setImmediate(() => finish("hung")), Math.max(deadline - performance.now(), 0));
+        child.stdin.write(line);
+      });
+    },
+
+    /**
+     * Lets the program end, unless it is asked again first.
+     * @param {number} delay
+     */
+    dismiss(delay) {
+      timer = setTimeout(() => {
+        ended ??= "ended";
+        child.stdin.end();
+      }, delay);
+      timer.unref();
+    },
+  };
 }
 
 /**
- * @param {Buffer[]} chunks
+ * @param {string} text
  * @returns {object | undefined}
  */
-function parseObject(chunks) {
+function parseObject(text) {
   try {
-    const value = JSON.parse(Buffer.concat(chunks).toString());
+    const value = JSON.parse(text);
     return typeof value === "object" && value !== null ? value : undefined;
   } catch {
     return undefined;
@@ -114,18 +141,52 @@ function parseObject(chunks) {
 }
 
 /**
+ * Gives a function that asks the binary. Each question has a process to itself.
+ * @param {string[]} args
+ * @param {number} timeout
+ * @param {number} kept How many processes may wait for a later question.
+ * @returns {(input: unknown) => Promise<Outcome>}
+ */
+function pool(args, timeout, kept) {
+  /** @type {ReturnType<typeof start>[]} */
+  const waiting = [];
+
+  /** @type {(program: ReturnType<typeof start>, line: string, deadline: number) => Promise<Outcome>} */
+  const use = async (program, line, deadline) => {
+    const outcome = await program.ask(line, deadline);
+    if (typeof outcome === "string") return outcome;
+    const keep = waiting.length < kept;
+    if (keep) waiting.push(program);
+    program.dismiss(keep ? longestWait : 0);
+    return outcome;
+  };
+
+  return async (input) => {
+    try {
+      const line = `${JSON.stringify(input)}\n`;
+      const deadline = performance.now() + timeout;
+      // One that was kept may have ended since, as it does when the binary is upgraded.
+      for (let program; (program = waiting.pop()); ) {
+        const outcome = await use(program, line, deadline);
+        if (outcome !== "ended") return outcome;
+      }
+      const outcome = await use(start(installed.exe, args), line, deadline);
+      return outcome === "missing" ? await use(start("ctxkeel", args), line, deadline) : outcome;
+    } catch {
+      return "ended";
+    }
+  };
+}
+
+/**
  * Opens the link for one host.
  * @param {string} host
  */
 export function connect(host) {
+  const relay = pool(["relay", host], hookTimeout, relaysKept);
+  const runTool = pool(["tool"], toolTimeout, 0);
   let hangs = 0;
   let restUntil = 0;
-
-  /** @type {(args: string[], input: unknown, timeout: number) => ReturnType<typeof runJSON>} */
-  const run = async (args, input, timeout) => {
-    const result = await runJSON(installed.exe, args, input, timeout);
-    return result === "missing" ? runJSON("ctxkeel", args, input, timeout) : result;
-  };
 
   return {
     /**
@@ -135,7 +196,7 @@ export function connect(host) {
      */
     async ask(signal) {
       if (Date.now() < restUntil) return {};
-      const result = await run(["hook", host], { version: 1, ...signal }, hookTimeout);
+      const result = await relay({ version: 1, ...signal });
       hangs = result === "hung" ? hangs + 1 : 0;
       if (hangs >= hangsBeforeRest) {
         restUntil = Date.now() + Math.min(firstRest * 2 ** (hangs - hangsBeforeRest), longestRest);
@@ -149,7 +210,7 @@ export function connect(host) {
      * @returns {Promise<{text: string, failed?: boolean}>}
      */
     async tool(request) {
-      const result = await run(["tool"], { host, ...request }, toolTimeout);
+      const result = await runTool({ host, ...request });
       if (typeof result === "object" && "text" in result) {
         return { text: String(result.text), failed: "failed" in result && result.failed === true };
       }

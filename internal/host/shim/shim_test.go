@@ -58,44 +58,75 @@ func FuzzDecode(f *testing.F) {
 	})
 }
 
-// TestBridge runs the bundled bridge in Node against scripts that stand in for the binary.
 func TestBridge(t *testing.T) {
-	node, err := exec.LookPath("node")
-	if err != nil || runtime.GOOS == "windows" {
-		t.Skip("needs node and a POSIX shell")
-	}
 	const plugin = `import { connect } from "../shim/bridge.js";
 		const link = connect("h");
-		for (let i = 0; i < 3; i++) console.log(JSON.stringify(await link.ask({ text: "x".repeat(1e6) })));`
-	const answer = `{"inject":"hi"}`
+		for (let i = 0; i < 3; i++) console.log(JSON.stringify(await link.ask({ text: "x".repeat(1e5) })));`
+	const (
+		answer  = `{"inject":"hi"}`
+		once    = "read -r line; echo '" + answer + "'"
+		serving = "while read -r line; do echo '" + answer + "'; done"
+	)
 	for _, c := range []struct {
 		name, file, script, want string
 		runs                     int
 	}{
-		{"answers", "it's here", "echo '" + answer + "'", answer, 3},
-		{"has moved onto PATH", "ctxkeel", "echo '" + answer + "'", answer, 3},
+		{"answers", "it's here", serving, answer, 1},
+		{"has nothing to say", "it's here", "while read -r line; do echo; done", "{}", 1},
+		{"ends after each answer", "it's here", once, answer, 3},
+		{"ends at each second question", "it's here", once + "; read -r line", answer, 3},
+		{"has moved onto PATH", "ctxkeel", serving, answer, 1},
 		{"is gone", "elsewhere", "", "{}", 0},
-		{"crashes", "it's here", "echo '{'; kill -9 $$", "{}", 3},
+		{"crashes", "it's here", "printf '{'; kill -9 $$", "{}", 3},
+		{"is garbled", "it's here", "while read -r line; do echo '{'; done", "{}", 3},
 		{"hangs", "it's here", "exec /bin/sleep 60", "{}", 2},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			dir := t.TempDir()
-			bundle, err := shim.Bundle(plugin, host.Kit{Exe: filepath.Join(dir, "it's here")})
-			if err != nil {
-				t.Fatal(err)
-			}
-			for name, content := range map[string]string{"plugin.mjs": string(bundle), c.file: "#!/bin/sh\necho \"$@\" >>runs\n" + c.script} {
-				if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o700); err != nil {
-					t.Fatal(err)
-				}
-			}
-			cmd := exec.CommandContext(t.Context(), node, "plugin.mjs")
-			cmd.Dir, cmd.Env = dir, []string{"PATH=" + dir}
-			out, err := cmd.CombinedOutput()
-			runs, _ := os.ReadFile(filepath.Join(dir, "runs"))
-			if err != nil || string(out) != strings.Repeat(c.want+"\n", 3) || string(runs) != strings.Repeat("hook h\n", c.runs) {
-				t.Errorf("printed %q after the runs %q: %v", out, runs, err)
+			out, runs := runBridge(t, plugin, c.file, c.script)
+			if out != strings.Repeat(c.want+"\n", 3) || runs != strings.Repeat("relay h\n", c.runs) {
+				t.Errorf("printed %q after the runs %q", out, runs)
 			}
 		})
 	}
+}
+
+func TestBridgeKeepsParallelAnswersApart(t *testing.T) {
+	const plugin = `import { connect } from "../shim/bridge.js";
+		const link = connect("h");
+		for (const round of ["abcd", "ef"]) {
+			const answers = await Promise.all([...round].map((text) => link.ask({ text })));
+			console.log(answers.map((answer) => answer.text).join(""));
+		}`
+	out, runs := runBridge(t, plugin, "ctxkeel", `while read -r line; do echo "$line"; done`)
+	if out != "abcd\nef\n" || runs != strings.Repeat("relay h\n", 4) {
+		t.Errorf("printed %q after the runs %q", out, runs)
+	}
+}
+
+// runBridge runs a bundled plugin in Node, with a script in place of the binary.
+// It gives what the plugin printed, and the arguments of each run of the script.
+func runBridge(t *testing.T, plugin, file, script string) (out, runs string) {
+	t.Helper()
+	node, err := exec.LookPath("node")
+	if err != nil || runtime.GOOS == "windows" {
+		t.Skip("needs node and a POSIX shell")
+	}
+	dir := t.TempDir()
+	bundle, err := shim.Bundle(plugin, host.Kit{Exe: filepath.Join(dir, "it's here")})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, content := range map[string]string{"plugin.mjs": string(bundle), file: "#!/bin/sh\necho \"$@\" >>runs\n" + script} {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o700); err != nil {
+			t.Fatal(err)
+		}
+	}
+	cmd := exec.CommandContext(t.Context(), node, "plugin.mjs")
+	cmd.Dir, cmd.Env = dir, []string{"PATH=" + dir}
+	printed, err := cmd.CombinedOutput()
+	if err != nil {
+		t.Fatalf("%v: %s", err, printed)
+	}
+	logged, _ := os.ReadFile(filepath.Join(dir, "runs"))
+	return string(printed), string(logged)
 }
