@@ -232,6 +232,8 @@ func (o opencode) open() {
 	o.sql(`CREATE TABLE IF NOT EXISTS session (id TEXT PRIMARY KEY, parent_id, directory, time_updated);
 		CREATE TABLE IF NOT EXISTS message (id TEXT PRIMARY KEY, session_id, time_created, time_updated, data);
 		CREATE TABLE IF NOT EXISTS part (id TEXT PRIMARY KEY, message_id, session_id, time_created, time_updated, data);
+		CREATE INDEX IF NOT EXISTS message_order ON message (session_id, time_created, id);
+		CREATE INDEX IF NOT EXISTS part_order ON part (message_id, id);
 		INSERT INTO session VALUES (%s, NULL, %s, %s)`, o.ID, o.Project, o.Clock.UnixMilli())
 }
 
