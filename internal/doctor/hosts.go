@@ -52,7 +52,7 @@ func (e *exam) checkHost(ctx context.Context, adapter host.Adapter) Host {
 		e.checkBinary(info.Name, kit.Exe)
 		for _, edit := range missing {
 			what := fmt.Sprintf("missing or out of date in %s: %s", edit.Path, edit.About)
-			e.add("setup", info.Name, host.Problem{What: what, Fix: reinstall(info.Name), Warning: isExtra(edit)})
+			e.add("setup", info.Name, host.Problem{What: what, Fix: reinstall(info.Name), Warning: edit.Optional})
 		}
 	}
 	e.since[info.Name] = receipt.At
@@ -96,11 +96,6 @@ func (e *exam) installed(adapter host.Adapter, receipt Receipt) (kit host.Kit, i
 func (e *exam) leftTraces(edits []setup.Edit) bool {
 	plan, err := e.Journal().Uninstall(edits)
 	return err == nil && len(plan.Changes) > 0
-}
-
-// isExtra reports whether sessions are protected without an edit.
-func isExtra(edit setup.Edit) bool {
-	return edit.About == "skill" || edit.About == "status line" || edit.About == "MCP server"
 }
 
 func (e *exam) checkBinary(hostName, exe string) {

@@ -128,7 +128,7 @@ type Kit struct {
 
 // SkillEdit installs the skill for a host that keeps a skills folder in dir.
 func (k Kit) SkillEdit(dir string) setup.Edit {
-	return setup.File(filepath.Join(dir, "skills", "ctxkeel", "SKILL.md"), "skill", []byte(k.Skill))
+	return setup.File(filepath.Join(dir, "skills", "ctxkeel", "SKILL.md"), "skill", []byte(k.Skill)).AsOptional()
 }
 
 // Setup is a host's installation.

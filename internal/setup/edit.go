@@ -21,6 +21,8 @@ type Edit struct {
 	Path string
 	// About says what the change is, such as "hooks and status line".
 	About string
+	// Optional means that sessions are protected without it.
+	Optional bool
 	// Add returns doc with the change made. doc is nil if the file does not exist.
 	// Adding twice is adding once, and an older form of the change is replaced.
 	Add func(doc []byte) ([]byte, error)
@@ -30,6 +32,12 @@ type Edit struct {
 	// restore, if set, stands in for Remove when the file's earlier content is
 	// known, and puts back what Add replaced.
 	restore func(doc, original []byte) ([]byte, error)
+}
+
+// AsOptional marks an edit as Optional.
+func (e Edit) AsOptional() Edit {
+	e.Optional = true
+	return e
 }
 
 // File is the edit that writes a file that is wholly ours.

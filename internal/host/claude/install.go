@@ -43,7 +43,7 @@ func (a *Adapter) Setup(kit host.Kit) (host.Setup, error) {
 		Edits: []setup.Edit{
 			setup.Hooks(a.settingsPath(), groups, isOurHook),
 			statusLineEdit(a.settingsPath(), kit.Exe),
-			setup.Member(filepath.Join(a.env.Dir("CLAUDE_CONFIG_DIR"), ".claude.json"), "MCP server", server, "mcpServers", "ctxkeel"),
+			setup.Member(filepath.Join(a.env.Dir("CLAUDE_CONFIG_DIR"), ".claude.json"), "MCP server", server, "mcpServers", "ctxkeel").AsOptional(),
 			kit.SkillEdit(a.configDir()),
 		},
 		Hooks: []string{"SessionStart", "UserPromptSubmit", "Stop"},
@@ -66,7 +66,7 @@ func statusLineEdit(path, exe string) setup.Edit {
 		return command, true, err
 	}
 	return setup.Edit{
-		Path: path, About: "status line",
+		Path: path, About: "status line", Optional: true,
 		Add: func(doc []byte) ([]byte, error) {
 			wrapped, _, err := theirs(doc)
 			if err != nil {

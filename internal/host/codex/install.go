@@ -61,7 +61,7 @@ func (a *Adapter) Setup(kit host.Kit) (host.Setup, error) {
 	return host.Setup{
 		Edits: []setup.Edit{
 			setup.Hooks(a.path(hooksFile), groups, isOurHook),
-			setup.TOMLTable(a.path(settingsFile), "MCP server", mcp, "mcp_servers", "ctxkeel"),
+			setup.TOMLTable(a.path(settingsFile), "MCP server", mcp, "mcp_servers", "ctxkeel").AsOptional(),
 			kit.SkillEdit(a.path()),
 		},
 		Hooks: []string{onPrompt, onStop},

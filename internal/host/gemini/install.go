@@ -47,7 +47,7 @@ func (a *Adapter) Setup(kit host.Kit) (host.Setup, error) {
 	return host.Setup{
 		Edits: []setup.Edit{
 			setup.Hooks(path, groups, func(command string) bool { return host.IsCommand(command, "hook", name) }),
-			setup.Member(path, "MCP server", server{Command: kit.Exe, Args: []string{"mcp"}}, "mcpServers", ownName),
+			setup.Member(path, "MCP server", server{Command: kit.Exe, Args: []string{"mcp"}}, "mcpServers", ownName).AsOptional(),
 			kit.SkillEdit(a.path()),
 		},
 		Hooks: []string{onPrompt, onStop},

@@ -47,7 +47,7 @@ func (a *Adapter) Setup(kit host.Kit) (host.Setup, error) {
 			setup.File(filepath.Join(dir, "index.js"), "plugin", plugin),
 			setup.File(filepath.Join(dir, "package.json"), "plugin package", []byte(pluginPackage)),
 			setup.File(filepath.Join(dir, "openclaw.plugin.json"), "plugin manifest", manifest),
-			setup.File(filepath.Join(dir, "skills", pluginID, "SKILL.md"), "skill", []byte(forModelOnly(kit.Skill))),
+			setup.File(filepath.Join(dir, "skills", pluginID, "SKILL.md"), "skill", []byte(forModelOnly(kit.Skill))).AsOptional(),
 			{Path: a.configPath(a.stateDir()), About: "enable the plugin, with conversation access", Add: enablePlugin, Remove: removePlugin},
 		},
 		Hooks: []string{"before_prompt_build", "agent_end"},

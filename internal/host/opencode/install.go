@@ -35,7 +35,7 @@ func (a *Adapter) Setup(kit host.Kit) (host.Setup, error) {
 	return host.Setup{
 		Edits: []setup.Edit{
 			setup.File(filepath.Join(a.configDir(), "plugins", "ctxkeel.js"), "plugin", plugin),
-			setup.Member(a.settingsPath(), "MCP server", server, "mcp", "ctxkeel"),
+			setup.Member(a.settingsPath(), "MCP server", server, "mcp", "ctxkeel").AsOptional(),
 			kit.SkillEdit(a.configDir()),
 		},
 		Hooks: []string{"chat.message", "chat.params"},
