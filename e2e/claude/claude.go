@@ -182,12 +182,5 @@ func (h *Host) Flood() mock.Reply { return h.ReadLogs(16, 60_000) }
 
 // ReadLogs writes count logs of the given size, and returns the reply that reads them all at once.
 func (h *Host) ReadLogs(count, size int) mock.Reply {
-	h.rig.T.Helper()
-	var reply mock.Reply
-	for i := range count {
-		name := fmt.Sprintf("worker-%02d", i)
-		path := h.rig.Write("logs/"+name+".log", scenario.Filler(name, size))
-		reply.Calls = append(reply.Calls, mock.Call{Name: "Read", Input: map[string]any{"file_path": path}})
-	}
-	return reply
+	return scenario.ReadLogs(h.rig, count, size, func(path string) mock.Reply { return mock.Use("Read", map[string]any{"file_path": path}) })
 }

@@ -4,6 +4,7 @@ package codex
 import (
 	"encoding/json"
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"github.com/ctxkeel/ctxkeel/e2e/mock"
@@ -280,14 +281,7 @@ func (h *Host) Flood() mock.Reply {
 
 // ReadLogs writes count logs of the given size, and returns the reply that prints them all at once.
 func (h *Host) ReadLogs(count, size int) mock.Reply {
-	h.rig.T.Helper()
-	var reply mock.Reply
-	for i := range count {
-		name := fmt.Sprintf("worker-%02d", i)
-		h.rig.Write("logs/"+name+".log", scenario.Filler(name, size))
-		reply.Calls = append(reply.Calls, Shell("cat logs/"+name+".log").Calls...)
-	}
-	return reply
+	return scenario.ReadLogs(h.rig, count, size, func(path string) mock.Reply { return Shell("cat logs/" + filepath.Base(path)) })
 }
 
 // Shell is the reply that runs a command.

@@ -83,7 +83,7 @@ func TestGuardReachesIntoScripts(t *testing.T) {
 	_, h := inCodeMode(t, "")
 	var scripts mock.Reply
 	for i := range h.Flood().Calls {
-		scripts.Calls = append(scripts.Calls, codex.Script(fmt.Sprintf("cat logs/worker-%02d.log", i)).Calls...)
+		scripts.Calls = append(scripts.Calls, codex.Script(fmt.Sprintf("cat logs/worker-%02d.txt", i)).Calls...)
 	}
 	turn := h.Ask("read all the logs", scripts)
 	if turn.Failed || len(turn.Requests.Refused()) > 0 {

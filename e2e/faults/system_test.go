@@ -191,10 +191,13 @@ func killedAt(t *testing.T, step sandbox.Moment, call string, nth int) bool {
 	s.Wrap = nil
 
 	answer := killed.Stdout
-	if step == sandbox.Compacting {
+	switch {
+	case step == sandbox.Compacting:
 		s.Compact()
 		answer = s.Fire(sandbox.Compacted, "")
-	} else if answer == "" {
+	case answer == "" && strings.Contains(s.Read(trace), "write(1,"): // it was marked as given, and only the command repeats it
+		answer = s.Run("anchor", s.ID).Stdout
+	case answer == "":
 		answer = s.Fire(sandbox.Requesting, "")
 	}
 	wantAnchor(s, answer)

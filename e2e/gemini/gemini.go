@@ -122,14 +122,7 @@ func (h *Host) Flood() mock.Reply {
 
 // ReadLogs writes count logs of the given size, and returns the reply that reads them all at once.
 func (h *Host) ReadLogs(count, size int) mock.Reply {
-	h.rig.T.Helper()
-	var reply mock.Reply
-	for i := range count {
-		name := fmt.Sprintf("worker-%02d", i)
-		path := h.rig.Write("logs/"+name+".txt", scenario.Filler(name, size))
-		reply.Calls = append(reply.Calls, mock.Call{Name: "read_file", Input: object{"file_path": path}})
-	}
-	return reply
+	return scenario.ReadLogs(h.rig, count, size, func(path string) mock.Reply { return mock.Use("read_file", object{"file_path": path}) })
 }
 
 // Shell is the reply that runs a command.

@@ -181,12 +181,6 @@ func (*Host) Read(path string) mock.Reply { return mock.Use("read", object{"path
 func (h *Host) Flood() mock.Reply { return h.ReadLogs(20) }
 
 // ReadLogs writes logs just short of where the host cuts a result, and returns the reply that reads them.
-func (h *Host) ReadLogs(count int) (reply mock.Reply) {
-	h.rig.T.Helper()
-	for i := range count {
-		name := fmt.Sprintf("worker-%02d", i)
-		path := h.rig.Write("logs/"+name+".log", scenario.Filler(name, 48_000))
-		reply.Calls = append(reply.Calls, h.Read(path).Calls...)
-	}
-	return reply
+func (h *Host) ReadLogs(count int) mock.Reply {
+	return scenario.ReadLogs(h.rig, count, 48_000, h.Read)
 }

@@ -137,3 +137,14 @@ func Filler(tag string, size int) string {
 	}
 	return b.String()
 }
+
+// ReadLogs writes count logs of the given size, and returns the reply that reads them all at once.
+func ReadLogs(r *rig.Rig, count, size int, read func(path string) mock.Reply) (reply mock.Reply) {
+	r.T.Helper()
+	for i := range count {
+		name := fmt.Sprintf("worker-%02d", i)
+		path := r.Write("logs/"+name+".txt", Filler(name, size))
+		reply.Calls = append(reply.Calls, read(path).Calls...)
+	}
+	return reply
+}
