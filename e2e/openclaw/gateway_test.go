@@ -68,8 +68,8 @@ func TestGateway(t *testing.T) {
 	run("heavy task", func(b bot) {
 		routed := b.heavyTask(true)
 		b.Logf("the heavy task added %d tokens to the main session with routing, and %d without", routed, unrouted)
-		if unrouted > 0 && routed*5 > unrouted {
-			b.Error("routing saved little")
+		if routed <= 0 || unrouted > 0 && routed*5 > unrouted {
+			b.Error("want a routed task to add some tokens, and at most a fifth as many")
 		}
 	})
 	run("strict routing", strictRouting)

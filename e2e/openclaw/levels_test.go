@@ -107,7 +107,7 @@ func (b bot) heavyTask(routed bool) int {
 	const finding = "FINDING: worker two stalls"
 	reads := []mock.Reply{b.readLog("one"), b.readLog("two"), b.readLog("three")}
 	room := b.Channel(b.rig)
-	before := room.Say("hello", mock.Reply{Tokens: 121_000}).Last().Tokens
+	before := historyTokens(room.Say("hello", mock.Reply{Tokens: 121_000}))
 	b.Model.Script(func(r mock.Request) mock.Reply {
 		made := 0
 		for _, message := range r.Messages {
@@ -135,11 +135,18 @@ func (b bot) heavyTask(routed bool) int {
 	if spawned := log.Of(mock.SubAgent).Last().Has("three entry 00001"); spawned != routed {
 		b.Errorf("a sub-agent read the logs: %v\n%v", spawned, log)
 	}
-	after := room.Say("thanks").Last().Tokens
+	after := historyTokens(room.Say("thanks"))
 	if strings.Contains(strings.Join(room.Notices(), "\n"), "lockdown") {
 		b.Error("the channel was told of the sub-agent's level")
 	}
 	return after - before
+}
+
+// historyTokens leaves out the system prompt, which shrinks when the host ends a
+// new workspace's onboarding.
+func historyTokens(turn openclaw.Turn) int {
+	last := turn.Last()
+	return (len(last.Text) - len(last.System)) / mock.BytesPerToken
 }
 
 func strictRouting(b bot) {
