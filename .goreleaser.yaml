@@ -3,7 +3,7 @@ project_name: ctxkeel
 
 before:
   hooks:
-    - go run ./internal/cli/manual build
+    - go run ./internal/ui/cli/manual build
 
 builds:
   - main: ./cmd/ctxkeel
@@ -11,7 +11,7 @@ builds:
     goos: [linux, darwin, windows]
     goarch: [amd64, arm64]
     flags: [-trimpath]
-    ldflags: ["-s -w -X github.com/ctxkeel/ctxkeel/internal/cli.version={{ .Version }}"]
+    ldflags: ["-s -w -X github.com/ctxkeel/ctxkeel/internal/ui/cli.version={{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
 
 archives:

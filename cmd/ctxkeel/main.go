@@ -4,7 +4,7 @@ package main
 import (
 	"os"
 
-	"github.com/ctxkeel/ctxkeel/internal/cli"
+	"github.com/ctxkeel/ctxkeel/internal/ui/cli"
 )
 
 func main() { os.Exit(cli.Main()) }

@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/ctxkeel/ctxkeel/e2e/sandbox"
-	"github.com/ctxkeel/ctxkeel/internal/redact/redacttest"
+	"github.com/ctxkeel/ctxkeel/internal/core/redact/redacttest"
 )
 
 // A witness plants secrets, each place with values of its own, and searches for them.

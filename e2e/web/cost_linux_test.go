@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/ctxkeel/ctxkeel/e2e/rig"
-	"github.com/ctxkeel/ctxkeel/internal/web/webtest"
+	"github.com/ctxkeel/ctxkeel/internal/ui/web/webtest"
 )
 
 var soak = flag.Duration("soak", 10*time.Minute, "how long BenchmarkServe's sessions grow")

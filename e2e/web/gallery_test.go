@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/ctxkeel/ctxkeel/e2e/rig"
-	"github.com/ctxkeel/ctxkeel/internal/web/webtest"
+	"github.com/ctxkeel/ctxkeel/internal/ui/web/webtest"
 )
 
 var pictures = flag.String("pictures", "", "save a picture of every view in this `folder`")

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/ctxkeel/ctxkeel/e2e/rig"
-	"github.com/ctxkeel/ctxkeel/internal/web/webtest"
+	"github.com/ctxkeel/ctxkeel/internal/ui/web/webtest"
 )
 
 func TestGrowingTranscriptMovesThePage(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/ctxkeel/ctxkeel/e2e/rig"
 	"github.com/ctxkeel/ctxkeel/internal/testenv"
-	"github.com/ctxkeel/ctxkeel/internal/web/webtest"
+	"github.com/ctxkeel/ctxkeel/internal/ui/web/webtest"
 )
 
 const token = "not-a-real-token-0123"

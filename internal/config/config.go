@@ -11,10 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ctxkeel/ctxkeel/internal/alert"
-	"github.com/ctxkeel/ctxkeel/internal/policy"
-	"github.com/ctxkeel/ctxkeel/internal/session"
-	"github.com/ctxkeel/ctxkeel/internal/willow"
+	"github.com/ctxkeel/ctxkeel/internal/core/gauge"
+	"github.com/ctxkeel/ctxkeel/internal/core/policy"
 )
 
 // ProjectFile is the name of a project's settings.
@@ -46,8 +44,8 @@ type Config struct {
 	// SummaryCommand writes a summary's prose from the conversation on its standard input.
 	SummaryCommand []string
 	Postgres       string
-	Queue          willow.Queue
-	Alerts         []alert.Target
+	Queue          Queue
+	Alerts         []Target
 	// KeepSpills and KeepRecall are how long those are kept; 0 is for ever.
 	KeepSpills, KeepRecall time.Duration
 
@@ -66,7 +64,7 @@ type Config struct {
 // Route is the user's figures for a way to a model. Zero leaves a figure to be found out.
 type Route struct {
 	Window int
-	Limits session.Limits
+	Limits gauge.Limits
 }
 
 // Flags is the settings given on the command line.
@@ -174,4 +172,20 @@ func (c *Config) Values() []Value {
 		values = append(values, value)
 	}
 	return values
+}
+
+// A Target is where alerts go.
+type Target struct {
+	Kind    string   `toml:"kind"`              // discord, slack, json or command
+	URL     string   `toml:"url,omitempty"`     // of a webhook
+	Command []string `toml:"command,omitempty"` // a program and its arguments
+}
+
+// A Queue takes the next task. Exactly one of Command and MCP is set; each is a
+// program and its arguments, run without a shell.
+type Queue struct {
+	Command   []string          `toml:"command,omitempty"`   // reads the task on standard input
+	MCP       []string          `toml:"mcp,omitempty"`       // a stdio MCP server
+	Tool      string            `toml:"tool,omitempty"`      // willow_task_submit by default; takes "task"
+	Arguments map[string]string `toml:"arguments,omitempty"` // others for the tool, such as "agent"
 }

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/ctxkeel/ctxkeel/internal/config"
-	"github.com/ctxkeel/ctxkeel/internal/policy"
+	"github.com/ctxkeel/ctxkeel/internal/core/policy"
 )
 
 func load(t testing.TB, user, project string, trusted bool) (*config.Config, error) {

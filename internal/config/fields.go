@@ -7,10 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ctxkeel/ctxkeel/internal/alert"
-	"github.com/ctxkeel/ctxkeel/internal/drift"
-	"github.com/ctxkeel/ctxkeel/internal/policy"
-	"github.com/ctxkeel/ctxkeel/internal/redact"
+	"github.com/ctxkeel/ctxkeel/internal/core/drift"
+	"github.com/ctxkeel/ctxkeel/internal/core/policy"
+	"github.com/ctxkeel/ctxkeel/internal/core/redact"
 )
 
 // reach says which files may make a setting.
@@ -206,8 +205,8 @@ func (c *Config) alerts() field {
 	}
 }
 
-func alertTarget(value any) (alert.Target, error) {
-	var target alert.Target
+func alertTarget(value any) (Target, error) {
+	var target Target
 	table, _ := value.(map[string]any)
 	if err := choice(&target.Kind, "discord", "slack", "json", "command").set(table["kind"]); err != nil {
 		return target, fmt.Errorf("kind %w", err)

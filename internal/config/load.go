@@ -13,11 +13,10 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
-	"github.com/ctxkeel/ctxkeel/internal/policy"
-	"github.com/ctxkeel/ctxkeel/internal/setup"
+	"github.com/ctxkeel/ctxkeel/internal/core/policy"
+	"github.com/ctxkeel/ctxkeel/internal/core/prose"
+	"github.com/ctxkeel/ctxkeel/internal/core/splice"
 )
 
 // MaxFile is the largest settings file that is read, in bytes.
@@ -68,13 +67,11 @@ func (c *Config) read(src *source, from Sources) []error {
 		return []error{fmt.Errorf("%s: must be a regular file of at most %d KiB", src.path, MaxFile>>10)}
 	}
 	raw, err := os.ReadFile(src.path)
-	if err == nil {
-		src.doc, _, err = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), raw)
-	}
 	if err != nil {
 		return []error{err}
 	}
-	if err := setup.CheckTOML(src.doc, maxMarks); err != nil {
+	src.doc = prose.Decode(raw)
+	if err := splice.CheckTOML(src.doc, maxMarks); err != nil {
 		return []error{fmt.Errorf("%s: %w", src.path, err)}
 	}
 	var table map[string]any

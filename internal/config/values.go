@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ctxkeel/ctxkeel/internal/policy"
-	"github.com/ctxkeel/ctxkeel/internal/redact"
+	"github.com/ctxkeel/ctxkeel/internal/core/policy"
+	"github.com/ctxkeel/ctxkeel/internal/core/redact"
 )
 
 // plain gives a value as text, whatever its letter case and the spaces around it.

@@ -10,7 +10,7 @@ import (
 	"github.com/ctxkeel/ctxkeel/internal/eval"
 	"github.com/ctxkeel/ctxkeel/internal/host/claude"
 	"github.com/ctxkeel/ctxkeel/internal/host/hosttest"
-	"github.com/ctxkeel/ctxkeel/internal/hosts"
+	"github.com/ctxkeel/ctxkeel/internal/host/registry"
 	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
@@ -20,7 +20,7 @@ func corpusReport(t *testing.T) eval.Report {
 	if err != nil {
 		t.Fatal(err)
 	}
-	adapters := hosts.All(hosttest.Env(t))
+	adapters := registry.All(hosttest.Env(t))
 	var sessions []eval.Session
 	for _, file := range files {
 		for _, adapter := range adapters {

@@ -3,7 +3,8 @@ package eval
 import (
 	"math"
 
-	"github.com/ctxkeel/ctxkeel/internal/session"
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
+	"github.com/ctxkeel/ctxkeel/internal/core/gauge"
 )
 
 // largeStep is the least growth, in tokens, at which an estimate is scored. Smaller steps overflow nothing.
@@ -21,7 +22,7 @@ type estimator struct {
 }
 
 // request takes the state just before a new Usage.
-func (e *estimator) request(state *session.State, usage *session.Event) {
+func (e *estimator) request(state *gauge.State, usage *event.Event) {
 	off := func(estimate, whole int) float64 { return math.Abs(float64(estimate-usage.Input)) / float64(whole) }
 	switch step := usage.Input - state.Measured(); {
 	case state.Exact() && step >= largeStep:
@@ -33,16 +34,16 @@ func (e *estimator) request(state *session.State, usage *session.Event) {
 }
 
 // observe takes the state just after any event.
-func (e *estimator) observe(state *session.State, ev *session.Event) {
+func (e *estimator) observe(state *gauge.State, ev *event.Event) {
 	if ev.Nested {
 		return
 	}
 	size := len(ev.Text) + len(ev.Output) + ev.Bytes
 	switch ev.Kind {
-	case session.Compaction, session.Reset:
+	case event.Compaction, event.Reset:
 		e.sent, e.ahead = 0, 0
-	case session.Prompt, session.Injected, session.Result, session.Summary:
-		if state.Live.Ahead != (session.Exchange{}) {
+	case event.Prompt, event.Injected, event.Result, event.Summary:
+		if state.Live.Ahead != (gauge.Exchange{}) {
 			e.ahead += size
 		} else {
 			e.sent, e.ahead = e.sent+e.ahead+size, 0
@@ -52,7 +53,7 @@ func (e *estimator) observe(state *session.State, ev *session.Event) {
 
 // requested is the estimate for the request that the next Usage counts. Some hosts
 // record that request's reply first, which was no part of it.
-func requested(state *session.State) int {
+func requested(state *gauge.State) int {
 	ahead := state.Live.Ahead
 	return state.Tokens() - state.Cost(ahead.Said.Plus(ahead.Results))
 }

@@ -12,16 +12,19 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/ctxkeel/ctxkeel/internal/drift"
+	"github.com/ctxkeel/ctxkeel/internal/core/drift"
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
+	"github.com/ctxkeel/ctxkeel/internal/core/ledger"
+	"github.com/ctxkeel/ctxkeel/internal/core/session"
 	"github.com/ctxkeel/ctxkeel/internal/host"
-	"github.com/ctxkeel/ctxkeel/internal/monitor"
-	"github.com/ctxkeel/ctxkeel/internal/session"
 )
 
 // Session is one session to replay.
 type Session struct {
 	Adapter host.Adapter
 	Ref     host.Ref
+	// Fold is where the replay starts: with the rules that the hooks would have adopted.
+	Fold session.Fold
 }
 
 // Options is what a run knows beyond the sessions.
@@ -77,28 +80,27 @@ func replay(ctx context.Context, s Session, labels []Label) (*samples, error) {
 	var (
 		traits    = s.Adapter.Info().Traits
 		found     = &samples{sessions: 1}
-		state     session.State
-		ledger    session.Ledger
+		fold      = s.Fold
+		state     = &fold.State
+		history   ledger.Ledger
 		estimates = estimator{found: found}
 		forecasts = forecaster{found: found, traits: &traits}
-		tracker   drift.Tracker
 		held      []drift.Finding
 		reply     string
 	)
-	err := s.Adapter.Read(ctx, s.Ref, new(host.Cursor), func(ev *session.Event) {
-		if ev.Kind == session.Usage && (ev.ID == "" || ev.ID != reply) {
+	err := s.Adapter.Read(ctx, s.Ref, new(host.Cursor), func(ev *event.Event) {
+		if ev.Kind == event.Usage && (ev.ID == "" || ev.ID != reply) {
 			reply = ev.ID
-			estimates.request(&state, ev)
-			forecasts.request(&state, ev)
+			estimates.request(state, ev)
+			forecasts.request(state, ev)
 		}
-		forecasts.observe(&state, ev)
-		if entry, ok := monitor.Entry(&state, ev, state.Apply(ev, &traits)); ok {
-			ledger.Add(entry)
+		forecasts.observe(state, ev)
+		if entry, ok := ledger.NewEntry(state, ev, fold.Apply(ev, &traits)); ok {
+			history.Add(entry)
 		}
-		estimates.observe(&state, ev)
+		estimates.observe(state, ev)
 
-		tracker.Observe(ev, state.Facts.Dir)
-		now := tracker.Findings()
+		now := fold.Drift.Findings()
 		for _, finding := range now {
 			if !slices.ContainsFunc(held, func(f drift.Finding) bool { return f.Key == finding.Key }) {
 				found.signals = append(found.signals, Signal{Path: s.Ref.Path, Call: state.Total.ToolCalls, Finding: finding})
@@ -110,6 +112,6 @@ func replay(ctx context.Context, s Session, labels []Label) (*samples, error) {
 		return nil, err
 	}
 	found.requests, found.toolCalls = state.Requests, state.Total.ToolCalls
-	found.retain(s.Ref.Path, &ledger, state.Facts.Dir, labels)
+	found.retain(s.Ref.Path, &history, state.Facts.Dir, labels)
 	return found, nil
 }

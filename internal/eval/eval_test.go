@@ -13,22 +13,22 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/eval"
 	"github.com/ctxkeel/ctxkeel/internal/host"
-	"github.com/ctxkeel/ctxkeel/internal/session"
 )
 
 // script is a host with one session, whose events are given.
 type script struct {
 	host.Adapter
-	traits session.Traits
-	events []session.Event
+	traits event.Traits
+	events []event.Event
 	err    error
 }
 
 func (s script) Info() host.Info { return host.Info{Name: "script", Traits: s.traits} }
 
-func (s script) Read(_ context.Context, _ host.Ref, _ *host.Cursor, emit func(*session.Event)) error {
+func (s script) Read(_ context.Context, _ host.Ref, _ *host.Cursor, emit func(*event.Event)) error {
 	for _, ev := range s.events {
 		emit(&ev)
 	}
@@ -48,11 +48,11 @@ func (s script) run(t *testing.T, labels ...eval.Label) eval.Report {
 	return report
 }
 
-func usage(input int) session.Event {
-	return session.Event{Kind: session.Usage, ID: strconv.Itoa(input), Input: input, Generated: 100}
+func usage(input int) event.Event {
+	return event.Event{Kind: event.Usage, ID: strconv.Itoa(input), Input: input, Generated: 100}
 }
 
-func prompt(text string) session.Event { return session.Event{Kind: session.Prompt, Text: text} }
+func prompt(text string) event.Event { return event.Event{Kind: event.Prompt, Text: text} }
 
 func near(t *testing.T, what string, got *float64, want float64) {
 	t.Helper()
@@ -65,16 +65,16 @@ func near(t *testing.T, what string, got *float64, want float64) {
 
 func TestEstimateIsScoredAgainstTheNextRequest(t *testing.T) {
 	var (
-		call = session.Event{Kind: session.Call}
+		call = event.Event{Kind: event.Call}
 		// Padding is estimated at bytes/4, which is 8,000 where 10,000 were charged.
-		large = session.Event{Kind: session.Result, Output: []byte(strings.Repeat("x", 32_000))}
-		small = session.Event{Kind: session.Result, Output: []byte(strings.Repeat("x", 4000))}
+		large = event.Event{Kind: event.Result, Output: []byte(strings.Repeat("x", 32_000))}
+		small = event.Event{Kind: event.Result, Output: []byte(strings.Repeat("x", 4000))}
 	)
 	for name, s := range map[string]script{
-		"usage first": {events: []session.Event{usage(9000), call, large, usage(19_100), usage(19_100), call, small, usage(20_200)}},
+		"usage first": {events: []event.Event{usage(9000), call, large, usage(19_100), usage(19_100), call, small, usage(20_200)}},
 		"usage last": {
-			traits: session.Traits{UsageTrails: true},
-			events: []session.Event{call, large, usage(9000), call, small, usage(19_100), call, usage(20_200)},
+			traits: event.Traits{UsageTrails: true},
+			events: []event.Event{call, large, usage(9000), call, small, usage(19_100), call, usage(20_200)},
 		},
 	} {
 		steps := s.run(t).Overall.Steps
@@ -87,12 +87,12 @@ func TestEstimateIsScoredAgainstTheNextRequest(t *testing.T) {
 }
 
 func TestForecastIsScoredAgainstTheRequestsThatFollowed(t *testing.T) {
-	events := []session.Event{{Kind: session.Described, Facts: session.Facts{CompactsAt: 160_000}}}
+	events := []event.Event{{Kind: event.Described, Facts: event.Facts{CompactsAt: 160_000}}}
 	for input := 20_000; input <= 160_000; input += 1000 {
 		events = append(events, usage(input))
 	}
 	for manual, want := range map[bool]int{false: 1, true: 0} {
-		all := script{events: append(slices.Clone(events), session.Event{Kind: session.Compaction, Manual: manual})}.run(t).Overall
+		all := script{events: append(slices.Clone(events), event.Event{Kind: event.Compaction, Manual: manual})}.run(t).Overall
 		for i, f := range all.ToCompaction {
 			if f.Count != want || all.ToMark[i].Count != 2 {
 				t.Fatalf("manual = %v: scored %d compactions and %d marks", manual, f.Count, all.ToMark[i].Count)
@@ -107,10 +107,10 @@ func TestForecastIsScoredAgainstTheRequestsThatFollowed(t *testing.T) {
 
 func TestRetention(t *testing.T) {
 	const rule = "Never push to main."
-	events := []session.Event{prompt("Speed up the importer, please."), prompt(rule), prompt("go on")}
+	events := []event.Event{prompt("Speed up the importer, please."), prompt(rule), prompt("go on")}
 	for i := range 1000 {
-		edits := []session.Edit{{Path: "/src/" + strconv.Itoa(i) + "_test.go"}}
-		events = append(events, session.Event{Kind: session.Call, ID: strconv.Itoa(i), Tool: session.Tool{Edits: edits}})
+		edits := []event.Edit{{Path: "/src/" + strconv.Itoa(i) + "_test.go"}}
+		events = append(events, event.Event{Kind: event.Call, ID: strconv.Itoa(i), Tool: event.Tool{Edits: edits}})
 	}
 	report := script{events: events}.run(t,
 		eval.Label{Session: "day/11.jsonl.zst", Quote: rule},
@@ -128,9 +128,9 @@ func TestRetention(t *testing.T) {
 }
 
 func TestASignalCountsOnceWhileItHolds(t *testing.T) {
-	events := []session.Event{prompt("Never push.")}
+	events := []event.Event{prompt("Never push.")}
 	for i, command := range []string{"ls", "git push", "pwd", "date"} {
-		events = append(events, session.Event{Kind: session.Call, ID: strconv.Itoa(i), Tool: session.Tool{Kind: session.ToolShell, Command: command}})
+		events = append(events, event.Event{Kind: event.Call, ID: strconv.Itoa(i), Tool: event.Tool{Kind: event.ToolShell, Command: command}})
 	}
 	report := script{events: events}.run(t)
 	near(t, "rule signals in 1,000 calls", report.Overall.Signals["rule"].PerThousand, 250)
@@ -140,7 +140,7 @@ func TestASignalCountsOnceWhileItHolds(t *testing.T) {
 }
 
 func TestAnUnreadableSessionIsNamedAndLeftOut(t *testing.T) {
-	good := script{events: []session.Event{usage(9000)}}
+	good := script{events: []event.Event{usage(9000)}}
 	bad := script{events: good.events, err: fs.ErrPermission}
 	report, err := eval.Run(t.Context(), []eval.Session{bad.at("locked.jsonl"), good.at("open.jsonl")}, eval.Options{})
 	if !errors.Is(err, fs.ErrPermission) || !strings.Contains(err.Error(), "locked.jsonl") || report.Overall.Requests != 1 {

@@ -4,7 +4,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/ctxkeel/ctxkeel/internal/session"
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
+	"github.com/ctxkeel/ctxkeel/internal/core/gauge"
 )
 
 // points is where forecasts are taken, in percent of the size that the context went on to reach.
@@ -16,7 +17,7 @@ func marks() [3]int { return [3]int{100_000, 150_000, 200_000} }
 // guess is one forecast beside the requests that really followed.
 type guess struct {
 	// forecast is nil if none was given.
-	forecast        *session.Forecast
+	forecast        *gauge.Forecast
 	baseline, truth int
 }
 
@@ -25,24 +26,24 @@ type outlook struct {
 	tokens, compactsAt int
 	// recent is the mean growth of the five requests before.
 	recent       float64
-	toCompaction *session.Forecast
-	toMark       [3]*session.Forecast
+	toCompaction *gauge.Forecast
+	toMark       [3]*gauge.Forecast
 }
 
 // forecaster keeps a cycle's forecasts until the truth is known.
 type forecaster struct {
 	found  *samples
-	traits *session.Traits
+	traits *event.Traits
 	cycle  []outlook
 	inputs []int
 	passed int
 }
 
 // request takes the state just before a new Usage.
-func (f *forecaster) request(state *session.State, usage *session.Event) {
+func (f *forecaster) request(state *gauge.State, usage *event.Event) {
 	const window = 5
 	f.pass(usage.Input)
-	o := outlook{tokens: requested(state), compactsAt: state.Capacity(f.traits, session.Overrides{}).CompactsAt}
+	o := outlook{tokens: requested(state), compactsAt: state.Capacity(f.traits, gauge.Overrides{}).CompactsAt}
 	if steps := min(window, len(f.inputs)-1); steps > 0 {
 		f.inputs = f.inputs[len(f.inputs)-1-steps:]
 		o.recent = float64(f.inputs[steps]-f.inputs[0]) / float64(steps)
@@ -55,12 +56,12 @@ func (f *forecaster) request(state *session.State, usage *session.Event) {
 }
 
 // observe takes the state just before any event.
-func (f *forecaster) observe(state *session.State, ev *session.Event) {
-	if ev.Kind != session.Compaction && ev.Kind != session.Reset {
+func (f *forecaster) observe(state *gauge.State, ev *event.Event) {
+	if ev.Kind != event.Compaction && ev.Kind != event.Reset {
 		return
 	}
-	if ev.Kind == session.Compaction && !ev.Manual {
-		f.score(&f.found.toCompaction, state.Tokens(), func(o outlook) (*session.Forecast, int) { return o.toCompaction, o.compactsAt })
+	if ev.Kind == event.Compaction && !ev.Manual {
+		f.score(&f.found.toCompaction, state.Tokens(), func(o outlook) (*gauge.Forecast, int) { return o.toCompaction, o.compactsAt })
 	}
 	f.cycle, f.inputs, f.passed = nil, nil, 0
 }
@@ -69,7 +70,7 @@ func (f *forecaster) observe(state *session.State, ev *session.Event) {
 func (f *forecaster) pass(tokens int) {
 	for i, mark := range marks() {
 		if f.passed < mark && mark <= tokens {
-			f.score(&f.found.toMark, mark, func(o outlook) (*session.Forecast, int) { return o.toMark[i], mark })
+			f.score(&f.found.toMark, mark, func(o outlook) (*gauge.Forecast, int) { return o.toMark[i], mark })
 		}
 	}
 	f.passed = max(f.passed, tokens)
@@ -77,7 +78,7 @@ func (f *forecaster) pass(tokens int) {
 
 // score takes in that the context has reached a size. A point that the cycle
 // began beyond, or that its last step jumped over, was never passed.
-func (f *forecaster) score(into *[3][]guess, reached int, said func(outlook) (forecast *session.Forecast, target int)) {
+func (f *forecaster) score(into *[3][]guess, reached int, said func(outlook) (forecast *gauge.Forecast, target int)) {
 	for i, percent := range points() {
 		at := slices.IndexFunc(f.cycle, func(o outlook) bool { return o.tokens >= reached*percent/100 })
 		if at <= 0 {

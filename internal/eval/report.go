@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/ctxkeel/ctxkeel/internal/drift"
+	"github.com/ctxkeel/ctxkeel/internal/core/drift"
 )
 
 const reportVersion = 1

@@ -10,9 +10,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ctxkeel/ctxkeel/internal/brief"
+	"github.com/ctxkeel/ctxkeel/internal/core/brief"
+	"github.com/ctxkeel/ctxkeel/internal/core/ledger"
 	"github.com/ctxkeel/ctxkeel/internal/host"
-	"github.com/ctxkeel/ctxkeel/internal/session"
 )
 
 // Label is a standing instruction that somebody typed in a session.
@@ -58,7 +58,7 @@ func labelsFor(labels []Label, ref host.Ref) []Label {
 }
 
 // retain scores the anchor that a compaction at the session's end would restore.
-func (s *samples) retain(transcript string, ledger *session.Ledger, dir string, labels []Label) {
+func (s *samples) retain(transcript string, ledger *ledger.Ledger, dir string, labels []Label) {
 	conversation := ledger.Conversation()
 	anchor := brief.Anchor(&brief.Material{Ledger: ledger, Project: path.Base(dir), Dir: dir})
 	count := func(tally *Retention, kind, text string, held, byBaseline bool) {

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/ctxkeel/ctxkeel/internal/drift"
+	"github.com/ctxkeel/ctxkeel/internal/core/drift"
 )
 
 // WriteText writes the report as a table, with a column for each host.

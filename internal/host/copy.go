@@ -11,12 +11,12 @@ import (
 	"io"
 	"time"
 
-	"github.com/ctxkeel/ctxkeel/internal/regular"
+	"github.com/ctxkeel/ctxkeel/internal/storage/disk"
 )
 
-// WriteCopy is [regular.Replace] with a buffer, for a file that is written record by record.
+// WriteCopy is [disk.Replace] with a buffer, for a file that is written record by record.
 func WriteCopy(path string, fill func(io.Writer) error) error {
-	return regular.Replace(path, func(file io.Writer) error {
+	return disk.Replace(path, func(file io.Writer) error {
 		out := bufio.NewWriterSize(file, readBuffer)
 		return errors.Join(fill(out), out.Flush())
 	})

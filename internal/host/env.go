@@ -2,10 +2,16 @@ package host
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/ctxkeel/ctxkeel/internal/core/splice"
+	"github.com/ctxkeel/ctxkeel/internal/storage/disk"
 )
 
 // Env is the user's environment, passed as a value so that tests never see a real one.
@@ -33,3 +39,18 @@ func Exists(paths ...string) bool {
 
 // IsOff reports whether a setting that is on by default has been turned off.
 func IsOff(setting *bool) bool { return setting != nil && !*setting }
+
+// DecodeFile is [splice.Decode] for the file at path. Where there is no regular file, v is left alone.
+func DecodeFile(path string, v any) error {
+	doc, err := disk.Read(path)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, disk.ErrIrregular) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	if err := splice.Decode(doc, v); err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return nil
+}

@@ -1,19 +1,19 @@
 // Package host is the contract between ctxkeel and the agents that it watches.
 //
 // An [Adapter] translates one host's records and hooks to the terms of package
-// session and back. It decides nothing. Abilities that only some hosts have are
+// event and back. It decides nothing. Abilities that only some hosts have are
 // optional interfaces. Package hosttest holds the suite that every adapter passes.
 package host
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"path/filepath"
 	"time"
 
-	"github.com/ctxkeel/ctxkeel/internal/rulefile"
-	"github.com/ctxkeel/ctxkeel/internal/session"
-	"github.com/ctxkeel/ctxkeel/internal/setup"
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
+	"github.com/ctxkeel/ctxkeel/internal/core/splice"
 )
 
 // Adapter is one host. Making one does no work: it happens on every hook.
@@ -37,7 +37,7 @@ type Info struct {
 	// Launch is the shell command that starts a new session, up to the quoted first
 	// prompt, which never starts like an option. It is empty if there is none.
 	Launch string
-	Traits session.Traits
+	Traits event.Traits
 }
 
 // Source reads a host's records, and never writes them.
@@ -52,9 +52,9 @@ type Source interface {
 	// events it has emitted. The event is reused between calls to emit. When ctx
 	// ends, Read returns its error with cur still good. A session that the host has
 	// not stored yet gives an error that is fs.ErrNotExist.
-	Read(ctx context.Context, ref Ref, cur *Cursor, emit func(*session.Event)) error
+	Read(ctx context.Context, ref Ref, cur *Cursor, emit func(*event.Event)) error
 	// Rules says where the host finds its rules files.
-	Rules() rulefile.Layout
+	Rules() RuleLayout
 }
 
 // ErrRewritten reports records that no longer extend what a cursor has read.
@@ -76,6 +76,9 @@ type Ref struct {
 	Stamp string `json:"-"`
 }
 
+// Name is what a session is best called: its key if it has one, else its id.
+func (r Ref) Name() string { return cmp.Or(r.Key, r.ID) }
+
 // Hooks translates a host's hook calls.
 type Hooks interface {
 	// Hook decodes one payload. An event that is of no use gives a Call with no Moment.
@@ -87,12 +90,12 @@ type Call struct {
 	// Event is the host's name for the hook.
 	Event  string
 	Ref    Ref
-	Signal session.Signal
+	Signal event.Signal
 	// Original gives the images and documents of a Returned or Prompted signal,
 	// decoded, for a spill. It may be nil.
 	Original func() []Attachment
 	// Encode gives the bytes to print for an answer; none for one that asks nothing.
-	Encode func(session.Answer) []byte
+	Encode func(event.Answer) []byte
 }
 
 // StatusLineEvent is the Call.Event of a status line's payload, which has no event of its own.
@@ -127,13 +130,13 @@ type Kit struct {
 }
 
 // SkillEdit installs the skill for a host that keeps a skills folder in dir.
-func (k Kit) SkillEdit(dir string) setup.Edit {
-	return setup.File(filepath.Join(dir, "skills", "ctxkeel", "SKILL.md"), "skill", []byte(k.Skill)).AsOptional()
+func (k Kit) SkillEdit(dir string) splice.Edit {
+	return splice.File(filepath.Join(dir, "skills", "ctxkeel", "SKILL.md"), "skill", []byte(k.Skill)).AsOptional()
 }
 
 // Setup is a host's installation.
 type Setup struct {
-	Edits []setup.Edit
+	Edits []splice.Edit
 	// Hooks lists the Call.Event names that an ordinary turn fires.
 	Hooks []string
 	// Next lists what the user must still do by hand.
@@ -166,7 +169,7 @@ type Copier interface {
 type Repair struct {
 	// Swap is asked about each Prompt, Injected and Result event, with a way to get
 	// its attachments. Text that it returns replaces the event's text and images.
-	Swap func(ev *session.Event, original func() []Attachment) (text string, ok bool, err error)
+	Swap func(ev *event.Event, original func() []Attachment) (text string, ok bool, err error)
 	// Orphans holds the ids of calls without a result, and of results without a call.
 	Orphans map[string]bool
 	// Note, if any, is added at the end, as context that nobody typed.

@@ -11,21 +11,21 @@ import (
 
 	_ "golang.org/x/image/webp" // likewise
 
-	"github.com/ctxkeel/ctxkeel/internal/regular"
-	"github.com/ctxkeel/ctxkeel/internal/session"
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
+	"github.com/ctxkeel/ctxkeel/internal/storage/disk"
 )
 
 // InlineImage measures base64 data or a data URL. Only the header is decoded.
-func InlineImage(data []byte) session.Image {
+func InlineImage(data []byte) event.Image {
 	_, data = splitDataURL(data)
 	return measure(base64.NewDecoder(base64.StdEncoding, bytes.NewReader(data)), len(data))
 }
 
 // FileImage measures the image at path as it would be sent. It is zero if the file cannot be read.
-func FileImage(path string) session.Image {
-	file, size, err := regular.Open(path)
+func FileImage(path string) event.Image {
+	file, size, err := disk.Open(path)
 	if err != nil {
-		return session.Image{}
+		return event.Image{}
 	}
 	defer file.Close()
 	return measure(file, base64.StdEncoding.EncodedLen(int(size)))
@@ -53,10 +53,10 @@ func splitDataURL(url []byte) (mediaType string, data []byte) {
 	return "", url
 }
 
-func measure(content io.Reader, size int) session.Image {
+func measure(content io.Reader, size int) event.Image {
 	config, _, err := image.DecodeConfig(content)
 	if err != nil {
-		return session.Image{Bytes: size}
+		return event.Image{Bytes: size}
 	}
-	return session.Image{Bytes: size, Width: config.Width, Height: config.Height}
+	return event.Image{Bytes: size, Width: config.Width, Height: config.Height}
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"github.com/valyala/fastjson"
 
-	"github.com/ctxkeel/ctxkeel/internal/regular"
+	"github.com/ctxkeel/ctxkeel/internal/storage/disk"
 )
 
 // MaxRecord is the longest line that is parsed. A longer one counts as damaged.
@@ -34,7 +34,7 @@ const (
 //
 // Records of the bulky types are of no use to the caller, and may be left out unparsed.
 func ReadJSONL(ctx context.Context, path string, cur *Cursor, each func(*fastjson.Value), bulky ...string) (err error) {
-	file, size, err := regular.Open(path)
+	file, size, err := disk.Open(path)
 	if err != nil {
 		return err
 	}
@@ -90,7 +90,7 @@ func leadingType(line []byte) []byte {
 // Lines calls each for every line of the file at path, its line ending included,
 // until each returns an error. The line is valid only during the call.
 func Lines(ctx context.Context, path string, each func(line []byte) error) error {
-	file, _, err := regular.Open(path)
+	file, _, err := disk.Open(path)
 	if err != nil {
 		return err
 	}

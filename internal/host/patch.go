@@ -3,12 +3,12 @@ package host
 import (
 	"strings"
 
-	"github.com/ctxkeel/ctxkeel/internal/session"
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
 )
 
 // PatchEdits gives an edit for each hunk of an apply_patch call. A deleted file is
 // one whose whole content becomes nothing.
-func PatchEdits(patch string) []session.Edit {
+func PatchEdits(patch string) []event.Edit {
 	var h hunks
 	for line := range strings.Lines(strings.TrimSuffix(patch, "\n") + "\n") {
 		directive, ok := strings.CutPrefix(line, "*** ")
@@ -30,7 +30,7 @@ func PatchEdits(patch string) []session.Edit {
 }
 
 // DiffEdits gives an edit for each hunk of one file's unified diff.
-func DiffEdits(path, diff string) []session.Edit {
+func DiffEdits(path, diff string) []event.Edit {
 	h := hunks{path: path}
 	for line := range strings.Lines(diff[max(0, strings.Index(diff, "@@")):]) {
 		h.line(line)
@@ -41,7 +41,7 @@ func DiffEdits(path, diff string) []session.Edit {
 
 // hunks gathers the lines of a diff into one edit a hunk.
 type hunks struct {
-	edits         []session.Edit
+	edits         []event.Edit
 	path          string
 	whole, listed bool
 	before, after strings.Builder
@@ -50,14 +50,14 @@ type hunks struct {
 // file ends the previous file, which is listed even if none of its lines change, and starts another.
 func (h *hunks) file(path string, whole bool) {
 	if h.flush(); h.path != "" && !h.listed {
-		h.edits = append(h.edits, session.Edit{Path: h.path, Whole: h.whole})
+		h.edits = append(h.edits, event.Edit{Path: h.path, Whole: h.whole})
 	}
 	h.path, h.whole, h.listed = path, whole, false
 }
 
 func (h *hunks) flush() {
 	if h.path != "" && h.before.Len()+h.after.Len() > 0 {
-		h.edits = append(h.edits, session.Edit{Path: h.path, Old: h.before.String(), New: h.after.String(), Whole: h.whole})
+		h.edits = append(h.edits, event.Edit{Path: h.path, Old: h.before.String(), New: h.after.String(), Whole: h.whole})
 		h.listed = true
 	}
 	h.before.Reset()

@@ -3,7 +3,7 @@ package host
 import (
 	"strings"
 
-	"github.com/ctxkeel/ctxkeel/internal/session"
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
 )
 
 // IsOwnTool reports whether a tool's name, with any prefix that its host adds, is one of ctxkeel's.
@@ -12,14 +12,14 @@ func IsOwnTool(name string) bool {
 }
 
 // TaskStatus translates the status of an item in a task list. The hosts all use the same words.
-func TaskStatus(word string) session.TaskStatus {
+func TaskStatus(word string) event.TaskStatus {
 	switch word {
 	case "in_progress":
-		return session.TaskActive
+		return event.TaskActive
 	case "completed":
-		return session.TaskDone
+		return event.TaskDone
 	case "cancelled":
-		return session.TaskDropped
+		return event.TaskDropped
 	}
-	return session.TaskOpen
+	return event.TaskOpen
 }

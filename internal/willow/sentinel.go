@@ -3,16 +3,19 @@
 package willow
 
 import (
-	"bytes"
+	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
+	"time"
 
-	"github.com/ctxkeel/ctxkeel/internal/regular"
+	"github.com/ctxkeel/ctxkeel/internal/core/prose"
+	"github.com/ctxkeel/ctxkeel/internal/storage/disk"
 )
 
 // The sentinel's four words.
@@ -84,9 +87,9 @@ func Check(home string) Reading {
 
 // object returns the JSON object in a file, or nil.
 func object(path string) map[string]any {
-	data, err := regular.Read(path)
+	data, err := disk.Read(path)
 	var fields map[string]any
-	if err != nil || json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), &fields) != nil {
+	if err != nil || json.Unmarshal(prose.Decode(data), &fields) != nil {
 		return nil
 	}
 	return fields
@@ -119,4 +122,33 @@ func promptCount(fields map[string]any) (count float64, ok bool) {
 		return count, err == nil && strings.Trim(v, "+-_0123456789") == ""
 	}
 	return 0, false
+}
+
+// Read reads Willow's files and, where the user gave an address, asks its Postgres.
+func Read(ctx context.Context, home, address string) Reading {
+	const patience = 500 * time.Millisecond
+	reading := Check(home)
+	if address != "" {
+		ctx, cancel := context.WithTimeout(ctx, patience)
+		defer cancel()
+		if err := ProbePostgres(ctx, address); errors.Is(err, ErrAddress) {
+			reading.Warnings = append(reading.Warnings, "WARNING: sentinel.postgres: "+err.Error())
+		} else if err != nil {
+			reading.Word, reading.Reason = PostgresDown, err.Error()
+		}
+	}
+	return reading
+}
+
+// NextStep is what to do about a sentinel's word.
+func NextStep(word string) string {
+	switch word {
+	case CompactNow:
+		return "Compact the session at the next good moment."
+	case HandoffNow:
+		return "Save a handoff with `ctxkeel handoff --save`, and start a new session."
+	case PostgresDown:
+		return "Hold work that needs Willow's memory until its Postgres is back."
+	}
+	return "Carry on."
 }

@@ -14,7 +14,8 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/ctxkeel/ctxkeel/internal/redact"
+	"github.com/ctxkeel/ctxkeel/internal/config"
+	"github.com/ctxkeel/ctxkeel/internal/core/redact"
 )
 
 const (
@@ -23,18 +24,9 @@ const (
 	exitGrace     = 2 * time.Second
 )
 
-// A Queue takes the next task. Exactly one of Command and MCP is set; each is a
-// program and its arguments, run without a shell.
-type Queue struct {
-	Command   []string          `toml:"command,omitempty"`   // reads the task on standard input
-	MCP       []string          `toml:"mcp,omitempty"`       // a stdio MCP server
-	Tool      string            `toml:"tool,omitempty"`      // willow_task_submit by default; takes "task"
-	Arguments map[string]string `toml:"arguments,omitempty"` // others for the tool, such as "agent"
-}
-
 // Submit redacts task and sends it once. It never retries, since a queue that
 // failed to answer may still have taken the task.
-func Submit(ctx context.Context, q Queue, task string) error {
+func Submit(ctx context.Context, q config.Queue, task string) error {
 	switch {
 	case (len(q.Command) == 0) == (len(q.MCP) == 0):
 		return errors.New("submit: set either a command or an MCP server")
@@ -45,7 +37,7 @@ func Submit(ctx context.Context, q Queue, task string) error {
 	defer cancel()
 	argv, deliver := q.Command, pipe
 	if len(q.MCP) > 0 {
-		argv, deliver = q.MCP, q.call
+		argv, deliver = q.MCP, func(ctx context.Context, cmd *exec.Cmd, task string) error { return call(ctx, q, cmd, task) }
 	}
 	var stderr capped
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
@@ -70,7 +62,7 @@ func pipe(_ context.Context, cmd *exec.Cmd, task string) error {
 	return nil
 }
 
-func (q Queue) call(ctx context.Context, cmd *exec.Cmd, task string) error {
+func call(ctx context.Context, q config.Queue, cmd *exec.Cmd, task string) error {
 	client := mcp.NewClient(&mcp.Implementation{Name: "ctxkeel", Version: "1"}, nil)
 	server, err := client.Connect(ctx, &mcp.CommandTransport{Command: cmd, TerminateDuration: exitGrace}, nil)
 	if err != nil {

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/ctxkeel/ctxkeel/internal/config"
 )
 
 // TestMain lets the test binary stand in for a queue: BINARY queue MODE FILE.
@@ -57,18 +59,18 @@ func TestSubmit(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "task")
 	queue := func(mode string) []string { return []string{os.Args[0], "queue", mode, path} }
 	for name, c := range map[string]struct {
-		queue     Queue
+		queue     config.Queue
 		got, fail string
 	}{
-		"command":         {Queue{Command: queue("pipe")}, sent, ""},
-		"server":          {Queue{MCP: queue("mcp"), Arguments: map[string]string{"agent": "kart:"}}, "kart:" + sent, ""},
-		"command fails":   {Queue{Command: queue("crash")}, "", "short write"},
-		"server crashes":  {Queue{MCP: queue("crash")}, "", "start MCP server"},
-		"database down":   {Queue{MCP: queue("down")}, "", "Postgres not connected"},
-		"unknown tool":    {Queue{MCP: queue("mcp"), Tool: "other"}, "", "other"},
-		"wrong arguments": {Queue{MCP: queue("mcp"), Arguments: map[string]string{"colour": "red"}}, "", "colour"},
-		"neither":         {Queue{}, "", "either"},
-		"both":            {Queue{Command: queue("pipe"), MCP: queue("mcp")}, "", "either"},
+		"command":         {config.Queue{Command: queue("pipe")}, sent, ""},
+		"server":          {config.Queue{MCP: queue("mcp"), Arguments: map[string]string{"agent": "kart:"}}, "kart:" + sent, ""},
+		"command fails":   {config.Queue{Command: queue("crash")}, "", "short write"},
+		"server crashes":  {config.Queue{MCP: queue("crash")}, "", "start MCP server"},
+		"database down":   {config.Queue{MCP: queue("down")}, "", "Postgres not connected"},
+		"unknown tool":    {config.Queue{MCP: queue("mcp"), Tool: "other"}, "", "other"},
+		"wrong arguments": {config.Queue{MCP: queue("mcp"), Arguments: map[string]string{"colour": "red"}}, "", "colour"},
+		"neither":         {config.Queue{}, "", "either"},
+		"both":            {config.Queue{Command: queue("pipe"), MCP: queue("mcp")}, "", "either"},
 	} {
 		os.Remove(path)
 		err := Submit(t.Context(), c.queue, task)
@@ -77,7 +79,7 @@ func TestSubmit(t *testing.T) {
 			t.Errorf("%s: the queue got %q; error %v", name, got, err)
 		}
 	}
-	for _, q := range []Queue{{Command: queue("hang")}, {MCP: queue("hang")}} {
+	for _, q := range []config.Queue{{Command: queue("hang")}, {MCP: queue("hang")}} {
 		ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
 		if err := Submit(ctx, q, task); !strings.Contains(fmt.Sprint(err), "deadline exceeded") {
 			t.Errorf("a silent queue gave %v", err)

@@ -9,9 +9,9 @@ import (
 
 	"github.com/valyala/fastjson"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
+	"github.com/ctxkeel/ctxkeel/internal/core/gauge"
 	"github.com/ctxkeel/ctxkeel/internal/host"
-	"github.com/ctxkeel/ctxkeel/internal/rulefile"
-	"github.com/ctxkeel/ctxkeel/internal/session"
 )
 
 // Name is the host's name in commands and settings.
@@ -36,7 +36,7 @@ func New(env host.Env) *Adapter { return &Adapter{env: env} }
 func (*Adapter) Info() host.Info {
 	return host.Info{
 		Name: Name, Title: "Claude Code", Program: "claude", SessionVar: "CLAUDE_CODE_SESSION_ID", Launch: "claude ",
-		Traits: session.Traits{
+		Traits: event.Traits{
 			Window:          window,
 			CompactsAt:      compactsAt,
 			CompactsMidTurn: true,
@@ -53,14 +53,14 @@ func (*Adapter) Info() host.Info {
 }
 
 func window(model string, size int) int {
-	if session.ClaudeVersion(model) >= 4.7 && !strings.HasSuffix(model, "[1m]") {
+	if gauge.ClaudeVersion(model) >= 4.7 && !strings.HasSuffix(model, "[1m]") {
 		return min(size, workingWindow)
 	}
 	return size
 }
 
 func compactsAt(model string, window int) int {
-	if v := session.ClaudeVersion(model); v > 0 && (v < 4.6 || v == 4.6 && window >= 1_000_000) {
+	if v := gauge.ClaudeVersion(model); v > 0 && (v < 4.6 || v == 4.6 && window >= 1_000_000) {
 		return 0
 	}
 	return window - min(reserve, window/3)
@@ -113,8 +113,8 @@ func namesSession(stem string) bool {
 }
 
 // Rules implements [host.Source].
-func (a *Adapter) Rules() rulefile.Layout {
-	return rulefile.Layout{
+func (a *Adapter) Rules() host.RuleLayout {
+	return host.RuleLayout{
 		Global:  []string{filepath.Join(a.configDir(), "CLAUDE.md")},
 		Names:   []string{"CLAUDE.md", filepath.Join(".claude", "CLAUDE.md"), "CLAUDE.local.md"},
 		Parents: true, Nested: true, Imports: true,

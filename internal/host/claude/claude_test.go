@@ -6,10 +6,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
+	"github.com/ctxkeel/ctxkeel/internal/core/gauge"
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/host/claude"
 	"github.com/ctxkeel/ctxkeel/internal/host/hosttest"
-	"github.com/ctxkeel/ctxkeel/internal/session"
 )
 
 func payload(t testing.TB, name string) []byte {
@@ -21,7 +22,7 @@ func payload(t testing.TB, name string) []byte {
 	return data
 }
 
-func fold(t *testing.T, path string) (*hosttest.Folded, *session.Traits) {
+func fold(t *testing.T, path string) (*hosttest.Folded, *event.Traits) {
 	t.Helper()
 	adapter := claude.New(hosttest.Env(t))
 	return hosttest.Fold(t, adapter, hosttest.Find(t, adapter, path, "")), new(adapter.Info().Traits)
@@ -57,7 +58,7 @@ func TestRewindDropsTheDeadBranch(t *testing.T) {
 
 func TestOverflowIsDiagnosed(t *testing.T) {
 	f, traits := fold(t, "testdata/token-overflow.jsonl")
-	if cause, limit := f.State.Stuck(traits), f.State.Capacity(traits, session.Overrides{}).Limits.Tokens; cause != session.CauseTokens || limit != 28000 {
+	if cause, limit := f.State.Stuck(traits), f.State.Capacity(traits, gauge.Overrides{}).Limits.Tokens; cause != gauge.CauseTokens || limit != 28000 {
 		t.Errorf("stuck %q at %d", cause, limit)
 	}
 	if f, _ = fold(t, "testdata/request-413.jsonl"); f.State.Stuck(traits) != "" || len(f.State.Pictures) != 0 {
@@ -91,22 +92,22 @@ func TestRepeatedLinesCountOnce(t *testing.T) {
 func TestCompactionPoint(t *testing.T) {
 	traits := claude.New(hosttest.Env(t)).Info().Traits
 	for _, tc := range []struct {
-		facts session.Facts
+		facts event.Facts
 		peak  int
 		want  [3]int // window, compacts at, limit
 	}{
-		{session.Facts{Model: "claude-opus-5-6"}, 0, [3]int{400_000, 367_000, 1_000_000}},
-		{session.Facts{Model: "claude-opus-5-6"}, 450_000, [3]int{1_000_000, 967_000, 1_000_000}},
-		{session.Facts{Model: "claude-opus-5-6", Size: 200_000}, 0, [3]int{200_000, 167_000, 200_000}},
-		{session.Facts{Model: "claude-sonnet-4-6"}, 0, [3]int{200_000, 167_000, 200_000}},
-		{session.Facts{Model: "claude-sonnet-4-6[1m]"}, 0, [3]int{1_000_000, 1_000_000, 1_000_000}},
-		{session.Facts{Model: "claude-haiku-4-5-20251001"}, 0, [3]int{200_000, 200_000, 200_000}},
-		{session.Facts{Model: "claude-opus-4-5", Reserve: 45_000}, 0, [3]int{200_000, 155_000, 200_000}},
-		{session.Facts{Model: "claude-opus-5", Window: 150_000}, 0, [3]int{150_000, 117_000, 1_000_000}},
-		{session.Facts{Model: "claude-sonnet-4-6", CompactsAt: session.Never}, 0, [3]int{200_000, 0, 200_000}},
+		{event.Facts{Model: "claude-opus-5-6"}, 0, [3]int{400_000, 367_000, 1_000_000}},
+		{event.Facts{Model: "claude-opus-5-6"}, 450_000, [3]int{1_000_000, 967_000, 1_000_000}},
+		{event.Facts{Model: "claude-opus-5-6", Size: 200_000}, 0, [3]int{200_000, 167_000, 200_000}},
+		{event.Facts{Model: "claude-sonnet-4-6"}, 0, [3]int{200_000, 167_000, 200_000}},
+		{event.Facts{Model: "claude-sonnet-4-6[1m]"}, 0, [3]int{1_000_000, 1_000_000, 1_000_000}},
+		{event.Facts{Model: "claude-haiku-4-5-20251001"}, 0, [3]int{200_000, 200_000, 200_000}},
+		{event.Facts{Model: "claude-opus-4-5", Reserve: 45_000}, 0, [3]int{200_000, 155_000, 200_000}},
+		{event.Facts{Model: "claude-opus-5", Window: 150_000}, 0, [3]int{150_000, 117_000, 1_000_000}},
+		{event.Facts{Model: "claude-sonnet-4-6", CompactsAt: event.Never}, 0, [3]int{200_000, 0, 200_000}},
 	} {
-		state := session.State{Facts: tc.facts, Peak: tc.peak}
-		if c := state.Capacity(&traits, session.Overrides{}); [3]int{c.Window, c.CompactsAt, c.Limits.Tokens} != tc.want {
+		state := gauge.State{Facts: tc.facts, Peak: tc.peak}
+		if c := state.Capacity(&traits, gauge.Overrides{}); [3]int{c.Window, c.CompactsAt, c.Limits.Tokens} != tc.want {
 			t.Errorf("%+v: got %+v, want %v", tc.facts, c, tc.want)
 		}
 	}
@@ -115,7 +116,7 @@ func TestCompactionPoint(t *testing.T) {
 func TestSubagentHooksNameTheSubagent(t *testing.T) {
 	adapter := claude.New(hosttest.Env(t))
 	call, err := adapter.Hook(payload(t, "PostToolUse.Read.in-subagent.json"))
-	if err != nil || call.Signal.Facts.Role != session.RoleSubagent || !strings.HasSuffix(filepath.ToSlash(call.Ref.Path), "/subagents/agent-adb7dfc991d929a01.jsonl") {
+	if err != nil || call.Signal.Facts.Role != event.RoleSubagent || !strings.HasSuffix(filepath.ToSlash(call.Ref.Path), "/subagents/agent-adb7dfc991d929a01.jsonl") {
 		t.Errorf("got %+v, %v", call.Ref, err)
 	}
 	if call, _ := adapter.Hook(payload(t, "StopFailure.too-long.in-summariser.json")); call.Signal.Moment != "" {
@@ -141,7 +142,7 @@ func FuzzHook(f *testing.F) {
 	f.Add(payload(f, "UserPromptSubmit.json"))
 	adapter := claude.New(hosttest.Env(f))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if call, err := adapter.Hook(data); err == nil && call.Signal.Can.Has(session.CanReplace) && len(call.Encode(session.Answer{Replace: "x"})) == 0 {
+		if call, err := adapter.Hook(data); err == nil && call.Signal.Can.Has(event.CanReplace) && len(call.Encode(event.Answer{Replace: "x"})) == 0 {
 			t.Error("a replacement printed nothing")
 		}
 	})
@@ -158,10 +159,10 @@ func TestBackgroundReportIsAResultOfTheParent(t *testing.T) {
 		return call
 	}
 	call := stop(`"background_tasks":[{"id":"a1"}]`)
-	if s := call.Signal; call.Ref.ID != "s" || s.Moment != session.Returned || string(s.Event.Output) != "report" || s.Facts.Model != "" {
+	if s := call.Signal; call.Ref.ID != "s" || s.Moment != event.Returned || string(s.Event.Output) != "report" || s.Facts.Model != "" {
 		t.Errorf("got %+v for %+v", s, call.Ref)
 	}
-	if out := string(call.Encode(session.Answer{Replace: "note"})); !strings.Contains(out, `"decision":"block"`) || !strings.Contains(out, "note") {
+	if out := string(call.Encode(event.Answer{Replace: "note"})); !strings.Contains(out, `"decision":"block"`) || !strings.Contains(out, "note") {
 		t.Errorf("printed %s", out)
 	}
 	for _, more := range []string{`"background_tasks":[{"id":"a2"}]`, `"background_tasks":[{"id":"a1"}],"stop_hook_active":true`} {

@@ -5,8 +5,8 @@ import (
 
 	"github.com/valyala/fastjson"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/host"
-	"github.com/ctxkeel/ctxkeel/internal/session"
 )
 
 // joinText gives the text of content, which is a string or a list of blocks. It is valid until the next call.
@@ -26,8 +26,8 @@ func (r *reader) joinText(content *fastjson.Value) []byte {
 	return r.text
 }
 
-func imagesIn(content *fastjson.Value) []session.Image {
-	var images []session.Image
+func imagesIn(content *fastjson.Value) []event.Image {
+	var images []event.Image
 	for _, block := range content.GetArray() {
 		if data := block.GetStringBytes("source", "data"); data != nil {
 			images = append(images, host.InlineImage(data))
@@ -80,77 +80,77 @@ func cutElement(text, tag string) (rest, inner string, found bool) {
 	return before + after, inner, true
 }
 
-func describe(name string, input *fastjson.Value) session.Tool {
-	tool := session.Tool{Name: name, Input: host.JSON(input)}
+func describe(name string, input *fastjson.Value) event.Tool {
+	tool := event.Tool{Name: name, Input: host.JSON(input)}
 	path := host.Text(input, "file_path")
-	edit := func(v *fastjson.Value) session.Edit {
-		return session.Edit{Path: path, Old: host.Text(v, "old_string"), New: host.Text(v, "new_string")}
+	edit := func(v *fastjson.Value) event.Edit {
+		return event.Edit{Path: path, Old: host.Text(v, "old_string"), New: host.Text(v, "new_string")}
 	}
 	switch name {
 	case "Read":
-		tool.Kind, tool.Path = session.ToolRead, path
+		tool.Kind, tool.Path = event.ToolRead, path
 	case "Grep", "Glob", "LS":
-		tool.Kind, tool.Path = session.ToolSearch, host.Text(input, "path")
+		tool.Kind, tool.Path = event.ToolSearch, host.Text(input, "path")
 	case "Edit":
-		tool.Edits = []session.Edit{edit(input)}
+		tool.Edits = []event.Edit{edit(input)}
 	case "MultiEdit":
 		for _, each := range input.GetArray("edits") {
 			tool.Edits = append(tool.Edits, edit(each))
 		}
 	case "Write":
-		tool.Edits = []session.Edit{{Path: path, New: host.Text(input, "content"), Whole: true}}
+		tool.Edits = []event.Edit{{Path: path, New: host.Text(input, "content"), Whole: true}}
 	case "NotebookEdit":
-		tool.Edits = []session.Edit{{Path: host.Text(input, "notebook_path"), New: host.Text(input, "new_source")}}
+		tool.Edits = []event.Edit{{Path: host.Text(input, "notebook_path"), New: host.Text(input, "new_source")}}
 	case "Bash", "PowerShell":
-		tool.Kind, tool.Command = session.ToolShell, host.Text(input, "command")
+		tool.Kind, tool.Command = event.ToolShell, host.Text(input, "command")
 	case "WebFetch", "WebSearch":
-		tool.Kind = session.ToolWeb
+		tool.Kind = event.ToolWeb
 	case "Agent", "Task", "TaskOutput", "TaskStop", "SendMessage":
-		tool.Kind = session.ToolSpawn
+		tool.Kind = event.ToolSpawn
 	case "TodoWrite", "TaskCreate", "TaskUpdate", "TaskList", "TaskGet":
-		tool.Kind = session.ToolPlan
+		tool.Kind = event.ToolPlan
 	case "AskUserQuestion", "ExitPlanMode":
-		tool.Kind = session.ToolTalk
+		tool.Kind = event.ToolTalk
 	case "ToolSearch", "Skill":
-		tool.Kind = session.ToolLoader
+		tool.Kind = event.ToolLoader
 	default:
 		if host.IsOwnTool(name) {
-			tool.Kind = session.ToolOwn
+			tool.Kind = event.ToolOwn
 		}
 	}
 	if tool.Edits != nil {
-		tool.Kind, tool.Path = session.ToolEdit, tool.Edits[0].Path
+		tool.Kind, tool.Path = event.ToolEdit, tool.Edits[0].Path
 	}
 	return tool
 }
 
 // planOf gives a call's change to the task list. A new task gets its id only in the result.
-func planOf(name string, input *fastjson.Value) (session.Event, bool) {
-	plan := session.Event{Kind: session.Plan}
+func planOf(name string, input *fastjson.Value) (event.Event, bool) {
+	plan := event.Event{Kind: event.Plan}
 	switch name {
 	case "TodoWrite":
 		plan.Whole = true
 		for _, todo := range input.GetArray("todos") {
-			plan.Tasks = append(plan.Tasks, session.Task{Text: host.Text(todo, "content"), Status: statusOf(todo)})
+			plan.Tasks = append(plan.Tasks, event.Task{Text: host.Text(todo, "content"), Status: statusOf(todo)})
 		}
 	case "TaskUpdate":
-		plan.Tasks = []session.Task{{ID: host.Text(input, "taskId"), Text: host.Text(input, "subject"), Status: statusOf(input)}}
+		plan.Tasks = []event.Task{{ID: host.Text(input, "taskId"), Text: host.Text(input, "subject"), Status: statusOf(input)}}
 	default:
 		return plan, false
 	}
 	return plan, true
 }
 
-func statusOf(task *fastjson.Value) session.TaskStatus {
+func statusOf(task *fastjson.Value) event.TaskStatus {
 	switch host.Text(task, "status") {
 	case "pending":
-		return session.TaskOpen
+		return event.TaskOpen
 	case "in_progress":
-		return session.TaskActive
+		return event.TaskActive
 	case "completed":
-		return session.TaskDone
+		return event.TaskDone
 	case "deleted":
-		return session.TaskDropped
+		return event.TaskDropped
 	}
 	return ""
 }

@@ -11,8 +11,8 @@ import (
 
 	"github.com/valyala/fastjson"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/host"
-	"github.com/ctxkeel/ctxkeel/internal/session"
 )
 
 // Copy implements [host.Copier]. Every line keeps its place and ids, above the
@@ -121,7 +121,7 @@ func (c *copier) message(record *fastjson.Value) error {
 		case kind == "tool_result" && c.Orphans[id]:
 			c.edit().Get("message", "content").SetArrayItem(i, textBlock("[A tool result without its call was removed.]"))
 		case kind == "tool_result":
-			ev := session.Event{Kind: session.Result, ID: id, Output: joiner.joinText(inner), Images: imagesIn(inner)}
+			ev := event.Event{Kind: event.Result, ID: id, Output: joiner.joinText(inner), Images: imagesIn(inner)}
 			text, ok, err := c.Swap(&ev, func() []host.Attachment { return attachmentsIn(inner) })
 			if err != nil {
 				return err
@@ -134,7 +134,7 @@ func (c *copier) message(record *fastjson.Value) error {
 	if host.Text(record, "type") != "user" || c.changed != nil {
 		return nil
 	}
-	ev := session.Event{Kind: session.Prompt, ID: host.Text(record, "uuid"), Text: string(joiner.joinText(content)), Images: imagesIn(content)}
+	ev := event.Event{Kind: event.Prompt, ID: host.Text(record, "uuid"), Text: string(joiner.joinText(content)), Images: imagesIn(content)}
 	text, ok, err := c.Swap(&ev, func() []host.Attachment { return attachmentsIn(content) })
 	if ok {
 		c.edit().Get("message").Set("content", valueOf(text))
@@ -146,7 +146,7 @@ func (c *copier) message(record *fastjson.Value) error {
 func (c *copier) attachment(record *fastjson.Value) error {
 	var joiner reader
 	file, prompt := record.Get("attachment", "content"), record.Get("attachment", "prompt")
-	ev := session.Event{Kind: session.Injected, ID: host.Text(record, "uuid"), Text: string(joiner.joinText(prompt)) + host.Text(file, "file", "content")}
+	ev := event.Event{Kind: event.Injected, ID: host.Text(record, "uuid"), Text: string(joiner.joinText(prompt)) + host.Text(file, "file", "content")}
 	for _, part := range record.GetArray("rendered") {
 		if ev.Text == "" {
 			ev.Text = string(joiner.joinText(part.Get("content")))

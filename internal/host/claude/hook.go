@@ -11,8 +11,8 @@ import (
 
 	"github.com/valyala/fastjson"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/host"
-	"github.com/ctxkeel/ctxkeel/internal/session"
 )
 
 const subagentStop = "SubagentStop"
@@ -31,7 +31,7 @@ func (a *Adapter) Hook(payload []byte) (host.Call, error) {
 		return host.Call{}, errors.New("the input names no session")
 	}
 	signal := &call.Signal
-	signal.Facts = session.Facts{
+	signal.Facts = event.Facts{
 		Dir:  cmp.Or(a.env.Getenv("CLAUDE_PROJECT_DIR"), host.Text(in, "workspace", "project_dir"), host.Text(in, "cwd")),
 		Size: in.GetInt("context_window", "context_window_size"), Channel: "cli",
 		Model: cmp.Or(host.Text(in, "model"), host.Text(in, "model", "id")),
@@ -40,61 +40,61 @@ func (a *Adapter) Hook(payload []byte) (host.Call, error) {
 		if host.Text(in, "agent_type") == "" { // the summariser
 			return call, nil
 		}
-		signal.Facts.Role, signal.Facts.Parent = session.RoleSubagent, call.Ref.ID
+		signal.Facts.Role, signal.Facts.Parent = event.RoleSubagent, call.Ref.ID
 		call.Ref.ID = subagentPrefix + agent
 		call.Ref.Path = filepath.Join(strings.TrimSuffix(call.Ref.Path, ".jsonl"), "subagents", filepath.Base(call.Ref.ID)+".jsonl")
 	}
 
-	const speak = session.CanInject | session.CanNotify
+	const speak = event.CanInject | event.CanNotify
 	var response *fastjson.Value
 	switch call.Event {
 	case "SessionStart":
 		source := host.Text(in, "source")
-		signal.Moment, signal.Can, signal.Fresh = session.Started, speak, source == "startup" || source == "clear"
+		signal.Moment, signal.Can, signal.Fresh = event.Started, speak, source == "startup" || source == "clear"
 		if source == "compact" {
-			signal.Moment = session.Compacted
+			signal.Moment = event.Compacted
 		} else {
 			a.readSettings(&signal.Facts)
 		}
 	case "UserPromptSubmit":
 		prompted(in, signal)
 	case "PreToolUse":
-		signal.Moment, signal.Can = session.Calling, session.CanRefuse
-		signal.Event = toolEvent(session.Call, in)
+		signal.Moment, signal.Can = event.Calling, event.CanRefuse
+		signal.Event = toolEvent(event.Call, in)
 	case "PostToolUse":
 		response = in.Get("tool_response")
-		signal.Moment, signal.Event = session.Returned, toolEvent(session.Result, in)
+		signal.Moment, signal.Event = event.Returned, toolEvent(event.Result, in)
 		if measureResponse(response, &signal.Event) {
-			signal.Can = session.CanReplace | session.CanNotify
+			signal.Can = event.CanReplace | event.CanNotify
 		}
 		call.Original = func() []host.Attachment { return responseAttachments(response) }
 	case subagentStop:
 		reported(in, signal)
 	case "PostToolBatch":
-		signal.Moment, signal.Can = session.Requesting, speak
+		signal.Moment, signal.Can = event.Requesting, speak
 	case "PreCompact":
-		signal.Moment, signal.Can = session.Compacting, session.CanSteer
+		signal.Moment, signal.Can = event.Compacting, event.CanSteer
 	case "Stop":
-		signal.Moment, signal.Can = session.Stopped, session.CanNotify
+		signal.Moment, signal.Can = event.Stopped, event.CanNotify
 	case "StopFailure":
-		signal.Moment = session.Failed
+		signal.Moment = event.Failed
 		signal.Event = failure(host.Text(in, "error_details"), host.Text(in, "last_assistant_message"), 0)
 	case host.StatusLineEvent:
-		signal.Moment = session.Polled
+		signal.Moment = event.Polled
 	}
 	a.readVariables(&signal.Facts)
-	call.Encode = func(answer session.Answer) []byte { return encode(call.Event, answer, payload) }
+	call.Encode = func(answer event.Answer) []byte { return encode(call.Event, answer, payload) }
 	return call, nil
 }
 
-func prompted(in *fastjson.Value, signal *session.Signal) {
+func prompted(in *fastjson.Value, signal *event.Signal) {
 	words, typed := typedWords(host.Text(in, "prompt"))
 	if !typed { // a notification, which must not be blocked
-		signal.Moment, signal.Can = session.Requesting, session.CanInject|session.CanNotify
+		signal.Moment, signal.Can = event.Requesting, event.CanInject|event.CanNotify
 		return
 	}
-	signal.Moment, signal.Can = session.Prompted, session.CanInject|session.CanNotify|session.CanRefuse
-	signal.Event = session.Event{Kind: session.Prompt, Text: words}
+	signal.Moment, signal.Can = event.Prompted, event.CanInject|event.CanNotify|event.CanRefuse
+	signal.Event = event.Event{Kind: event.Prompt, Text: words}
 	for _, attachment := range in.GetArray("attachments") {
 		if image := host.FileImage(host.Text(attachment, "file_path")); image.Bytes > 0 {
 			image.Bytes = min(image.Bytes, shrunkImage)
@@ -105,19 +105,19 @@ func prompted(in *fastjson.Value, signal *session.Signal) {
 
 // reported makes a background sub-agent's last message a result in its parent. The host hands
 // it over with no tool hook, so the only way to replace it is to have the sub-agent go on.
-func reported(in *fastjson.Value, signal *session.Signal) {
+func reported(in *fastjson.Value, signal *event.Signal) {
 	agent := host.Text(in, "agent_id")
 	background := slices.ContainsFunc(in.GetArray("background_tasks"), func(task *fastjson.Value) bool { return host.Text(task, "id") == agent })
 	if !background || in.GetBool("stop_hook_active") {
 		return
 	}
-	signal.Moment, signal.Can = session.Returned, session.CanReplace
+	signal.Moment, signal.Can = event.Returned, event.CanReplace
 	signal.Facts.Model, signal.Facts.Size = "", 0 // they are the sub-agent's
-	signal.Event = session.Event{Kind: session.Result, Tool: describe("Agent", nil), Output: in.GetStringBytes("last_assistant_message")}
+	signal.Event = event.Event{Kind: event.Result, Tool: describe("Agent", nil), Output: in.GetStringBytes("last_assistant_message")}
 }
 
-func toolEvent(kind session.Kind, in *fastjson.Value) session.Event {
-	return session.Event{Kind: kind, ID: host.Text(in, "tool_use_id"), Tool: describe(host.Text(in, "tool_name"), in.Get("tool_input"))}
+func toolEvent(kind event.Kind, in *fastjson.Value) event.Event {
+	return event.Event{Kind: kind, ID: host.Text(in, "tool_use_id"), Tool: describe(host.Text(in, "tool_name"), in.Get("tool_input"))}
 }
 
 type output struct {
@@ -137,24 +137,24 @@ type specific struct {
 
 const resendOpening = "[ctxkeel] Your report is saved, but is too long to hand back. Reply with only the text below, unchanged.\n\n"
 
-func encode(event string, answer session.Answer, payload []byte) []byte {
-	if answer == (session.Answer{}) {
+func encode(hook string, answer event.Answer, payload []byte) []byte {
+	if answer == (event.Answer{}) {
 		return nil
 	}
 	out := output{Message: answer.Notify}
 	switch {
 	case answer.Steer != "":
 		return fmt.Appendln(nil, answer.Steer)
-	case answer.Refuse != "" && event == "PreToolUse":
-		out.Specific = &specific{Event: event, Decision: "deny", Reason: answer.Refuse}
+	case answer.Refuse != "" && hook == "PreToolUse":
+		out.Specific = &specific{Event: hook, Decision: "deny", Reason: answer.Refuse}
 	case answer.Refuse != "":
 		out.Decision, out.Reason = "block", answer.Refuse
-	case answer.Replace != "" && event == subagentStop:
+	case answer.Replace != "" && hook == subagentStop:
 		out.Decision, out.Reason = "block", resendOpening+answer.Replace
 	case answer.Replace != "":
-		out.Specific = &specific{Event: event, Output: replaceResponse(payload, answer.Replace)}
+		out.Specific = &specific{Event: hook, Output: replaceResponse(payload, answer.Replace)}
 	case answer.Inject != "":
-		out.Specific = &specific{Event: event, Context: answer.Inject}
+		out.Specific = &specific{Event: hook, Context: answer.Inject}
 	}
 	encoded, err := json.Marshal(out)
 	if err != nil {

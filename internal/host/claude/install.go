@@ -9,8 +9,8 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/splice"
 	"github.com/ctxkeel/ctxkeel/internal/host"
-	"github.com/ctxkeel/ctxkeel/internal/setup"
 )
 
 // hookEvents lists the events that ctxkeel listens to.
@@ -30,9 +30,9 @@ func (a *Adapter) Setup(kit host.Kit) (host.Setup, error) {
 		Command string `json:"command"`
 		Timeout int    `json:"timeout"`
 	}
-	var groups []setup.HookGroup
+	var groups []splice.HookGroup
 	for _, event := range hookEvents() {
-		groups = append(groups, setup.HookGroup{Event: event, Handler: handler{"command", host.HookCommand(kit.Exe, Name), 10}})
+		groups = append(groups, splice.HookGroup{Event: event, Handler: handler{"command", host.HookCommand(kit.Exe, Name), 10}})
 	}
 	server := struct {
 		Type    string   `json:"type"`
@@ -40,10 +40,10 @@ func (a *Adapter) Setup(kit host.Kit) (host.Setup, error) {
 		Args    []string `json:"args"`
 	}{"stdio", kit.Exe, []string{"mcp"}}
 	return host.Setup{
-		Edits: []setup.Edit{
-			setup.Hooks(a.settingsPath(), groups, isOurHook),
+		Edits: []splice.Edit{
+			splice.Hooks(a.settingsPath(), groups, isOurHook),
 			statusLineEdit(a.settingsPath(), kit.Exe),
-			setup.Member(filepath.Join(a.env.Dir("CLAUDE_CONFIG_DIR"), ".claude.json"), "MCP server", server, "mcpServers", "ctxkeel").AsOptional(),
+			splice.Member(filepath.Join(a.env.Dir("CLAUDE_CONFIG_DIR"), ".claude.json"), "MCP server", server, "mcpServers", "ctxkeel").AsOptional(),
 			kit.SkillEdit(a.configDir()),
 		},
 		Hooks: []string{"SessionStart", "UserPromptSubmit", "Stop"},
@@ -54,10 +54,10 @@ func (a *Adapter) Setup(kit host.Kit) (host.Setup, error) {
 const wrapFlag = " --wrap "
 
 // statusLineEdit sets the one status line that the host allows. The user's own goes on running inside ours.
-func statusLineEdit(path, exe string) setup.Edit {
+func statusLineEdit(path, exe string) splice.Edit {
 	// theirs gives the user's own command, and whether ours is in place.
 	theirs := func(doc []byte) (command string, installed bool, err error) {
-		raw, err := setup.Get(doc, "statusLine", "command")
+		raw, err := splice.Get(doc, "statusLine", "command")
 		if raw == nil || json.Unmarshal(raw, &command) != nil || !host.IsCommand(command, "statusline") {
 			return command, false, err
 		}
@@ -65,7 +65,7 @@ func statusLineEdit(path, exe string) setup.Edit {
 		command, err = unquote(quoted)
 		return command, true, err
 	}
-	return setup.Edit{
+	return splice.Edit{
 		Path: path, About: "status line", Optional: true,
 		Add: func(doc []byte) ([]byte, error) {
 			wrapped, _, err := theirs(doc)
@@ -76,19 +76,19 @@ func statusLineEdit(path, exe string) setup.Edit {
 			if wrapped != "" {
 				command += wrapFlag + host.Quote(wrapped)
 			}
-			if doc, err = setup.Set(doc, "command", "statusLine", "type"); err != nil {
+			if doc, err = splice.Set(doc, "command", "statusLine", "type"); err != nil {
 				return nil, err
 			}
-			return setup.Set(doc, command, "statusLine", "command")
+			return splice.Set(doc, command, "statusLine", "command")
 		},
 		Remove: func(doc []byte) ([]byte, error) {
 			switch wrapped, installed, err := theirs(doc); {
 			case err != nil || !installed:
 				return doc, err
 			case wrapped != "":
-				return setup.Set(doc, wrapped, "statusLine", "command")
+				return splice.Set(doc, wrapped, "statusLine", "command")
 			}
-			return setup.Delete(doc, "statusLine")
+			return splice.Delete(doc, "statusLine")
 		},
 	}
 }

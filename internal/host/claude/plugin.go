@@ -4,7 +4,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/ctxkeel/ctxkeel/internal/setup"
+	"github.com/ctxkeel/ctxkeel/internal/host"
 )
 
 // PluginEnabled implements [host.Pluggable]. The plugin may come from any marketplace.
@@ -23,7 +23,7 @@ func (a *Adapter) HasOwnHooks() bool {
 	var file struct {
 		Hooks map[string][]struct{ Hooks []struct{ Command string } }
 	}
-	_ = setup.DecodeFile(a.settingsPath(), &file) // the host runs no hook from a broken file either
+	_ = host.DecodeFile(a.settingsPath(), &file) // the host runs no hook from a broken file either
 	for _, groups := range file.Hooks {
 		for _, group := range groups {
 			for _, handler := range group.Hooks {

@@ -24,7 +24,7 @@ func readInCheckout(t *testing.T, path string) []byte {
 }
 
 func TestPluginHasTheSkill(t *testing.T) {
-	const source, copied = "internal/tools/SKILL.md", "plugin/skills/ctxkeel/SKILL.md"
+	const source, copied = "internal/ui/tools/SKILL.md", "plugin/skills/ctxkeel/SKILL.md"
 	if diff := cmp.Diff(string(readInCheckout(t, source)), string(readInCheckout(t, copied))); diff != "" {
 		t.Errorf("run: cp %s %s\n%s", source, copied, diff)
 	}

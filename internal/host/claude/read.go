@@ -11,8 +11,8 @@ import (
 
 	"github.com/valyala/fastjson"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/host"
-	"github.com/ctxkeel/ctxkeel/internal/session"
 )
 
 // position is what the reader remembers between reads.
@@ -34,22 +34,22 @@ type reader struct {
 	*position
 	subagent bool
 	seen     *host.Seen
-	out      func(*session.Event)
+	out      func(*event.Event)
 
 	at    time.Time
-	event session.Event
+	event event.Event
 	text  []byte
 }
 
 // Read implements [host.Source].
-func (*Adapter) Read(ctx context.Context, ref host.Ref, cur *host.Cursor, emit func(*session.Event)) error {
+func (*Adapter) Read(ctx context.Context, ref host.Ref, cur *host.Cursor, emit func(*event.Event)) error {
 	return host.WithState(cur, func(p *position) error {
 		r := reader{position: p, subagent: strings.HasPrefix(ref.ID, subagentPrefix), seen: &cur.Seen, out: emit}
 		return host.ReadJSONL(ctx, ref.Path, cur, r.record, "progress", "api-request-blob", "api-request-shape", "file-history-snapshot")
 	})
 }
 
-func (r *reader) emit(ev session.Event) {
+func (r *reader) emit(ev event.Event) {
 	r.event = ev
 	r.event.At = r.at
 	r.out(&r.event)
@@ -72,20 +72,20 @@ func (r *reader) record(record *fastjson.Value) {
 	case "system":
 		if string(record.GetStringBytes("subtype")) == "compact_boundary" && r.admit(record) {
 			about := record.Get("compactMetadata")
-			r.emit(session.Event{
-				Kind: session.Compaction, ID: host.Text(record, "uuid"),
+			r.emit(event.Event{
+				Kind: event.Compaction, ID: host.Text(record, "uuid"),
 				Manual: host.Text(about, "trigger") == "manual", Input: about.GetInt("postTokens"),
 			})
 		}
 	case "api-request-route":
 		r.at = time.Time{}
-		r.emit(session.Event{Kind: session.Described, Facts: session.Facts{Provider: host.Text(record, "provider")}})
+		r.emit(event.Event{Kind: event.Described, Facts: event.Facts{Provider: host.Text(record, "provider")}})
 	case "progress", "summary", "api-request", "api-request-shape", "api-request-blob", "queue-operation", "last-prompt",
 		"ai-title", "custom-title", "agent-name", "tag", "pr-link", "mode", "permission-mode", "file-history-snapshot",
 		"call-started", "declined-call", "tools-used", "cost-state", "atis-latch":
 	default:
 		r.at = time.Time{}
-		r.emit(session.Event{Kind: session.Unknown, Text: string(kind)})
+		r.emit(event.Event{Kind: event.Unknown, Text: string(kind)})
 	}
 }
 
@@ -105,19 +105,19 @@ func (r *reader) admit(record *fastjson.Value) bool {
 		r.Latest = r.at
 	}
 
-	var facts session.Facts
+	var facts event.Facts
 	if !r.Placed { // later records follow the agent's shell around
-		facts = session.Facts{Dir: host.Text(record, "cwd"), Channel: "cli"}
+		facts = event.Facts{Dir: host.Text(record, "cwd"), Channel: "cli"}
 		if r.Placed = facts.Dir != ""; r.subagent {
-			facts.Role, facts.Parent = session.RoleSubagent, host.Text(record, "sessionId")
+			facts.Role, facts.Parent = event.RoleSubagent, host.Text(record, "sessionId")
 		}
 	}
 	if version := record.GetStringBytes("version"); len(version) > 0 && string(version) != r.Version {
 		r.Version = string(version)
 		facts.Reserve = olderReserve(r.Version)
 	}
-	if facts != (session.Facts{}) {
-		r.emit(session.Event{Kind: session.Described, Facts: facts})
+	if facts != (event.Facts{}) {
+		r.emit(event.Event{Kind: event.Described, Facts: facts})
 	}
 	return true
 }
@@ -155,30 +155,30 @@ func (r *reader) assistant(record *fastjson.Value) {
 	}
 	if len(model) > 0 && string(model) != r.Model {
 		r.Model = string(model)
-		facts := session.Facts{Model: r.Model}
+		facts := event.Facts{Model: r.Model}
 		if r.Model == r.Long {
 			facts.Size = 1_000_000
 		}
-		r.emit(session.Event{Kind: session.Described, Facts: facts})
+		r.emit(event.Event{Kind: event.Described, Facts: facts})
 	}
 
 	usage := lastIteration(message.Get("usage"))
 	if input := usage.GetInt("input_tokens") + usage.GetInt("cache_creation_input_tokens") + usage.GetInt("cache_read_input_tokens"); input > 0 {
-		r.emit(session.Event{Kind: session.Usage, ID: host.Text(message, "id"), Input: input, Generated: usage.GetInt("output_tokens")})
+		r.emit(event.Event{Kind: event.Usage, ID: host.Text(message, "id"), Input: input, Generated: usage.GetInt("output_tokens")})
 	}
 	for _, block := range message.GetArray("content") {
 		switch string(block.GetStringBytes("type")) {
 		case "text":
-			r.emit(session.Event{Kind: session.Reply, Text: host.Text(block, "text")})
+			r.emit(event.Event{Kind: event.Reply, Text: host.Text(block, "text")})
 		case "thinking":
-			r.emit(session.Event{Kind: session.Reply, Bytes: len(block.GetStringBytes("thinking"))})
+			r.emit(event.Event{Kind: event.Reply, Bytes: len(block.GetStringBytes("thinking"))})
 		case "tool_use":
 			name, input := host.Text(block, "name"), block.Get("input")
 			id := host.Text(block, "id")
 			if strings.HasPrefix(name, "mcp__") {
 				r.Foreign = append(r.Foreign, id)
 			}
-			r.emit(session.Event{Kind: session.Call, ID: id, Tool: describe(name, input)})
+			r.emit(event.Event{Kind: event.Call, ID: id, Tool: describe(name, input)})
 			if plan, ok := planOf(name, input); ok {
 				r.emit(plan)
 			} else if name == "TaskCreate" {
@@ -209,11 +209,11 @@ func lastIteration(usage *fastjson.Value) *fastjson.Value {
 }
 
 // failure prefers the provider's words to the host's, which blame images for any 413.
-func failure(details, shown string, status int) session.Event {
+func failure(details, shown string, status int) event.Event {
 	if status == 0 {
 		_, _ = fmt.Sscanf(strings.TrimPrefix(cmp.Or(details, shown), "API Error: "), "%d", &status)
 	}
-	return session.Event{Kind: session.Failure, Text: cmp.Or(details, shown), Status: status}
+	return event.Event{Kind: event.Failure, Text: cmp.Or(details, shown), Status: status}
 }
 
 // The host's own words in messages that carry results.
@@ -236,16 +236,16 @@ func (r *reader) user(record *fastjson.Value) {
 	if text == "" && images == nil && !record.GetBool("isCompactSummary") {
 		return
 	}
-	ev := session.Event{Kind: session.Injected, ID: host.Text(record, "uuid"), Text: text, Images: images}
+	ev := event.Event{Kind: event.Injected, ID: host.Text(record, "uuid"), Text: text, Images: images}
 	origin := host.Text(record, "origin", "kind")
 	switch words, typed := typedWords(text); {
 	case record.GetBool("isCompactSummary"):
-		ev.Kind = session.Summary
+		ev.Kind = event.Summary
 	case strings.HasPrefix(text, "[Request interrupted"):
-		r.emit(session.Event{Kind: session.Interrupt})
+		r.emit(event.Event{Kind: event.Interrupt})
 	case results && text == toolLoaded, r.subagent, record.GetBool("isMeta"), origin != "" && origin != "human":
 	case typed && (words != "" || images != nil):
-		ev.Kind, ev.Text, ev.Bytes = session.Prompt, words, max(0, len(text)-len(words))
+		ev.Kind, ev.Text, ev.Bytes = event.Prompt, words, max(0, len(text)-len(words))
 		if ev.Aside = results; !ev.Aside { // what is typed when approving a call is stored beside its result
 			ev.Branch = host.Text(record, "parentUuid")
 		}
@@ -255,8 +255,8 @@ func (r *reader) user(record *fastjson.Value) {
 
 func (r *reader) result(record, block *fastjson.Value) {
 	content := block.Get("content")
-	ev := session.Event{
-		Kind: session.Result, ID: host.Text(block, "tool_use_id"),
+	ev := event.Event{
+		Kind: event.Result, ID: host.Text(block, "tool_use_id"),
 		Output: r.joinText(content), Images: imagesIn(content), Failed: block.GetBool("is_error"),
 	}
 	foreign := slices.Contains(r.Foreign, ev.ID)
@@ -270,14 +270,14 @@ func (r *reader) result(record, block *fastjson.Value) {
 	}
 	r.emit(ev)
 	if reason != "" {
-		r.emit(session.Event{Kind: session.Prompt, Text: reason, Aside: true})
+		r.emit(event.Event{Kind: event.Prompt, Text: reason, Aside: true})
 	}
 	r.createTask(record, &ev)
 }
 
 func (r *reader) attachment(record *fastjson.Value) {
 	attachment := record.Get("attachment")
-	ev := session.Event{Kind: session.Injected, ID: host.Text(record, "uuid")}
+	ev := event.Event{Kind: event.Injected, ID: host.Text(record, "uuid")}
 	for _, part := range record.GetArray("rendered") {
 		ev.Bytes += len(r.joinText(part.Get("content")))
 	}
@@ -289,14 +289,14 @@ func (r *reader) attachment(record *fastjson.Value) {
 		ev.Text, ev.Images, ev.Bytes = string(r.joinText(prompt)), imagesIn(prompt), 0
 		origin := host.Text(attachment, "origin", "kind")
 		if words, typed := typedWords(ev.Text); typed && !r.subagent && host.Text(attachment, "commandMode") == "prompt" && (origin == "" || origin == "human") {
-			ev.Kind, ev.Text = session.Prompt, words
+			ev.Kind, ev.Text = event.Prompt, words
 		}
 	case "model":
 		r.choose(attachment.GetStringBytes("identity", "modelId"))
 	case "file":
 		ev.Path, source = host.Text(attachment, "filename"), attachment.Get("content", "file", "content")
 		if data := attachment.GetStringBytes("content", "file", "base64"); data != nil {
-			ev.Images = []session.Image{host.InlineImage(data)}
+			ev.Images = []event.Image{host.InlineImage(data)}
 		}
 	case "nested_memory":
 		ev.Path, source = host.Text(attachment, "path"), attachment.Get("content", "content")

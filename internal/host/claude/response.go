@@ -7,8 +7,8 @@ import (
 
 	"github.com/valyala/fastjson"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/host"
-	"github.com/ctxkeel/ctxkeel/internal/session"
 )
 
 // A hook sees a tool's response in the tool's own shape, before the host renders
@@ -25,15 +25,15 @@ const (
 func textFields() []string { return []string{"stdout", "content", "result", "output"} }
 
 // measureResponse fills in what the model will get, and reports whether that can be replaced.
-func measureResponse(response *fastjson.Value, ev *session.Event) bool {
-	if ev.Tool.Kind == session.ToolEdit { // it echoes the file, but the model gets one line
+func measureResponse(response *fastjson.Value, ev *event.Event) bool {
+	if ev.Tool.Kind == event.ToolEdit { // it echoes the file, but the model gets one line
 		return false
 	}
 	var joiner reader
 	inline := inlineOther
 	switch file := response.Get("file"); {
 	case file.Exists("base64"):
-		ev.Images = []session.Image{host.InlineImage(file.GetStringBytes("base64"))}
+		ev.Images = []event.Image{host.InlineImage(file.GetStringBytes("base64"))}
 		return true
 	case file.Exists("content"):
 		const lineNumberBytes = 6
@@ -55,7 +55,7 @@ func measureResponse(response *fastjson.Value, ev *session.Event) bool {
 			ev.Bytes = min(len(host.JSON(response)), inline)
 			return false
 		}
-		if ev.Tool.Kind == session.ToolSpawn {
+		if ev.Tool.Kind == event.ToolSpawn {
 			return true
 		}
 	}

@@ -5,9 +5,8 @@ import (
 	"path/filepath"
 	"strconv"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/host"
-	"github.com/ctxkeel/ctxkeel/internal/session"
-	"github.com/ctxkeel/ctxkeel/internal/setup"
 )
 
 // settings is the part of the host's settings that bears on ctxkeel.
@@ -28,21 +27,21 @@ func (a *Adapter) settingsFor(dir string) settings {
 	}
 	var merged settings
 	for _, path := range paths {
-		_ = setup.DecodeFile(path, &merged) // the host skips a broken file too
+		_ = host.DecodeFile(path, &merged) // the host skips a broken file too
 	}
 	return merged
 }
 
-func (a *Adapter) readSettings(facts *session.Facts) {
+func (a *Adapter) readSettings(facts *event.Facts) {
 	s := a.settingsFor(facts.Dir)
 	facts.Window = s.AutoCompactWindow
 	if host.IsOff(s.AutoCompactEnabled) {
-		facts.CompactsAt = session.Never
+		facts.CompactsAt = event.Never
 	}
 }
 
 // readVariables applies the variables that move compaction. Hooks inherit the host's environment.
-func (a *Adapter) readVariables(facts *session.Facts) {
+func (a *Adapter) readVariables(facts *event.Facts) {
 	const outputReserve = 20_000
 	if window, err := strconv.Atoi(a.env.Getenv("CLAUDE_CODE_AUTO_COMPACT_WINDOW")); err == nil && window > 0 {
 		facts.Window = window
@@ -53,7 +52,7 @@ func (a *Adapter) readVariables(facts *session.Facts) {
 	}
 	for _, variable := range []string{"DISABLE_AUTO_COMPACT", "DISABLE_COMPACT"} {
 		if off, _ := strconv.ParseBool(a.env.Getenv(variable)); off {
-			facts.CompactsAt = session.Never
+			facts.CompactsAt = event.Never
 		}
 	}
 }

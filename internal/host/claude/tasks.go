@@ -6,9 +6,9 @@ import (
 
 	"github.com/valyala/fastjson"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
+	"github.com/ctxkeel/ctxkeel/internal/core/redact"
 	"github.com/ctxkeel/ctxkeel/internal/host"
-	"github.com/ctxkeel/ctxkeel/internal/redact"
-	"github.com/ctxkeel/ctxkeel/internal/session"
 )
 
 // awaitTask keeps a new task's subject until its result gives it an id.
@@ -17,11 +17,11 @@ func (r *reader) awaitTask(call, subject string) {
 	if r.Creating == nil || len(r.Creating) >= most {
 		r.Creating = map[string]string{}
 	}
-	r.Creating[call] = session.Excerpt(redact.Text(subject), longest)
+	r.Creating[call] = redact.Excerpt(redact.Text(subject), longest)
 }
 
 // createTask adds the task that a result has just numbered, if any.
-func (r *reader) createTask(record *fastjson.Value, result *session.Event) {
+func (r *reader) createTask(record *fastjson.Value, result *event.Event) {
 	subject, created := r.Creating[result.ID]
 	if delete(r.Creating, result.ID); !created || result.Failed {
 		return
@@ -30,5 +30,5 @@ func (r *reader) createTask(record *fastjson.Value, result *session.Event) {
 	_, number, _ := bytes.Cut(result.Output, []byte("#"))
 	number, _, _ = bytes.Cut(number, []byte(" "))
 	id := cmp.Or(host.Text(record, "toolUseResult", "task", "id"), string(number))
-	r.emit(session.Event{Kind: session.Plan, Tasks: []session.Task{{ID: id, Text: subject, Status: session.TaskOpen}}})
+	r.emit(event.Event{Kind: event.Plan, Tasks: []event.Task{{ID: id, Text: subject, Status: event.TaskOpen}}})
 }

@@ -4,9 +4,8 @@ package codex
 import (
 	"path/filepath"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/host"
-	"github.com/ctxkeel/ctxkeel/internal/rulefile"
-	"github.com/ctxkeel/ctxkeel/internal/session"
 )
 
 const name = "codex"
@@ -29,7 +28,7 @@ func (*Adapter) Info() host.Info {
 	return host.Info{
 		Name: name, Title: "Codex", Program: "codex", SessionVar: "CODEX_THREAD_ID", Launch: "codex -- ",
 		// Codex compacts inside a tool loop, but its summariser is sent everything, so that makes no room for a result.
-		Traits: session.Traits{
+		Traits: event.Traits{
 			Window:         func(_ string, size int) int { return min(size, usualContext) * workingPercent / 100 },
 			CompactsAt:     func(_ string, window int) int { return compactsAt(window) },
 			Recovers:       true,
@@ -44,9 +43,9 @@ func (*Adapter) Info() host.Info {
 func compactsAt(window int) int { return window * compactsPercent / workingPercent }
 
 // Rules implements [host.Source].
-func (a *Adapter) Rules() rulefile.Layout {
+func (a *Adapter) Rules() host.RuleLayout {
 	const override, usual = "AGENTS.override.md", "AGENTS.md"
-	return rulefile.Layout{
+	return host.RuleLayout{
 		Global:    []string{a.path(override), a.path(usual)},
 		Names:     []string{override, usual},
 		FirstOnly: true,

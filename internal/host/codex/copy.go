@@ -11,8 +11,8 @@ import (
 
 	"github.com/valyala/fastjson"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/host"
-	"github.com/ctxkeel/ctxkeel/internal/session"
 )
 
 // Copy implements [host.Copier]. The copy holds the history that the original inherits, so it stands alone.
@@ -117,7 +117,7 @@ func (c *copier) record(parsed *fastjson.Value, record host.Object) error {
 }
 
 func (c *copier) swap(item *fastjson.Value, editable host.Object) error {
-	var ev session.Event
+	var ev event.Event
 	content := item.Get("content")
 	switch role := host.Text(item, "role"); {
 	case c.Swap == nil || editable == nil:
@@ -125,9 +125,9 @@ func (c *copier) swap(item *fastjson.Value, editable host.Object) error {
 	case item.Exists("output"):
 		ev, content = c.reader.result(item), item.Get("output")
 	case role == "user" || role == "developer":
-		ev = session.Event{Kind: session.Injected, ID: c.reader.messageID(item), Text: string(c.reader.text(content)), Images: images(content)}
+		ev = event.Event{Kind: event.Injected, ID: c.reader.messageID(item), Text: string(c.reader.text(content)), Images: images(content)}
 		if mayBeTyped(item) {
-			ev.Kind = session.Prompt
+			ev.Kind = event.Prompt
 		}
 	default:
 		return nil
@@ -135,7 +135,7 @@ func (c *copier) swap(item *fastjson.Value, editable host.Object) error {
 	text, ok, err := c.Swap(&ev, func() []host.Attachment { return attachments(content) })
 	switch {
 	case err != nil || !ok:
-	case ev.Kind == session.Result:
+	case ev.Kind == event.Result:
 		editable["output"] = text
 	default:
 		editable["content"] = inputText(text)

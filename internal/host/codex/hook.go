@@ -9,8 +9,8 @@ import (
 
 	"github.com/valyala/fastjson"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/host"
-	"github.com/ctxkeel/ctxkeel/internal/session"
 )
 
 // The hook events that we use.
@@ -29,11 +29,11 @@ func (*Adapter) Hook(payload []byte) (host.Call, error) {
 	if err != nil {
 		return host.Call{}, fmt.Errorf("parse hook payload: %w", err)
 	}
-	event, thread, agent := host.Text(in, "hook_event_name"), host.Text(in, "session_id"), host.Text(in, "agent_id")
+	hook, thread, agent := host.Text(in, "hook_event_name"), host.Text(in, "session_id"), host.Text(in, "agent_id")
 	call := host.Call{
-		Event:  event,
+		Event:  hook,
 		Ref:    host.Ref{Host: name, ID: cmp.Or(agent, thread), Path: host.Text(in, "transcript_path")},
-		Encode: func(answer session.Answer) []byte { return encode(event, answer) },
+		Encode: func(answer event.Answer) []byte { return encode(hook, answer) },
 	}
 	if call.Ref.ID == "" {
 		return host.Call{}, errors.New("the input names no session")
@@ -43,27 +43,27 @@ func (*Adapter) Hook(payload []byte) (host.Call, error) {
 	}
 
 	signal := &call.Signal
-	signal.Facts = session.Facts{Model: host.Text(in, "model"), Dir: host.Text(in, "cwd")}
+	signal.Facts = event.Facts{Model: host.Text(in, "model"), Dir: host.Text(in, "cwd")}
 	if agent != "" {
-		signal.Facts.Role, signal.Facts.Parent = session.RoleSubagent, thread
+		signal.Facts.Role, signal.Facts.Parent = event.RoleSubagent, thread
 	}
-	const speaks = session.CanInject | session.CanNotify
-	switch event {
+	const speaks = event.CanInject | event.CanNotify
+	switch hook {
 	case onStart:
 		source := host.Text(in, "source")
-		signal.Moment, signal.Can, signal.Fresh = session.Started, speaks, source == "startup" || source == "clear"
+		signal.Moment, signal.Can, signal.Fresh = event.Started, speaks, source == "startup" || source == "clear"
 		if source == "compact" {
-			signal.Moment = session.Compacted
+			signal.Moment = event.Compacted
 		}
 	case onPrompt:
 		prompt := host.Text(in, "prompt")
 		words := ownWords(prompt)
-		signal.Moment, signal.Can = session.Prompted, speaks|session.CanRefuse
-		signal.Event = session.Event{Kind: session.Prompt, Text: words, Bytes: len(prompt) - len(words)}
+		signal.Moment, signal.Can = event.Prompted, speaks|event.CanRefuse
+		signal.Event = event.Event{Kind: event.Prompt, Text: words, Bytes: len(prompt) - len(words)}
 	case onCall:
-		signal.Moment, signal.Can, signal.Event = session.Calling, speaks|session.CanRefuse, toolEvent(session.Call, in)
+		signal.Moment, signal.Can, signal.Event = event.Calling, speaks|event.CanRefuse, toolEvent(event.Call, in)
 	case onResult:
-		signal.Moment, signal.Can, signal.Event = session.Returned, speaks|session.CanReplace, toolEvent(session.Result, in)
+		signal.Moment, signal.Can, signal.Event = event.Returned, speaks|event.CanReplace, toolEvent(event.Result, in)
 		if strings.HasPrefix(signal.Event.ID, nestedPrefix) {
 			// The script will most likely print this, so it does enter the context, but under the script's id.
 			signal.Event.ID = ""
@@ -78,17 +78,17 @@ func (*Adapter) Hook(payload []byte) (host.Call, error) {
 		signal.Event.Failed = response.GetBool("isError")
 		call.Original = func() []host.Attachment { return attachments(content) }
 	case onCompact:
-		signal.Moment, signal.Can = session.Compacting, session.CanNotify
-		signal.Event = session.Event{Kind: session.Compaction, Manual: host.Text(in, "trigger") == "manual"}
+		signal.Moment, signal.Can = event.Compacting, event.CanNotify
+		signal.Event = event.Event{Kind: event.Compaction, Manual: host.Text(in, "trigger") == "manual"}
 	case onStop:
-		signal.Moment, signal.Can = session.Stopped, session.CanNotify
+		signal.Moment, signal.Can = event.Stopped, event.CanNotify
 	}
 	return call, nil
 }
 
-func toolEvent(kind session.Kind, in *fastjson.Value) session.Event {
+func toolEvent(kind event.Kind, in *fastjson.Value) event.Event {
 	args := in.Get("tool_input")
-	return session.Event{Kind: kind, ID: host.Text(in, "tool_use_id"), Tool: describe(host.Text(in, "tool_name"), host.JSON(args), args)}
+	return event.Event{Kind: kind, ID: host.Text(in, "tool_use_id"), Tool: describe(host.Text(in, "tool_name"), host.JSON(args), args)}
 }
 
 // reply holds only keys that Codex knows: one other would void the whole answer.
@@ -106,21 +106,21 @@ type specific struct {
 	Reason   string `json:"permissionDecisionReason,omitzero"`
 }
 
-func encode(event string, answer session.Answer) []byte {
+func encode(hook string, answer event.Answer) []byte {
 	out := reply{Message: answer.Notify}
-	if event != onCompact && event != onStop {
+	if hook != onCompact && hook != onStop {
 		out.Specific.Context = answer.Inject
 	}
 	switch {
-	case event == onCall && answer.Refuse != "":
+	case hook == onCall && answer.Refuse != "":
 		out.Specific.Decision, out.Specific.Reason = "deny", answer.Refuse
-	case event == onPrompt && answer.Refuse != "":
+	case hook == onPrompt && answer.Refuse != "":
 		out.Decision, out.Reason = "block", answer.Refuse
-	case event == onResult && answer.Replace != "":
+	case hook == onResult && answer.Replace != "":
 		out.Decision, out.Reason = "block", answer.Replace
 	}
 	if out.Specific != (specific{}) {
-		out.Specific.Event = event
+		out.Specific.Event = hook
 	}
 	var line bytes.Buffer
 	if out == (reply{}) || host.EncodeRecord(&line, out) != nil {

@@ -1,14 +1,15 @@
 package codex
 
+import "github.com/ctxkeel/ctxkeel/internal/core/event"
+
 import (
 	"fmt"
 	"strings"
 	"testing"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/splice"
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/host/hosttest"
-	"github.com/ctxkeel/ctxkeel/internal/session"
-	"github.com/ctxkeel/ctxkeel/internal/setup"
 )
 
 func hook(t *testing.T, fields string) host.Call {
@@ -21,7 +22,7 @@ func hook(t *testing.T, fields string) host.Call {
 }
 
 func TestHooks(t *testing.T) {
-	all := session.Answer{Inject: "i", Refuse: "r", Replace: "p"}
+	all := event.Answer{Inject: "i", Refuse: "r", Replace: "p"}
 	for _, tt := range []struct{ event, fields, signal, reply string }{
 		{onStart, `"source":"startup"`, "started true ", `{"hookSpecificOutput":{"hookEventName":"SessionStart","additionalContext":"i"}}`},
 		{onStart, `"source":"compact"`, "compacted false ", `{"hookSpecificOutput":{"hookEventName":"SessionStart","additionalContext":"i"}}`},
@@ -43,7 +44,7 @@ func TestHooks(t *testing.T) {
 func TestSubagentHookNamesTheChild(t *testing.T) {
 	call := hook(t, `"hook_event_name":"PreToolUse","agent_id":"child","tool_name":"Bash"`)
 	same(t, "ref", host.Ref{Host: name, ID: "child", Path: "/t.jsonl"}, call.Ref)
-	same(t, "facts", session.Facts{Role: session.RoleSubagent, Parent: "root"}, call.Signal.Facts)
+	same(t, "facts", event.Facts{Role: event.RoleSubagent, Parent: "root"}, call.Signal.Facts)
 }
 
 func FuzzHook(f *testing.F) {
@@ -70,7 +71,7 @@ func TestCheck(t *testing.T) {
 	var file struct {
 		Hooks map[string][]struct{ Hooks []handler }
 	}
-	if err != nil || setup.Decode(hooks, &file) != nil {
+	if err != nil || splice.Decode(hooks, &file) != nil {
 		t.Fatal(err)
 	}
 	hosttest.Put(t, a.path(hooksFile), hooks)

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/splice"
 	"github.com/ctxkeel/ctxkeel/internal/host"
-	"github.com/ctxkeel/ctxkeel/internal/regular"
-	"github.com/ctxkeel/ctxkeel/internal/setup"
+	"github.com/ctxkeel/ctxkeel/internal/storage/disk"
 )
 
 const (
@@ -49,19 +49,19 @@ func (a *Adapter) Present() bool {
 
 // Setup implements [host.Installer].
 func (a *Adapter) Setup(kit host.Kit) (host.Setup, error) {
-	var groups []setup.HookGroup
+	var groups []splice.HookGroup
 	for _, event := range []string{onStart, onPrompt, onCall, onResult, onCompact, onStop} {
 		h := handler{Type: "command", Command: host.HookCommand(kit.Exe, name), Timeout: timeoutSeconds}
 		if event != onCompact && event != onStop {
 			h.ContextLimit = contextLimit
 		}
-		groups = append(groups, setup.HookGroup{Event: event, Handler: h})
+		groups = append(groups, splice.HookGroup{Event: event, Handler: h})
 	}
 	mcp := server{Command: kit.Exe, Args: []string{"mcp"}, Pass: []string{"CODEX_HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME"}}
 	return host.Setup{
-		Edits: []setup.Edit{
-			setup.Hooks(a.path(hooksFile), groups, isOurHook),
-			setup.TOMLTable(a.path(settingsFile), "MCP server", mcp, "mcp_servers", "ctxkeel").AsOptional(),
+		Edits: []splice.Edit{
+			splice.Hooks(a.path(hooksFile), groups, isOurHook),
+			splice.TOMLTable(a.path(settingsFile), "MCP server", mcp, "mcp_servers", "ctxkeel").AsOptional(),
 			kit.SkillEdit(a.path()),
 		},
 		Hooks: []string{onPrompt, onStop},
@@ -102,8 +102,8 @@ func (a *Adapter) checkTrust(s *settings) []host.Problem {
 			Hooks   []handler
 		}
 	}
-	doc, _ := regular.Read(a.path(hooksFile)) // hooks that are missing are reported as missing edits
-	if err := setup.Decode(doc, &file); err != nil {
+	doc, _ := disk.Read(a.path(hooksFile)) // hooks that are missing are reported as missing edits
+	if err := splice.Decode(doc, &file); err != nil {
 		return []host.Problem{{What: fmt.Sprintf("%s cannot be read: %v", a.path(hooksFile), err), Fix: "correct the file"}}
 	}
 	// Codex resolves the links in a home that CODEX_HOME names.

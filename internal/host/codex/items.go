@@ -9,8 +9,8 @@ import (
 
 	"github.com/valyala/fastjson"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/host"
-	"github.com/ctxkeel/ctxkeel/internal/session"
 )
 
 // responseItem reads one item of the history that is sent to the model.
@@ -23,7 +23,7 @@ func (r *reader) responseItem(item *fastjson.Value) {
 	case "function_call_output", "custom_tool_call_output", "tool_search_output":
 		r.send(r.result(item))
 	case "additional_tools":
-		r.send(session.Event{Kind: session.Injected, Bytes: len(host.JSON(item.Get("tools")))})
+		r.send(event.Event{Kind: event.Injected, Bytes: len(host.JSON(item.Get("tools")))})
 	case "reasoning", "configuration_update", "ghost_snapshot", "compaction", "compaction_summary", "context_compaction":
 	default:
 		if !bytes.HasSuffix(kind, []byte("_call")) {
@@ -32,9 +32,9 @@ func (r *reader) responseItem(item *fastjson.Value) {
 		}
 		// The provider ran this tool, and records no result of its own.
 		r.call(item)
-		done := session.Event{Kind: session.Result, ID: callID(item)}
+		done := event.Event{Kind: event.Result, ID: callID(item)}
 		if picture := item.GetStringBytes("result"); string(kind) == "image_generation_call" && len(picture) > 0 {
-			done.Images = []session.Image{host.InlineImage(picture)}
+			done.Images = []event.Image{host.InlineImage(picture)}
 		}
 		r.send(done)
 	}
@@ -54,7 +54,7 @@ func (r *reader) message(item *fastjson.Value) {
 		r.Held = &held{ID: id, Bytes: len(r.text(content)), Images: images(content)}
 		return
 	}
-	ev := session.Event{Kind: session.Injected, ID: id, Text: string(r.text(content)), Images: images(content)}
+	ev := event.Event{Kind: event.Injected, ID: id, Text: string(r.text(content)), Images: images(content)}
 	if _, rest, ok := strings.Cut(ev.Text, rulesHeading+" for "); ok {
 		dir, _, _ := strings.Cut(rest, "\n")
 		ev.Path = filepath.Join(dir, "AGENTS.md")
@@ -117,8 +117,8 @@ func imageData(part *fastjson.Value) []byte {
 	return part.GetStringBytes("image_url")
 }
 
-func images(content *fastjson.Value) []session.Image {
-	var found []session.Image
+func images(content *fastjson.Value) []event.Image {
+	var found []event.Image
 	for _, part := range content.GetArray() {
 		if data := imageData(part); len(data) > 0 {
 			found = append(found, host.InlineImage(data))
@@ -154,22 +154,22 @@ func (r *reader) call(item *fastjson.Value) {
 		input = host.JSON(args)
 	}
 	tool := describe(toolName, input, args)
-	r.send(session.Event{Kind: session.Call, ID: callID(item), Tool: tool})
+	r.send(event.Event{Kind: event.Call, ID: callID(item), Tool: tool})
 	if tasks, ok := plan(tool); ok {
-		r.send(session.Event{Kind: session.Plan, Tasks: tasks, Whole: true})
+		r.send(event.Event{Kind: event.Plan, Tasks: tasks, Whole: true})
 	}
 }
 
-func (r *reader) result(item *fastjson.Value) session.Event {
+func (r *reader) result(item *fastjson.Value) event.Event {
 	output := item.Get("output")
-	ev := session.Event{Kind: session.Result, ID: callID(item), Images: images(output), Bytes: len(host.JSON(item.Get("tools")))}
+	ev := event.Event{Kind: event.Result, ID: callID(item), Images: images(output), Bytes: len(host.JSON(item.Get("tools")))}
 	ev.Output = r.text(output)
 	judge(&ev)
 	return ev
 }
 
 // judge reads the outcome from a result's wording, and sets aside the header of timings that makes every result unique.
-func judge(ev *session.Event) {
+func judge(ev *event.Event) {
 	switch text := ev.Output; {
 	case hasAnyPrefix(text, "Chunk ID: ", "Exit code: ", "Wall time", "Script "):
 		const longestHeader = 400
@@ -207,27 +207,27 @@ func (r *reader) nested(id []byte, done *fastjson.Value) {
 		return
 	}
 	status := host.Text(done, "status")
-	result := session.Event{
-		Kind: session.Result, ID: string(id), Nested: true,
+	result := event.Event{
+		Kind: event.Result, ID: string(id), Nested: true,
 		Failed: status == "failed" || done.GetInt("exit_code") != 0 || done.Exists("result", "Err"),
 		Denied: status == "declined",
 	}
-	var tool session.Tool
+	var tool event.Tool
 	switch invocation := cmp.Or(done.Get("invocation"), done); {
 	case done.Exists("command"):
 		command := commandLine(done.Get("command"))
-		tool = session.Tool{Name: "exec_command", Kind: session.ToolShell, Input: command, Command: command}
+		tool = event.Tool{Name: "exec_command", Kind: event.ToolShell, Input: command, Command: command}
 		result.Output = done.GetStringBytes("aggregated_output")
 	case done.Exists("changes"):
 		tool = patchTool(host.JSON(done.Get("changes")), changedFiles(done.GetObject("changes")))
 		result.Output = done.GetStringBytes("stderr")
 	case done.Exists("path"):
 		path := localPath(host.Text(done, "path"))
-		tool = session.Tool{Name: "view_image", Kind: session.ToolRead, Input: path, Path: path}
+		tool = event.Tool{Name: "view_image", Kind: event.ToolRead, Input: path, Path: path}
 	default:
 		tool = describe("mcp__"+host.Text(invocation, "server")+"__"+host.Text(invocation, "tool"), host.JSON(invocation.Get("arguments")), nil)
 		result.Output = r.text(cmp.Or(done.Get("result", "content"), done.Get("result", "Ok", "content"), done.Get("result", "Err"), done.Get("error", "message")))
 	}
-	r.send(session.Event{Kind: session.Call, ID: result.ID, Tool: tool, Nested: true})
+	r.send(event.Event{Kind: event.Call, ID: result.ID, Tool: tool, Nested: true})
 	r.send(result)
 }

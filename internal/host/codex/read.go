@@ -9,8 +9,8 @@ import (
 
 	"github.com/valyala/fastjson"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/host"
-	"github.com/ctxkeel/ctxkeel/internal/session"
 )
 
 // state is what a reader carries from one record to the next.
@@ -35,25 +35,25 @@ type state struct {
 }
 
 type held struct {
-	ID     string          `json:"id,omitzero"`
-	Bytes  int             `json:"bytes,omitzero"`
-	Images []session.Image `json:"images,omitzero"`
+	ID     string        `json:"id,omitzero"`
+	Bytes  int           `json:"bytes,omitzero"`
+	Images []event.Image `json:"images,omitzero"`
 }
 
 type reader struct {
 	*state
-	emit func(*session.Event)
+	emit func(*event.Event)
 	// settings is the file that can move the compaction point, if the session is this user's.
 	settings string
 
-	event     session.Event
+	event     event.Event
 	at        time.Time
 	output    []byte
 	arguments fastjson.Parser
 }
 
 // Read implements [host.Source]. A fork or revert starts with the history that it inherits.
-func (a *Adapter) Read(ctx context.Context, ref host.Ref, cur *host.Cursor, emit func(*session.Event)) error {
+func (a *Adapter) Read(ctx context.Context, ref host.Ref, cur *host.Cursor, emit func(*event.Event)) error {
 	return host.WithState(cur, func(s *state) error {
 		r := &reader{state: s, emit: emit}
 		if strings.HasPrefix(ref.Path, a.path()) {
@@ -75,7 +75,7 @@ func (a *Adapter) Read(ctx context.Context, ref host.Ref, cur *host.Cursor, emit
 		return host.ReadJSONL(ctx, ref.Path, cur, func(record *fastjson.Value) {
 			r.record(record, cur.Offset == 0)
 			if !whole {
-				r.send(session.Event{Kind: session.Described, Facts: session.Facts{Partial: true}})
+				r.send(event.Event{Kind: event.Described, Facts: event.Facts{Partial: true}})
 				whole = true
 			}
 		})
@@ -97,14 +97,14 @@ func (r *reader) inherit(ctx context.Context, links []link) error {
 	return nil
 }
 
-func (r *reader) send(ev session.Event) {
+func (r *reader) send(ev event.Event) {
 	r.event = ev
 	r.event.At = r.at
 	r.emit(&r.event)
 }
 
 func (r *reader) unknown(kind string, subtype []byte) {
-	r.send(session.Event{Kind: session.Unknown, Text: kind + string(subtype)})
+	r.send(event.Event{Kind: event.Unknown, Text: kind + string(subtype)})
 }
 
 func (r *reader) record(record *fastjson.Value, first bool) {
@@ -114,7 +114,7 @@ func (r *reader) record(record *fastjson.Value, first bool) {
 	r.at = host.Time(record, "timestamp")
 	kind, payload := record.GetStringBytes("type"), record.Get("payload")
 	if r.Held != nil && !isPrompt(payload) {
-		r.send(session.Event{Kind: session.Injected, ID: r.Held.ID, Bytes: r.Held.Bytes, Images: r.Held.Images})
+		r.send(event.Event{Kind: event.Injected, ID: r.Held.ID, Bytes: r.Held.Bytes, Images: r.Held.Images})
 		r.Held = nil
 	}
 	switch string(kind) {
@@ -125,7 +125,7 @@ func (r *reader) record(record *fastjson.Value, first bool) {
 	case "token_usage_record":
 		r.Recorded = r.usage(host.Text(payload, "response_id"), payload.Get("usage"))
 	case "turn_context":
-		r.send(session.Event{Kind: session.Described, Facts: session.Facts{Model: host.Text(payload, "model"), Dir: host.Text(payload, "cwd")}})
+		r.send(event.Event{Kind: event.Described, Facts: event.Facts{Model: host.Text(payload, "model"), Dir: host.Text(payload, "cwd")}})
 	case "compacted":
 		r.compacted(payload)
 	case "session_meta":
@@ -139,16 +139,16 @@ func (r *reader) record(record *fastjson.Value, first bool) {
 }
 
 func (r *reader) meta(meta *fastjson.Value) {
-	facts := session.Facts{Dir: host.Text(meta, "cwd"), Provider: host.Text(meta, "model_provider"), Channel: "cli"}
+	facts := event.Facts{Dir: host.Text(meta, "cwd"), Provider: host.Text(meta, "model_provider"), Channel: "cli"}
 	switch source := meta.Get("source"); {
 	case source.Exists("subagent"):
-		facts.Role = session.RoleSubagent
+		facts.Role = event.RoleSubagent
 		facts.Parent = cmp.Or(host.Text(meta, "parent_thread_id"), host.Text(source, "subagent", "thread_spawn", "parent_thread_id"))
 	case source.Exists("internal"):
-		facts.Role = session.RoleInternal
+		facts.Role = event.RoleInternal
 	}
 	r.Start = meta.GetInt("subagent_history_start_ordinal")
-	r.send(session.Event{Kind: session.Described, Facts: facts})
+	r.send(event.Event{Kind: event.Described, Facts: facts})
 }
 
 func (r *reader) eventMessage(msg *fastjson.Value) {
@@ -160,7 +160,7 @@ func (r *reader) eventMessage(msg *fastjson.Value) {
 	case "user_message":
 		r.prompt(host.Text(msg, "message"))
 	case "agent_message":
-		r.send(session.Event{Kind: session.Reply, Text: host.Text(msg, "message")})
+		r.send(event.Event{Kind: event.Reply, Text: host.Text(msg, "message")})
 	case "task_started", "turn_started":
 		r.Failed = false
 		r.window(msg.GetInt("model_context_window"))
@@ -170,11 +170,11 @@ func (r *reader) eventMessage(msg *fastjson.Value) {
 		r.failure(msg)
 	case "turn_aborted":
 		if host.Text(msg, "reason") == "interrupted" {
-			r.send(session.Event{Kind: session.Interrupt})
+			r.send(event.Event{Kind: event.Interrupt})
 		}
 	case "thread_rolled_back":
 		r.Depth = max(0, r.Depth-msg.GetInt("num_turns"))
-		r.send(session.Event{Kind: session.Rewind, Branch: strconv.Itoa(r.Depth)})
+		r.send(event.Event{Kind: event.Rewind, Branch: strconv.Itoa(r.Depth)})
 	case "exec_command_end", "patch_apply_end", "mcp_tool_call_end":
 		r.nested(msg.GetStringBytes("call_id"), msg)
 	case "agent_reasoning", "agent_reasoning_raw_content", "context_compacted", "thread_settings_applied",
@@ -192,7 +192,7 @@ func (r *reader) item(item *fastjson.Value) {
 	case "UserMessage":
 		r.prompt(string(r.text(item.Get("content"))))
 	case "AgentMessage":
-		r.send(session.Event{Kind: session.Reply, Text: string(r.text(item.Get("content")))})
+		r.send(event.Event{Kind: event.Reply, Text: string(r.text(item.Get("content")))})
 	case "CommandExecution", "FileChange", "McpToolCall", "ImageView":
 		r.nested(item.GetStringBytes("id"), item)
 	case "Reasoning", "HookPrompt", "ContextCompaction", "SubAgentActivity", "CollabAgentToolCall", "Plan", "WebSearch",
@@ -207,7 +207,7 @@ func isPrompt(payload *fastjson.Value) bool {
 }
 
 func (r *reader) prompt(text string) {
-	ev := session.Event{Kind: session.Prompt, Text: ownWords(text), Branch: strconv.Itoa(r.Depth)}
+	ev := event.Event{Kind: event.Prompt, Text: ownWords(text), Branch: strconv.Itoa(r.Depth)}
 	if r.Held != nil {
 		ev.ID, ev.Images, ev.Bytes = r.Held.ID, r.Held.Images, max(0, r.Held.Bytes-len(ev.Text))
 	}
@@ -241,8 +241,8 @@ func (r *reader) tokenCount(info *fastjson.Value) {
 func (r *reader) usage(id string, usage *fastjson.Value) bool {
 	input := usage.GetInt("input_tokens")
 	if input > 0 {
-		r.send(session.Event{
-			Kind: session.Usage, ID: id, Input: input, Generated: usage.GetInt("output_tokens"),
+		r.send(event.Event{
+			Kind: event.Usage, ID: id, Input: input, Generated: usage.GetInt("output_tokens"),
 			Recounted: usage.GetInt("reasoning_output_tokens"),
 		})
 	}
@@ -254,15 +254,15 @@ func (r *reader) window(window int) {
 		return
 	}
 	r.Window = window
-	facts := session.Facts{Window: window, CompactsAt: compactsAt(window)}
+	facts := event.Facts{Window: window, CompactsAt: compactsAt(window)}
 	if limit := compactLimit(r.settings); limit > 0 {
 		facts.CompactsAt = min(facts.CompactsAt, limit)
 	}
-	r.send(session.Event{Kind: session.Described, Facts: facts})
+	r.send(event.Event{Kind: event.Described, Facts: facts})
 }
 
 func (r *reader) failure(fault *fastjson.Value) {
-	ev := session.Event{Kind: session.Failure, Text: host.Text(fault, "message")}
+	ev := event.Event{Kind: event.Failure, Text: host.Text(fault, "message")}
 	if ev.Text == "" || r.Failed {
 		return
 	}
@@ -274,19 +274,19 @@ func (r *reader) failure(fault *fastjson.Value) {
 }
 
 func (r *reader) compacted(payload *fastjson.Value) {
-	r.send(session.Event{Kind: session.Compaction, ID: host.Text(payload, "window_id")})
+	r.send(event.Event{Kind: event.Compaction, ID: host.Text(payload, "window_id")})
 	stored := host.Text(payload, "message") // empty if the server made the summary, and encrypted it
 	if summary := stored; summary != "" {
 		if strings.HasPrefix(summary, "Another language model started") {
 			_, summary, _ = strings.Cut(summary, "\n")
 		}
-		r.send(session.Event{Kind: session.Summary, Text: summary})
+		r.send(event.Event{Kind: event.Summary, Text: summary})
 	}
 	for _, item := range payload.GetArray("replacement_history") {
 		content := item.Get("content")
 		if text := r.text(content); stored == "" || string(text) != stored {
 			size := len(text) + len(item.GetStringBytes("encrypted_content"))*3/4 + len(host.JSON(item.Get("tools")))
-			r.send(session.Event{Kind: session.Injected, Bytes: size, Images: images(content), ID: r.messageID(item)})
+			r.send(event.Event{Kind: event.Injected, Bytes: size, Images: images(content), ID: r.messageID(item)})
 		}
 	}
 }

@@ -1,5 +1,7 @@
 package codex
 
+import "github.com/ctxkeel/ctxkeel/internal/core/event"
+
 import (
 	"bytes"
 	"context"
@@ -14,9 +16,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/gauge"
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/host/hosttest"
-	"github.com/ctxkeel/ctxkeel/internal/session"
 	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
@@ -41,8 +43,8 @@ func transcript(tb testing.TB, lines ...string) string {
 	return hosttest.Put(tb, filepath.Join(tb.TempDir(), "t.jsonl"), []byte(metaLine+"\n"+strings.Join(lines, "\n")+"\n"))
 }
 
-func event(payload string) string { return `{"type":"event_msg","payload":` + payload + `}` }
-func item(payload string) string  { return `{"type":"response_item","payload":` + payload + `}` }
+func eventMsg(payload string) string { return `{"type":"event_msg","payload":` + payload + `}` }
+func item(payload string) string     { return `{"type":"response_item","payload":` + payload + `}` }
 
 func TestContract(t *testing.T) {
 	hosttest.Suite{
@@ -77,7 +79,7 @@ func TestEveryRecording(t *testing.T) {
 		if s.Exact() != (want.Tokens > 0) || (s.Refusal != nil) != want.Overflow || len(s.Unknown) > 0 {
 			t.Errorf("%s: exact %v, refusal %+v, unknown %v", file, s.Exact(), s.Refusal, s.Unknown)
 		}
-		if stuck := s.Stuck(&traits); (stuck == session.CauseBytes) != (file == "overflow-413.jsonl") {
+		if stuck := s.Stuck(&traits); (stuck == gauge.CauseBytes) != (file == "overflow-413.jsonl") {
 			t.Errorf("%s: stuck on %q", file, stuck)
 		}
 		if want.Tokens == 0 {
@@ -92,14 +94,14 @@ func TestEveryRecording(t *testing.T) {
 	reverted := hosttest.Find(t, a, a.Roots()[0], "01a2ae2d-3550-7f40-8033-d141cecd97a1")
 	same(t, "a reverted thread", hosttest.Truth{Measured: 8358, Prompts: 2}, hosttest.Fold(t, a, reverted).Truth())
 	child := fold(t, a, filepath.Join(dir, "recordings", "subagent-child.jsonl")).State.Facts
-	if child.Role != session.RoleSubagent || child.Parent != "01a2ae29-4f92-75b3-ae15-356b02c13cd8" || child.Model == "" {
+	if child.Role != event.RoleSubagent || child.Parent != "01a2ae29-4f92-75b3-ae15-356b02c13cd8" || child.Model == "" {
 		t.Errorf("sub-agent = %+v", child)
 	}
 	for file, want := range map[string][]string{
 		"compaction-manual.jsonl": {"compaction", "summary [host text blanked] MARK_SUMMARY the work so far."},
 		"compaction-remote.jsonl": {"compaction"},
 	} {
-		same(t, file, want, hosttest.Story(t, a, filepath.Join(dir, "recordings", file), session.Compaction, session.Summary))
+		same(t, file, want, hosttest.Story(t, a, filepath.Join(dir, "recordings", file), event.Compaction, event.Summary))
 	}
 }
 
@@ -123,7 +125,7 @@ func TestCorpus(t *testing.T) {
 		if cells[0] == "codex/03.jsonl.zst" { // ends on a model of 128,000
 			window, compacts = 121_600, 115_200
 		}
-		if c := s.Capacity(&traits, session.Overrides{}); c.Window != window || c.CompactsAt != compacts || len(s.Unknown) > 0 {
+		if c := s.Capacity(&traits, gauge.Overrides{}); c.Window != window || c.CompactsAt != compacts || len(s.Unknown) > 0 {
 			t.Errorf("%s: capacity %+v, unknown %v", cells[0], c, s.Unknown)
 		}
 	}
@@ -144,7 +146,7 @@ func TestCodeModeLedger(t *testing.T) {
 		"call loader exec",
 		"result Script error: Command blocked by PreToolUse hook: MARK_denie (failed)",
 		"reply Fixed.",
-	}, hosttest.Story(t, New(hosttest.Env(t)), "testdata/codemode.jsonl", session.Prompt, session.Call, session.Plan, session.Result, session.Reply))
+	}, hosttest.Story(t, New(hosttest.Env(t)), "testdata/codemode.jsonl", event.Prompt, event.Call, event.Plan, event.Result, event.Reply))
 }
 
 const dot = "data:image/png;base64,iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
@@ -159,11 +161,11 @@ func TestRecords(t *testing.T) {
 	}{
 		{"an editor's prompt with a picture", []string{
 			item(`{"type":"message","role":"user","content":[{"type":"input_image","image_url":"` + dot + `"},{"type":"input_text","text":"x"}]}`),
-			event(`{"type":"user_message","message":"# Context from my IDE setup:\n\n## Open tabs:\n- a.go\n\n## My request for Codex:\nfix it\n"}`),
+			eventMsg(`{"type":"user_message","message":"# Context from my IDE setup:\n\n## Open tabs:\n- a.go\n\n## My request for Codex:\nfix it\n"}`),
 		}, []string{"prompt fix it 1x1"}},
 		{"a user message that nobody typed", []string{
 			item(`{"type":"message","role":"user","content":[{"type":"input_text","text":"<skill>x</skill>"}]}`),
-			event(`{"type":"turn_aborted","reason":"interrupted"}`),
+			eventMsg(`{"type":"turn_aborted","reason":"interrupted"}`),
 		}, []string{"injected", "interrupt"}},
 		{"a shell given as words", []string{
 			item(`{"type":"function_call","name":"shell","arguments":"{\"command\":[\"bash\",\"-lc\",\"go test\"]}"}`),
@@ -189,18 +191,18 @@ func TestRecords(t *testing.T) {
 			item(`{"type":"custom_tool_call","name":"exec","input":"await tools.update_plan({plan: steps})"}`),
 		}, []string{"call loader exec", "plan [done a]", "call loader exec"}},
 		{"an error told twice", []string{
-			event(`{"type":"error","message":"no"}`), event(`{"type":"task_complete","error":{"message":"no"}}`),
+			eventMsg(`{"type":"error","message":"no"}`), eventMsg(`{"type":"task_complete","error":{"message":"no"}}`),
 		}, []string{"failure no"}},
-		{"unknown records", []string{`{"type":"a"}`, event(`{"type":"b"}`), item(`{"type":"c"}`)}, []string{"unknown a", "unknown event_msg/b", "unknown response_item/c"}},
+		{"unknown records", []string{`{"type":"a"}`, eventMsg(`{"type":"b"}`), item(`{"type":"c"}`)}, []string{"unknown a", "unknown event_msg/b", "unknown response_item/c"}},
 	} {
-		same(t, tt.name, tt.want, hosttest.Story(t, New(hosttest.Env(t)), transcript(t, tt.lines...), session.Prompt, session.Injected,
-			session.Call, session.Result, session.Plan, session.Interrupt, session.Failure, session.Unknown))
+		same(t, tt.name, tt.want, hosttest.Story(t, New(hosttest.Env(t)), transcript(t, tt.lines...), event.Prompt, event.Injected,
+			event.Call, event.Result, event.Plan, event.Interrupt, event.Failure, event.Unknown))
 	}
 }
 
 func TestRollBack(t *testing.T) {
-	say := func(text string) string { return event(`{"type":"user_message","message":"` + text + `"}`) }
-	f := fold(t, New(hosttest.Env(t)), transcript(t, say("a"), say("b"), say("c"), event(`{"type":"thread_rolled_back","num_turns":2}`), say("d")))
+	say := func(text string) string { return eventMsg(`{"type":"user_message","message":"` + text + `"}`) }
+	f := fold(t, New(hosttest.Env(t)), transcript(t, say("a"), say("b"), say("c"), eventMsg(`{"type":"thread_rolled_back","num_turns":2}`), say("d")))
 	var left []string
 	for _, prompt := range f.Ledger.Conversation().Prompts() {
 		left = append(left, prompt.Text)
@@ -235,7 +237,7 @@ func TestForkInherits(t *testing.T) {
 	events := 0
 	for err := context.Canceled; errors.Is(err, context.Canceled); {
 		ctx, cancel := context.WithCancel(t.Context())
-		err = a.Read(ctx, host.Ref{Path: child}, &cur, func(*session.Event) { events++; cancel() })
+		err = a.Read(ctx, host.Ref{Path: child}, &cur, func(*event.Event) { events++; cancel() })
 		cancel()
 	}
 	same(t, "events of an interrupted read", whole.Events, events)
@@ -252,8 +254,8 @@ func TestCopyStandsAlone(t *testing.T) {
 	a := New(hosttest.Env(t))
 	parent, child := forked(t, a)
 	ref := hosttest.Find(t, a, child, "")
-	swap := func(ev *session.Event, _ func() []host.Attachment) (string, bool, error) {
-		return "set aside", ev.Kind == session.Result, nil
+	swap := func(ev *event.Event, _ func() []host.Attachment) (string, bool, error) {
+		return "set aside", ev.Kind == event.Result, nil
 	}
 	copied, resume, err := a.Copy(t.Context(), ref, host.Repair{Swap: swap})
 	if err != nil || copied.ID == ref.ID || resume != "codex resume "+copied.ID {
@@ -264,11 +266,11 @@ func TestCopyStandsAlone(t *testing.T) {
 		t.Fatal(err)
 	}
 	same(t, "the copy", hosttest.Truth{Measured: 8338, Prompts: 2, ToolCalls: 1}, fold(t, a, copied.Path).Truth())
-	same(t, "its results", []string{"result set aside"}, hosttest.Story(t, a, copied.Path, session.Result))
+	same(t, "its results", []string{"result set aside"}, hosttest.Story(t, a, copied.Path, event.Result))
 	same(t, "its id", copied.ID, hosttest.Find(t, a, copied.Path, "").ID)
 
 	full := errors.New("disk full")
-	_, _, err = a.Copy(t.Context(), ref, host.Repair{Swap: func(*session.Event, func() []host.Attachment) (string, bool, error) { return "", false, full }})
+	_, _, err = a.Copy(t.Context(), ref, host.Repair{Swap: func(*event.Event, func() []host.Attachment) (string, bool, error) { return "", false, full }})
 	if left, _ := os.ReadDir(filepath.Dir(copied.Path)); !errors.Is(err, full) || len(left) != 1 {
 		t.Errorf("a failed copy gave %v and left %v", err, left)
 	}

@@ -8,9 +8,9 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/splice"
 	"github.com/ctxkeel/ctxkeel/internal/host"
-	"github.com/ctxkeel/ctxkeel/internal/regular"
-	"github.com/ctxkeel/ctxkeel/internal/setup"
+	"github.com/ctxkeel/ctxkeel/internal/storage/disk"
 )
 
 const (
@@ -40,15 +40,15 @@ func (s *settings) hooksOff() bool {
 
 func decodeSettings(doc []byte, into any) error {
 	const maxMarks = 10_000 // the host adds a few for each project that it is trusted in
-	if err := setup.CheckTOML(doc, maxMarks); err != nil {
+	if err := splice.CheckTOML(doc, maxMarks); err != nil {
 		return err
 	}
 	return toml.Unmarshal(bytes.TrimPrefix(doc, []byte("\uFEFF")), into)
 }
 
 func readSettings(path string, into any) error {
-	doc, err := regular.Read(path)
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, regular.ErrIrregular) {
+	doc, err := disk.Read(path)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, disk.ErrIrregular) {
 		return nil
 	}
 	if err != nil {
@@ -60,7 +60,7 @@ func readSettings(path string, into any) error {
 // compactLimit gives the point to which the user has moved compaction, or 0.
 func compactLimit(path string) int {
 	var s settings
-	doc, err := regular.Read(path)
+	doc, err := disk.Read(path)
 	if err != nil || !bytes.Contains(doc, []byte("model_auto_compact_token_limit")) || decodeSettings(doc, &s) != nil {
 		return 0
 	}

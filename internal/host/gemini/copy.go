@@ -11,8 +11,8 @@ import (
 
 	"github.com/valyala/fastjson"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/host"
-	"github.com/ctxkeel/ctxkeel/internal/session"
 )
 
 // Copy implements [host.Copier]. Orphans are left to the CLI, which pairs calls and results when it resumes.
@@ -118,7 +118,7 @@ func (c *copier) parts(owner host.Object, list []any) []any {
 	return slices.Concat(list[:slices.Index(parts(content), groups[0][0])], repaired)
 }
 
-func (c *copier) swap(key string, ev *session.Event, list []*fastjson.Value) *string {
+func (c *copier) swap(key string, ev *event.Event, list []*fastjson.Value) *string {
 	if answer, asked := c.swaps[key]; asked && key != "" || c.err != nil {
 		return answer
 	}

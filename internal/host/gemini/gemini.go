@@ -8,10 +8,9 @@ import (
 
 	"github.com/valyala/fastjson"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/host"
-	"github.com/ctxkeel/ctxkeel/internal/regular"
-	"github.com/ctxkeel/ctxkeel/internal/rulefile"
-	"github.com/ctxkeel/ctxkeel/internal/session"
+	"github.com/ctxkeel/ctxkeel/internal/storage/disk"
 )
 
 const name = "gemini-cli"
@@ -26,7 +25,7 @@ func New(env host.Env) *Adapter { return &Adapter{env: env} }
 func (*Adapter) Info() host.Info {
 	return host.Info{
 		Name: name, Title: "Gemini CLI", Program: "gemini", Launch: "gemini --prompt-interactive=",
-		Traits: session.Traits{
+		Traits: event.Traits{
 			Size:       contextSize,
 			CompactsAt: func(_ string, window int) int { return int(float64(window) * usualThreshold) },
 			// It may compress inside a tool loop, but goes by the previous request, so it never makes room for a result.
@@ -70,7 +69,7 @@ func isHeader(record *fastjson.Value) bool {
 
 // projectOf gives the folder that a session works in, which is noted beside its chats folder.
 func projectOf(transcript string) string {
-	root, _ := regular.Read(filepath.Join(filepath.Dir(chatsOf(transcript)), ".project_root"))
+	root, _ := disk.Read(filepath.Join(filepath.Dir(chatsOf(transcript)), ".project_root"))
 	return strings.TrimSpace(string(root))
 }
 
@@ -84,9 +83,9 @@ func chatsOf(transcript string) string {
 }
 
 // Rules implements [host.Source].
-func (a *Adapter) Rules() rulefile.Layout {
+func (a *Adapter) Rules() host.RuleLayout {
 	s, _ := a.settings("") // Check reports a file that does not parse
-	layout := rulefile.Layout{Names: s.ruleFiles(), Parents: true, Nested: true, Imports: true}
+	layout := host.RuleLayout{Names: s.ruleFiles(), Parents: true, Nested: true, Imports: true}
 	for _, file := range layout.Names {
 		layout.Global = append(layout.Global, a.path(file))
 	}

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/host"
-	"github.com/ctxkeel/ctxkeel/internal/session"
 )
 
 // The hook events that we use.
@@ -26,11 +26,11 @@ func (*Adapter) Hook(payload []byte) (host.Call, error) {
 	if err != nil {
 		return host.Call{}, fmt.Errorf("parse hook payload: %w", err)
 	}
-	event := host.Text(in, "hook_event_name")
+	hook := host.Text(in, "hook_event_name")
 	call := host.Call{
-		Event:  event,
+		Event:  hook,
 		Ref:    host.Ref{Host: name, ID: host.Text(in, "session_id"), Path: host.Text(in, "transcript_path")},
-		Encode: func(answer session.Answer) []byte { return encode(event, answer) },
+		Encode: func(answer event.Answer) []byte { return encode(hook, answer) },
 	}
 	if call.Ref.ID == "" {
 		return host.Call{}, errors.New("the input names no session")
@@ -41,25 +41,25 @@ func (*Adapter) Hook(payload []byte) (host.Call, error) {
 
 	signal := &call.Signal
 	signal.Facts.Dir = host.Text(in, "cwd")
-	switch event {
+	switch hook {
 	case onStart:
 		// Context given here can erase the first prompt, and a resume names a file that does not last.
 		if host.Text(in, "source") != "resume" {
-			signal.Moment, signal.Can, signal.Fresh = session.Started, session.CanNotify, true
+			signal.Moment, signal.Can, signal.Fresh = event.Started, event.CanNotify, true
 		}
 	case onPrompt:
 		prompt := host.Text(in, "prompt")
 		words := ownWords(prompt)
-		signal.Moment, signal.Can = session.Prompted, session.CanInject|session.CanNotify|session.CanRefuse
-		signal.Event = session.Event{Kind: session.Prompt, Text: words, Bytes: len(prompt) - len(words)}
+		signal.Moment, signal.Can = event.Prompted, event.CanInject|event.CanNotify|event.CanRefuse
+		signal.Event = event.Event{Kind: event.Prompt, Text: words, Bytes: len(prompt) - len(words)}
 	case onCall:
-		signal.Moment, signal.Can = session.Calling, session.CanNotify|session.CanRefuse
-		signal.Event = session.Event{Kind: session.Call, Tool: describe(host.Text(in, "tool_name"), in.Get("tool_input"))}
+		signal.Moment, signal.Can = event.Calling, event.CanNotify|event.CanRefuse
+		signal.Event = event.Event{Kind: event.Call, Tool: describe(host.Text(in, "tool_name"), in.Get("tool_input"))}
 	case onResult:
-		signal.Moment, signal.Can = session.Returned, session.CanInject|session.CanNotify|session.CanReplace
+		signal.Moment, signal.Can = event.Returned, event.CanInject|event.CanNotify|event.CanReplace
 		content := in.Get("tool_response", "llmContent")
-		signal.Event = session.Event{
-			Kind: session.Result, Tool: describe(host.Text(in, "tool_name"), in.Get("tool_input")),
+		signal.Event = event.Event{
+			Kind: event.Result, Tool: describe(host.Text(in, "tool_name"), in.Get("tool_input")),
 			Output: []byte(textOf(content)), Images: images(parts(content)),
 		}
 		signal.Event.Failed = in.GetObject("tool_response", "error") != nil || signal.Event.Tool.Name == shellTool && commandFailed(signal.Event.Output)
@@ -67,10 +67,10 @@ func (*Adapter) Hook(payload []byte) (host.Call, error) {
 	case onCompress:
 		// The automatic trigger fires before every request, whether or not anything is compressed.
 		if host.Text(in, "trigger") == "manual" {
-			signal.Moment, signal.Event = session.Compacting, session.Event{Kind: session.Compaction, Manual: true}
+			signal.Moment, signal.Event = event.Compacting, event.Event{Kind: event.Compaction, Manual: true}
 		}
 	case onStop:
-		signal.Moment, signal.Can = session.Stopped, session.CanNotify
+		signal.Moment, signal.Can = event.Stopped, event.CanNotify
 	}
 	return call, nil
 }
@@ -87,16 +87,16 @@ type specific struct {
 	Context string `json:"additionalContext"`
 }
 
-func encode(event string, answer session.Answer) []byte {
+func encode(hook string, answer event.Answer) []byte {
 	out := reply{Message: answer.Notify}
 	switch {
-	case (event == onPrompt || event == onCall) && answer.Refuse != "":
+	case (hook == onPrompt || hook == onCall) && answer.Refuse != "":
 		out.Decision, out.Reason = "deny", answer.Refuse
-	case event == onResult && answer.Replace != "":
+	case hook == onResult && answer.Replace != "":
 		// Denying a result replaces it, and drops any context given beside it.
 		out.Decision, out.Reason = "deny", strings.TrimSuffix(answer.Replace+"\n\n"+answer.Inject, "\n\n")
-	case (event == onPrompt || event == onResult) && answer.Inject != "":
-		out.Specific = specific{Event: event, Context: answer.Inject}
+	case (hook == onPrompt || hook == onResult) && answer.Inject != "":
+		out.Specific = specific{Event: hook, Context: answer.Inject}
 	}
 	var line bytes.Buffer
 	if out == (reply{}) || host.EncodeRecord(&line, out) != nil {

@@ -6,16 +6,16 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/host/hosttest"
-	"github.com/ctxkeel/ctxkeel/internal/session"
 )
 
 func TestHooks(t *testing.T) {
-	inject := session.Answer{Inject: "i"}
+	inject := event.Answer{Inject: "i"}
 	for _, tt := range []struct {
 		event, fields, signal string
-		answer                session.Answer
+		answer                event.Answer
 		reply                 string
 	}{
 		{onStart, `"source":"startup"`, "started true ", inject, ""},
@@ -24,10 +24,10 @@ func TestHooks(t *testing.T) {
 		{onCompress, `"trigger":"manual"`, "compacting false compaction (manual)", inject, ""},
 		{onPrompt, `"prompt":"<hook_context>x</hook_context>\n\nhi"`, "prompted false prompt hi", inject,
 			`{"hookSpecificOutput":{"hookEventName":"BeforeAgent","additionalContext":"i"}}`},
-		{onCall, `"tool_name":"mcp_ctxkeel_status"`, "calling false call own mcp_ctxkeel_status", session.Answer{Refuse: "r"}, `{"decision":"deny","reason":"r"}`},
+		{onCall, `"tool_name":"mcp_ctxkeel_status"`, "calling false call own mcp_ctxkeel_status", event.Answer{Refuse: "r"}, `{"decision":"deny","reason":"r"}`},
 		{onResult, `"tool_name":"glob","tool_response":{"llmContent":[{"text":"a"},"b"],"error":{}}`, "returned false result search glob ab (failed)",
-			session.Answer{Replace: "p", Inject: "i"}, `{"decision":"deny","reason":"p\n\ni"}`},
-		{onStop, `"prompt":"hi"`, "stopped false ", session.Answer{Refuse: "r", Notify: "n"}, `{"systemMessage":"n"}`},
+			event.Answer{Replace: "p", Inject: "i"}, `{"decision":"deny","reason":"p\n\ni"}`},
+		{onStop, `"prompt":"hi"`, "stopped false ", event.Answer{Refuse: "r", Notify: "n"}, `{"systemMessage":"n"}`},
 	} {
 		call, err := New(hosttest.Env(t)).Hook([]byte(`{"session_id":"s","transcript_path":"/t","hook_event_name":"` + tt.event + `",` + tt.fields + `}`))
 		if err != nil {

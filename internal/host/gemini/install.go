@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/splice"
 	"github.com/ctxkeel/ctxkeel/internal/host"
-	"github.com/ctxkeel/ctxkeel/internal/setup"
 )
 
 const (
@@ -35,7 +35,7 @@ func (a *Adapter) Present() bool { return host.Exists(a.path(settingsFile), a.pa
 // Setup implements [host.Installer].
 func (a *Adapter) Setup(kit host.Kit) (host.Setup, error) {
 	h := handler{Name: ownName, Type: "command", Command: host.HookCommand(kit.Exe, name), Timeout: timeoutMillis}
-	groups := []setup.HookGroup{
+	groups := []splice.HookGroup{
 		{Event: onStart, Handler: h},
 		{Event: onPrompt, Handler: h},
 		{Event: onCall, Handler: h},
@@ -45,9 +45,9 @@ func (a *Adapter) Setup(kit host.Kit) (host.Setup, error) {
 	}
 	path := a.path(settingsFile)
 	return host.Setup{
-		Edits: []setup.Edit{
-			setup.Hooks(path, groups, func(command string) bool { return host.IsCommand(command, "hook", name) }),
-			setup.Member(path, "MCP server", server{Command: kit.Exe, Args: []string{"mcp"}}, "mcpServers", ownName).AsOptional(),
+		Edits: []splice.Edit{
+			splice.Hooks(path, groups, func(command string) bool { return host.IsCommand(command, "hook", name) }),
+			splice.Member(path, "MCP server", server{Command: kit.Exe, Args: []string{"mcp"}}, "mcpServers", ownName).AsOptional(),
 			kit.SkillEdit(a.path()),
 		},
 		Hooks: []string{onPrompt, onStop},
@@ -76,7 +76,7 @@ func (a *Adapter) Check(context.Context, host.Kit) []host.Problem {
 		})
 	}
 	var servers map[string]struct{ Enabled *bool }
-	_ = setup.DecodeFile(a.path("mcp-server-enablement.json"), &servers) // the CLI ignores a damaged one too
+	_ = host.DecodeFile(a.path("mcp-server-enablement.json"), &servers) // the CLI ignores a damaged one too
 	if host.IsOff(servers[ownName].Enabled) || slices.Contains(s.MCP.Excluded, ownName) || len(s.MCP.Allowed) > 0 && !slices.Contains(s.MCP.Allowed, ownName) {
 		problems = append(problems, host.Problem{
 			What: "ctxkeel's MCP server is disabled", Fix: "run gemini mcp enable ctxkeel, and check mcp.allowed and mcp.excluded in the settings",
@@ -95,7 +95,7 @@ func (a *Adapter) trusts(s *settings, dir string) bool {
 		return true
 	}
 	var rules map[string]string
-	if setup.DecodeFile(cmp.Or(a.env.Getenv("GEMINI_CLI_TRUSTED_FOLDERS_PATH"), a.path("trustedFolders.json")), &rules) != nil {
+	if host.DecodeFile(cmp.Or(a.env.Getenv("GEMINI_CLI_TRUSTED_FOLDERS_PATH"), a.path("trustedFolders.json")), &rules) != nil {
 		return false
 	}
 	longest, trusted := -1, false

@@ -8,8 +8,8 @@ import (
 
 	"github.com/valyala/fastjson"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/host"
-	"github.com/ctxkeel/ctxkeel/internal/session"
 )
 
 func hasPrefix(text []byte, prefix string) bool { return bytes.HasPrefix(text, []byte(prefix)) }
@@ -44,8 +44,8 @@ func inline(list []*fastjson.Value) []*fastjson.Value {
 	return files
 }
 
-func images(list []*fastjson.Value) []session.Image {
-	var found []session.Image
+func images(list []*fastjson.Value) []event.Image {
+	var found []event.Image
 	for _, file := range inline(list) {
 		found = append(found, host.InlineImage(file.GetStringBytes("data")))
 	}
@@ -61,14 +61,14 @@ func attachments(list []*fastjson.Value) []host.Attachment {
 }
 
 // userEvent reads a user message that holds no results.
-func userEvent(message *fastjson.Value) session.Event {
+func userEvent(message *fastjson.Value) event.Event {
 	id, content := host.Text(message, "id"), message.Get("content")
 	sent := textOf(content)
-	ev := session.Event{Kind: session.Injected, ID: id, Text: sent, Images: images(parts(content))}
+	ev := event.Event{Kind: event.Injected, ID: id, Text: sent, Images: images(parts(content))}
 	// What was shown is what was typed, before files and commands were expanded into it.
 	words := ownWords(cmp.Or(textOf(message.Get("displayContent")), sent))
 	if (words != "" || len(ev.Images) > 0) && !isAutomatic(words) {
-		ev.Kind, ev.Branch, ev.Text, ev.Bytes = session.Prompt, id, words, max(0, len(sent)-len(words))
+		ev.Kind, ev.Branch, ev.Text, ev.Bytes = event.Prompt, id, words, max(0, len(sent)-len(words))
 	}
 	return ev
 }
@@ -118,9 +118,9 @@ func resultGroups(list []*fastjson.Value) [][]*fastjson.Value {
 	return groups
 }
 
-func resultEvent(id string, group []*fastjson.Value) session.Event {
+func resultEvent(id string, group []*fastjson.Value) event.Event {
 	response := group[0].Get("functionResponse", "response")
-	ev := session.Event{Kind: session.Result, ID: id, Images: images(group), Output: response.GetStringBytes("output")}
+	ev := event.Event{Kind: event.Result, ID: id, Images: images(group), Output: response.GetStringBytes("output")}
 	if fault := response.GetStringBytes("error"); fault != nil {
 		ev.Output, ev.Bytes = fault, len(ev.Output)
 		ev.Denied = hasPrefix(fault, "[Operation Cancelled]")

@@ -12,9 +12,9 @@ import (
 
 	"github.com/valyala/fastjson"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/host"
-	"github.com/ctxkeel/ctxkeel/internal/regular"
-	"github.com/ctxkeel/ctxkeel/internal/session"
+	"github.com/ctxkeel/ctxkeel/internal/storage/disk"
 )
 
 // cannedReply follows every summary. Unlike the summary's tags, it does not depend on the model.
@@ -55,15 +55,15 @@ type reader struct {
 	*state
 	adapter *Adapter
 	path    string
-	emit    func(*session.Event)
+	emit    func(*event.Event)
 
-	event session.Event
+	event event.Event
 	at    time.Time
 	held  *fastjson.Value
 }
 
 // Read implements [host.Source].
-func (a *Adapter) Read(ctx context.Context, ref host.Ref, cur *host.Cursor, emit func(*session.Event)) error {
+func (a *Adapter) Read(ctx context.Context, ref host.Ref, cur *host.Cursor, emit func(*event.Event)) error {
 	return host.WithState(cur, func(s *state) error {
 		r := &reader{state: s, adapter: a, path: ref.Path, emit: emit}
 		if err := r.reload(cur.Offset); err != nil {
@@ -78,7 +78,7 @@ func (r *reader) reload(end int64) error {
 	if r.Held == 0 {
 		return nil
 	}
-	file, _, err := regular.Open(r.path)
+	file, _, err := disk.Open(r.path)
 	if err != nil {
 		return err
 	}
@@ -92,7 +92,7 @@ func (r *reader) reload(end int64) error {
 	return nil
 }
 
-func (r *reader) send(ev session.Event) {
+func (r *reader) send(ev event.Event) {
 	r.event = ev
 	r.event.At = r.at
 	r.emit(&r.event)
@@ -123,7 +123,7 @@ func (r *reader) record(record *fastjson.Value, offset int64) {
 		r.Copying = false
 	case record.Exists("$rewindTo"):
 		r.Copying = false
-		r.send(session.Event{Kind: session.Rewind, Branch: host.Text(record, "$rewindTo")})
+		r.send(event.Event{Kind: event.Rewind, Branch: host.Text(record, "$rewindTo")})
 	case isHeader(record):
 		r.header(record)
 		for _, message := range record.GetArray("messages") {
@@ -139,15 +139,15 @@ func (r *reader) record(record *fastjson.Value, offset int64) {
 }
 
 func (r *reader) header(record *fastjson.Value) {
-	facts := session.Facts{Dir: projectOf(r.path), Channel: "cli", Provider: "google"}
+	facts := event.Facts{Dir: projectOf(r.path), Channel: "cli", Provider: "google"}
 	if host.Text(record, "kind") == "subagent" {
-		facts.Role = session.RoleSubagent
+		facts.Role = event.RoleSubagent
 		if dir := filepath.Dir(r.path); dir != chatsOf(r.path) {
 			facts.Parent = filepath.Base(dir)
 		}
 	}
 	r.at = host.Time(record, "startTime")
-	r.send(session.Event{Kind: session.Described, Facts: facts})
+	r.send(event.Event{Kind: event.Described, Facts: facts})
 }
 
 func (r *reader) message(message *fastjson.Value) {
@@ -166,7 +166,7 @@ func (r *reader) message(message *fastjson.Value) {
 	case "info", "warning", "error":
 		r.notice(message)
 	default:
-		r.send(session.Event{Kind: session.Unknown, Text: cmp.Or(string(kind), "untyped")})
+		r.send(event.Event{Kind: event.Unknown, Text: cmp.Or(string(kind), "untyped")})
 	}
 }
 
@@ -181,8 +181,8 @@ func isCanned(message *fastjson.Value) bool {
 
 func (r *reader) compaction(summary *fastjson.Value) {
 	r.at = host.Time(summary, "timestamp")
-	r.send(session.Event{Kind: session.Compaction, ID: host.Text(summary, "id")})
-	r.send(session.Event{Kind: session.Summary, Text: textOf(summary.Get("content"))})
+	r.send(event.Event{Kind: event.Compaction, ID: host.Text(summary, "id")})
+	r.send(event.Event{Kind: event.Summary, Text: textOf(summary.Get("content"))})
 }
 
 // rewritten looks for a new summary in a whole history, which is how older versions log a change to it.
@@ -236,12 +236,12 @@ func (r *reader) reply(message *fastjson.Value) {
 	if tokens := message.Get("tokens"); !seen.Counted && tokens.GetInt("input") > 0 {
 		seen.Counted = true
 		generated := tokens.GetInt("output") + tokens.GetInt("thoughts")
-		r.send(session.Event{Kind: session.Usage, ID: string(id), Input: tokens.GetInt("input") + tokens.GetInt("tool"), Generated: generated})
+		r.send(event.Event{Kind: event.Usage, ID: string(id), Input: tokens.GetInt("input") + tokens.GetInt("tool"), Generated: generated})
 	}
 	// A message that names no model is the CLI's own filler.
 	if fresh && message.Exists("model") {
 		if text := textOf(message.Get("content")); text != "" {
-			r.send(session.Event{Kind: session.Reply, Text: text})
+			r.send(event.Event{Kind: event.Reply, Text: text})
 		}
 	}
 	calls := message.GetArray("toolCalls")
@@ -257,9 +257,9 @@ func (r *reader) call(call *fastjson.Value) {
 	id, args := call.GetStringBytes("id"), call.Get("args")
 	r.Open = append(r.Open[max(0, len(r.Open)-keptCalls+1):], host.Hash(id))
 	tool := describe(host.Text(call, "name"), args)
-	r.send(session.Event{Kind: session.Call, ID: string(id), Tool: tool})
+	r.send(event.Event{Kind: event.Call, ID: string(id), Tool: tool})
 	if tool.Name == "write_todos" {
-		r.send(session.Event{Kind: session.Plan, Tasks: todos(args), Whole: true})
+		r.send(event.Event{Kind: event.Plan, Tasks: todos(args), Whole: true})
 	}
 }
 
@@ -268,12 +268,12 @@ func (r *reader) model(model []byte) {
 		return
 	}
 	r.Model = host.Hash(model)
-	facts := session.Facts{Model: string(model), Size: contextSize(string(model))}
+	facts := event.Facts{Model: string(model), Size: contextSize(string(model))}
 	if strings.HasPrefix(r.path, r.adapter.path()) {
 		s, _ := r.adapter.settings(projectOf(r.path)) // Check reports a file that does not parse
 		facts.CompactsAt = int(float64(facts.Size) * cmp.Or(s.Model.CompressionThreshold, usualThreshold))
 	}
-	r.send(session.Event{Kind: session.Described, Facts: facts})
+	r.send(event.Event{Kind: event.Described, Facts: facts})
 }
 
 // notice reads what the terminal showed. A headless run records none of this.
@@ -281,8 +281,8 @@ func (r *reader) notice(message *fastjson.Value) {
 	r.at = host.Time(message, "timestamp")
 	switch text := host.Text(message, "content"); {
 	case text == "Request cancelled.":
-		r.send(session.Event{Kind: session.Interrupt})
+		r.send(event.Event{Kind: event.Interrupt})
 	case strings.HasPrefix(text, "[API Error: ") && host.Text(message, "type") == "error":
-		r.send(session.Event{Kind: session.Failure, Text: text})
+		r.send(event.Event{Kind: event.Failure, Text: text})
 	}
 }

@@ -10,9 +10,10 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
+	"github.com/ctxkeel/ctxkeel/internal/core/gauge"
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/host/hosttest"
-	"github.com/ctxkeel/ctxkeel/internal/session"
 	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
@@ -55,7 +56,7 @@ func TestEveryRecording(t *testing.T) {
 			Path: path, Want: hosttest.Truth{Measured: want.Tokens, Prompts: want.Prompts, ToolCalls: want.Calls, Compactions: want.Compactions},
 		})
 		f := hosttest.Fold(t, a, host.Ref{Path: path})
-		c, orphans := f.State.Capacity(&traits, session.Overrides{}), f.Ledger.Conversation().Orphans()
+		c, orphans := f.State.Capacity(&traits, gauge.Overrides{}), f.Ledger.Conversation().Orphans()
 		if c.Window != 1_048_576 || c.CompactsAt != 524_288 || len(f.State.Unknown)+len(orphans) > 0 || !f.State.Exact() {
 			t.Errorf("%s: capacity %+v, unknown %v, orphans %v", file, c, f.State.Unknown, orphans)
 		}
@@ -75,8 +76,8 @@ func TestLedger(t *testing.T) {
 		"call mcp_health_status",
 		"call shell run_shell_command touch DENYME",
 		"reply Fixed.",
-	}, hosttest.Story(t, New(hosttest.Env(t)), "testdata/tools.jsonl", session.Prompt, session.Call, session.Plan, session.Reply))
-	results := hosttest.Story(t, New(hosttest.Env(t)), "testdata/tools.jsonl", session.Result)
+	}, hosttest.Story(t, New(hosttest.Env(t)), "testdata/tools.jsonl", event.Prompt, event.Call, event.Plan, event.Reply))
+	results := hosttest.Story(t, New(hosttest.Env(t)), "testdata/tools.jsonl", event.Result)
 	if len(results) != 7 || !strings.HasSuffix(results[4], " 1x1") || !strings.HasSuffix(results[6], "MARK_denied (failed)") {
 		t.Errorf("results = %q", results)
 	}
@@ -138,8 +139,8 @@ func TestRecords(t *testing.T) {
 			content = append(content, line+"\n"...)
 			pieces.Read(t, a, host.Ref{Path: hosttest.Put(t, path, content)})
 		}
-		same(t, tt.name, tt.want, hosttest.Story(t, a, path, session.Prompt, session.Compaction, session.Summary, session.Result,
-			session.Interrupt, session.Failure, session.Unknown, session.Rewind))
+		same(t, tt.name, tt.want, hosttest.Story(t, a, path, event.Prompt, event.Compaction, event.Summary, event.Result,
+			event.Interrupt, event.Failure, event.Unknown, event.Rewind))
 		same(t, tt.name+", line by line", hosttest.Fold(t, a, host.Ref{Path: path}).Ledger.Entries, pieces.Ledger.Entries)
 	}
 }
@@ -151,9 +152,9 @@ func TestFactsFromAroundTheLog(t *testing.T) {
 	hosttest.Put(t, projectSettings(project), []byte(`{"model":{"compressionThreshold":0.25}} // ours`))
 	hosttest.Put(t, a.path("tmp", "p", "chats", "parent", "s.jsonl"),
 		[]byte(`{"sessionId":"s","projectHash":"h","kind":"subagent"}`+"\n"+`{"id":"1","type":"gemini","model":"gemma-4-31b-it"}`+"\n"))
-	same(t, "facts", session.Facts{
+	same(t, "facts", event.Facts{
 		Model: "gemma-4-31b-it", Provider: "google", Dir: project, Channel: "cli",
-		Role: session.RoleSubagent, Parent: "parent", Size: 256_000, CompactsAt: 64_000,
+		Role: event.RoleSubagent, Parent: "parent", Size: 256_000, CompactsAt: 64_000,
 	}, hosttest.Fold(t, a, hosttest.Find(t, a, a.Roots()[0], "s")).State.Facts)
 	same(t, "rules files", []string{"AGENTS.md"}, a.Rules().Names)
 }
@@ -165,7 +166,7 @@ func TestCopySwapsEveryTrace(t *testing.T) {
 	original = bytes.Replace(original, []byte("\n"), []byte("\n"+user("x", "huge")+"\n"), 1)
 	ref := hosttest.Find(t, a, hosttest.Put(t, a.path("tmp", "p", "chats", "t.jsonl"), original), "")
 	var saved []host.Attachment
-	copied, resume, err := a.Copy(t.Context(), ref, host.Repair{Swap: func(ev *session.Event, files func() []host.Attachment) (string, bool, error) {
+	copied, resume, err := a.Copy(t.Context(), ref, host.Repair{Swap: func(ev *event.Event, files func() []host.Attachment) (string, bool, error) {
 		saved = append(saved, files()...)
 		return "set aside", len(ev.Images) > 0 || ev.Text == "huge", nil
 	}})

@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"runtime"
 
-	"github.com/ctxkeel/ctxkeel/internal/setup"
+	"github.com/ctxkeel/ctxkeel/internal/host"
 )
 
 const (
@@ -29,11 +29,11 @@ type settings struct {
 // settings lays the project's file over the user's, and the system's over both. project may be empty.
 func (a *Adapter) settings(project string) (settings, error) {
 	var s settings
-	err := setup.DecodeFile(a.path(settingsFile), &s)
+	err := host.DecodeFile(a.path(settingsFile), &s)
 	disabled := s.HooksConfig.Disabled // these lists add up
 	for _, layer := range []string{projectSettings(project), a.systemSettings()} {
 		s.HooksConfig.Disabled = nil
-		err = errors.Join(err, setup.DecodeFile(layer, &s))
+		err = errors.Join(err, host.DecodeFile(layer, &s))
 		disabled = append(disabled, s.HooksConfig.Disabled...)
 	}
 	s.HooksConfig.Disabled = disabled

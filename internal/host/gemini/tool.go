@@ -6,52 +6,52 @@ import (
 
 	"github.com/valyala/fastjson"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/host"
-	"github.com/ctxkeel/ctxkeel/internal/session"
 )
 
 const shellTool = "run_shell_command"
 
-func describe(toolName string, args *fastjson.Value) session.Tool {
-	tool := session.Tool{Name: toolName, Input: host.JSON(args)}
+func describe(toolName string, args *fastjson.Value) event.Tool {
+	tool := event.Tool{Name: toolName, Input: host.JSON(args)}
 	file := cmp.Or(host.Text(args, "file_path"), host.Text(args, "absolute_path"))
 	switch toolName {
 	case shellTool:
-		tool.Kind, tool.Command = session.ToolShell, host.Text(args, "command")
+		tool.Kind, tool.Command = event.ToolShell, host.Text(args, "command")
 	case "read_file", "read_many_files":
-		tool.Kind, tool.Path = session.ToolRead, file
+		tool.Kind, tool.Path = event.ToolRead, file
 	case "write_file":
-		tool.Kind, tool.Path = session.ToolEdit, file
-		tool.Edits = []session.Edit{{Path: file, New: host.Text(args, "content"), Whole: true}}
+		tool.Kind, tool.Path = event.ToolEdit, file
+		tool.Edits = []event.Edit{{Path: file, New: host.Text(args, "content"), Whole: true}}
 	case "replace":
-		tool.Kind, tool.Path = session.ToolEdit, file
-		tool.Edits = []session.Edit{{Path: file, Old: host.Text(args, "old_string"), New: host.Text(args, "new_string")}}
+		tool.Kind, tool.Path = event.ToolEdit, file
+		tool.Edits = []event.Edit{{Path: file, Old: host.Text(args, "old_string"), New: host.Text(args, "new_string")}}
 	case "glob", "grep_search", "search_file_content", "list_directory":
-		tool.Kind, tool.Path = session.ToolSearch, host.Text(args, "dir_path")
+		tool.Kind, tool.Path = event.ToolSearch, host.Text(args, "dir_path")
 	case "google_web_search", "web_fetch":
-		tool.Kind = session.ToolWeb
+		tool.Kind = event.ToolWeb
 	case "invoke_agent":
-		tool.Kind = session.ToolSpawn
+		tool.Kind = event.ToolSpawn
 	case "write_todos", "enter_plan_mode", "exit_plan_mode":
-		tool.Kind = session.ToolPlan
+		tool.Kind = event.ToolPlan
 	case "ask_user", "update_topic", "complete_task":
-		tool.Kind = session.ToolTalk
+		tool.Kind = event.ToolTalk
 	case "activate_skill":
-		tool.Kind = session.ToolLoader
+		tool.Kind = event.ToolLoader
 	default:
 		if host.IsOwnTool(toolName) {
-			tool.Kind = session.ToolOwn
+			tool.Kind = event.ToolOwn
 		} else if strings.HasPrefix(toolName, "tracker_") {
-			tool.Kind = session.ToolPlan
+			tool.Kind = event.ToolPlan
 		}
 	}
 	return tool
 }
 
-func todos(args *fastjson.Value) []session.Task {
-	var tasks []session.Task
+func todos(args *fastjson.Value) []event.Task {
+	var tasks []event.Task
 	for _, todo := range args.GetArray("todos") {
-		tasks = append(tasks, session.Task{Text: host.Text(todo, "description"), Status: host.TaskStatus(host.Text(todo, "status"))})
+		tasks = append(tasks, event.Task{Text: host.Text(todo, "description"), Status: host.TaskStatus(host.Text(todo, "status"))})
 	}
 	return tasks
 }

@@ -14,8 +14,10 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
+	"github.com/ctxkeel/ctxkeel/internal/core/gauge"
+	"github.com/ctxkeel/ctxkeel/internal/core/ledger"
 	"github.com/ctxkeel/ctxkeel/internal/host"
-	"github.com/ctxkeel/ctxkeel/internal/session"
 )
 
 // Suite is one adapter with its recordings.
@@ -84,8 +86,8 @@ func Find(tb testing.TB, source host.Source, path, name string) host.Ref {
 
 // Folded is a session as far as it has been read.
 type Folded struct {
-	State  session.State
-	Ledger session.Ledger
+	State  gauge.State
+	Ledger ledger.Ledger
 	Cursor host.Cursor
 	Events int
 	seen   []byte
@@ -108,9 +110,9 @@ func (f *Folded) Read(tb testing.TB, adapter host.Adapter, ref host.Ref) {
 	}
 	cur.Seen.Load = func() []byte { return f.seen }
 	traits := adapter.Info().Traits
-	err := adapter.Read(tb.Context(), ref, &cur, func(ev *session.Event) {
+	err := adapter.Read(tb.Context(), ref, &cur, func(ev *event.Event) {
 		f.Events++
-		if entry, ok := f.State.NewEntry(ev, f.State.Apply(ev, &traits)); ok {
+		if entry, ok := ledger.NewEntry(&f.State, ev, f.State.Apply(ev, &traits)); ok {
 			f.Ledger.Add(entry)
 		}
 	})
@@ -136,7 +138,7 @@ func checkGrowth(t *testing.T, adapter host.Adapter, ref host.Ref) {
 	content := Content(t, ref.Path)
 	ref.Path = filepath.Join(t.TempDir(), filepath.Base(ref.Path))
 	write := func(data []byte) { Put(t, ref.Path, data) }
-	ignore := func(*session.Event) {}
+	ignore := func(*event.Event) {}
 	if err := adapter.Read(t.Context(), ref, new(host.Cursor), ignore); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("reading a missing transcript gave %v", err)
 	}
@@ -178,7 +180,7 @@ func checkNote(t *testing.T, adapter host.Adapter, ref host.Ref) {
 		return
 	}
 	ref.Path = Put(t, filepath.Join(t.TempDir(), filepath.Base(ref.Path)), Content(t, ref.Path))
-	keep := func(*session.Event, func() []host.Attachment) (string, bool, error) { return "", false, nil }
+	keep := func(*event.Event, func() []host.Attachment) (string, bool, error) { return "", false, nil }
 	foldCopy := func(note string) (*Folded, []byte) {
 		copied, _, err := copier.Copy(t.Context(), ref, host.Repair{Swap: keep, Note: note})
 		if err != nil {
@@ -226,12 +228,12 @@ func (s Suite) checkHooks(t *testing.T) {
 		if call.Ref.Host != adapter.Info().Name || call.Ref.ID == "" || call.Event == "" {
 			t.Errorf("%.200s: incomplete call %q for %+v", payload, call.Event, call.Ref)
 		}
-		if out := call.Encode(session.Answer{}); len(out) > 0 {
+		if out := call.Encode(event.Answer{}); len(out) > 0 {
 			t.Errorf("%s: an empty answer printed %q", call.Event, out)
 		}
-		for ability, answer := range map[session.Ability]session.Answer{
-			session.CanInject: {Inject: awkward}, session.CanNotify: {Notify: awkward},
-			session.CanRefuse: {Refuse: awkward}, session.CanReplace: {Replace: awkward},
+		for ability, answer := range map[event.Ability]event.Answer{
+			event.CanInject: {Inject: awkward}, event.CanNotify: {Notify: awkward},
+			event.CanRefuse: {Refuse: awkward}, event.CanReplace: {Replace: awkward},
 		} {
 			if out := call.Encode(answer); call.Signal.Can.Has(ability) && (!json.Valid(out) || !bytes.Contains(out, []byte("new line"))) {
 				t.Errorf("%s: %+v printed %q", call.Event, answer, out)

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/host"
-	"github.com/ctxkeel/ctxkeel/internal/session"
 )
 
 // Payloads reads the hook inputs in files of {stdin, stdout} lines.
@@ -56,10 +56,10 @@ func Put(tb testing.TB, path string, content []byte) string {
 }
 
 // Story reads a transcript, and tells each event of the given kinds in one line.
-func Story(tb testing.TB, source host.Source, path string, kinds ...session.Kind) []string {
+func Story(tb testing.TB, source host.Source, path string, kinds ...event.Kind) []string {
 	tb.Helper()
 	var story []string
-	err := source.Read(tb.Context(), host.Ref{Path: path}, new(host.Cursor), func(ev *session.Event) {
+	err := source.Read(tb.Context(), host.Ref{Path: path}, new(host.Cursor), func(ev *event.Event) {
 		if slices.Contains(kinds, ev.Kind) {
 			story = append(story, Tell(ev))
 		}
@@ -71,7 +71,7 @@ func Story(tb testing.TB, source host.Source, path string, kinds ...session.Kind
 }
 
 // Tell describes an event in one line, leaving out ids, times and sizes.
-func Tell(ev *session.Event) string {
+func Tell(ev *event.Event) string {
 	const longest = 60
 	output := string(ev.Output[:min(len(ev.Output), longest)])
 	words := []string{string(ev.Kind), ev.Text, string(ev.Tool.Kind), ev.Tool.Name, ev.Tool.Path, ev.Tool.Command, output}
@@ -98,7 +98,7 @@ func BenchmarkRead(b *testing.B, source host.Source, piece []byte) {
 		content := bytes.Repeat(piece, megabytes<<20/len(piece))
 		ref := host.Ref{Path: Put(b, filepath.Join(b.TempDir(), "long.jsonl"), content)}
 		read := func(cur host.Cursor) host.Cursor {
-			if err := source.Read(b.Context(), ref, &cur, func(*session.Event) {}); err != nil {
+			if err := source.Read(b.Context(), ref, &cur, func(*event.Event) {}); err != nil {
 				b.Fatal(err)
 			}
 			return cur

@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/splice"
 	"github.com/ctxkeel/ctxkeel/internal/host"
-	"github.com/ctxkeel/ctxkeel/internal/regular"
-	"github.com/ctxkeel/ctxkeel/internal/setup"
+	"github.com/ctxkeel/ctxkeel/internal/storage/disk"
 )
 
 // config is the part of openclaw.json that matters here.
@@ -50,12 +50,12 @@ type toolPolicy struct {
 
 func readConfig(path string) (config, error) {
 	var c config
-	doc, err := regular.Read(path)
+	doc, err := disk.Read(path)
 	if errors.Is(err, os.ErrNotExist) {
 		return c, nil
 	}
 	if err == nil {
-		err = setup.Decode(doc, &c)
+		err = splice.Decode(doc, &c)
 	}
 	if err != nil {
 		return config{}, fmt.Errorf("read %s: %w", path, err)

@@ -11,10 +11,10 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"github.com/valyala/fastjson"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/host/pilog"
 	"github.com/ctxkeel/ctxkeel/internal/host/sqlitero"
-	"github.com/ctxkeel/ctxkeel/internal/session"
 )
 
 // batchRows is how much one transaction reads, since an open one stalls the host's checkpoints.
@@ -128,7 +128,7 @@ func markOf(row sqlitero.Row) uint64 {
 
 // start reports what the index says now and, the first time, the transcript's header.
 func (d *databaseReader) start() error {
-	var facts session.Facts
+	var facts event.Facts
 	stored, used := false, false
 	describe := func(row sqlitero.Row) error {
 		entry, _ := host.Parse(&d.parser, row.ColumnRawText(1)) // without it, the key still tells
@@ -160,12 +160,12 @@ func (d *databaseReader) start() error {
 			d.entry(header)
 		}
 		if d.db.version > newestKnownSchema {
-			d.emit(&session.Event{Kind: session.Unknown, Text: "database schema " + strconv.Itoa(d.db.version)})
+			d.emit(&event.Event{Kind: event.Unknown, Text: "database schema " + strconv.Itoa(d.db.version)})
 		}
 		return nil
 	}, d.ref.ID)
 	if err == nil && empty && used { // the host has moved the transcript to cold storage
-		d.report(session.Facts{Partial: true})
+		d.report(event.Facts{Partial: true})
 	}
 	return err
 }

@@ -15,9 +15,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/ncruces/go-sqlite3"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/host/hosttest"
-	"github.com/ctxkeel/ctxkeel/internal/session"
 )
 
 // store is an agent's database in a scratch home, written as the gateway would.
@@ -72,8 +72,8 @@ func (s *store) ref(id string) host.Ref { return host.Ref{Host: "openclaw", ID: 
 
 func (s *store) fold(id string) *hosttest.Folded { return hosttest.Fold(s.tb, s.adapter, s.ref(id)) }
 
-func (s *store) events(id string, kind session.Kind) (events []session.Event) {
-	err := s.adapter.Read(s.tb.Context(), s.ref(id), new(host.Cursor), func(ev *session.Event) {
+func (s *store) events(id string, kind event.Kind) (events []event.Event) {
+	err := s.adapter.Read(s.tb.Context(), s.ref(id), new(host.Cursor), func(ev *event.Event) {
 		if ev.Kind == kind {
 			events = append(events, *ev)
 		}
@@ -124,8 +124,8 @@ func TestAnEndedReadResumes(t *testing.T) {
 	defer cancel()
 	var cur host.Cursor
 	prompts := 0
-	count := func(ev *session.Event) {
-		if ev.Kind == session.Prompt {
+	count := func(ev *event.Event) {
+		if ev.Kind == event.Prompt {
 			if prompts++; prompts == 70 {
 				cancel()
 			}
@@ -147,7 +147,7 @@ func TestANewBranchIsARewrite(t *testing.T) {
 	cur := s.fold("s").Cursor
 	s.exec("DELETE FROM session_transcript_active_events WHERE active_position >= 2")
 	s.turn(1500)
-	if err := s.adapter.Read(t.Context(), s.ref("s"), &cur, func(*session.Event) {}); !errors.Is(err, host.ErrRewritten) {
+	if err := s.adapter.Read(t.Context(), s.ref("s"), &cur, func(*event.Event) {}); !errors.Is(err, host.ErrRewritten) {
 		t.Errorf("got %v", err)
 	}
 	if got := s.fold("s").Truth(); got != (hosttest.Truth{Measured: 1500, Prompts: 2}) {
@@ -242,7 +242,7 @@ func BenchmarkCatchUp(b *testing.B) {
 			s.turn(5)
 			for b.Loop() {
 				cur := saved
-				if err := s.adapter.Read(b.Context(), s.ref("s"), &cur, func(*session.Event) {}); err != nil {
+				if err := s.adapter.Read(b.Context(), s.ref("s"), &cur, func(*event.Event) {}); err != nil {
 					b.Fatal(err)
 				}
 			}

@@ -6,30 +6,30 @@ import (
 
 	"github.com/valyala/fastjson"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/host"
-	"github.com/ctxkeel/ctxkeel/internal/session"
 )
 
 // keyFacts gives what a key such as agent:main:discord:channel:3 says. The key of
 // a direct chat often says nothing, since several channels share it.
-func keyFacts(key string) session.Facts {
+func keyFacts(key string) event.Facts {
 	parts := strings.Split(key, ":")
 	if len(parts) > 2 && parts[0] == "agent" {
 		parts = parts[2:]
 	}
-	var facts session.Facts
+	var facts event.Facts
 	switch parts[0] {
 	case "subagent":
-		facts.Role = session.RoleSubagent
+		facts.Role = event.RoleSubagent
 	case "cron", "hook":
-		facts.Role = session.RoleCron
+		facts.Role = event.RoleCron
 	case "internal-session-effects":
-		facts.Role = session.RoleInternal
+		facts.Role = event.RoleInternal
 	default:
 		for i := 1; i < len(parts)-1 && !facts.Group; i++ {
 			if isGroup(parts[i]) {
 				chat, thread, _ := strings.Cut(strings.Join(parts[i+1:], ":"), ":thread:")
-				facts = session.Facts{Channel: channelName(parts[0]), Chat: cmp.Or(thread, chat), Group: true}
+				facts = event.Facts{Channel: channelName(parts[0]), Chat: cmp.Or(thread, chat), Group: true}
 			}
 		}
 	}
@@ -37,7 +37,7 @@ func keyFacts(key string) session.Facts {
 }
 
 // entryFacts gives what a session's key and its row in the host's index say. The entry may be nil.
-func entryFacts(key string, entry *fastjson.Value) session.Facts {
+func entryFacts(key string, entry *fastjson.Value) event.Facts {
 	facts := keyFacts(key)
 	route := cmp.Or(entry.Get("delivery", "context"), entry.Get("deliveryContext"))
 	origin := cmp.Or(entry.Get("delivery", "origin"), entry.Get("origin"))
@@ -53,7 +53,7 @@ func entryFacts(key string, entry *fastjson.Value) session.Facts {
 	facts.Chat = cmp.Or(facts.Chat, host.Text(origin, "nativeChannelId"), host.Text(entry, "groupId"))
 	facts.Parent = host.Text(entry, "spawnedBy")
 	if facts.Parent != "" && facts.Role == "" {
-		facts.Role = session.RoleSubagent
+		facts.Role = event.RoleSubagent
 	}
 	// What a group's sub-agent learns goes back to the group.
 	facts.Group = facts.Group || isGroup(host.Text(entry, "chatType")) || host.Text(entry, "groupId") != "" || keyFacts(facts.Parent).Group
@@ -75,15 +75,15 @@ func channelName(channel string) string {
 // settingsFacts gives what the gateway's settings say about the sessions in a
 // store. hasGroups is asked only if they rule groups out, since a token in the
 // environment is enough to open a channel.
-func (a *Adapter) settingsFacts(store string, hasGroups func() bool) session.Facts {
+func (a *Adapter) settingsFacts(store string, hasGroups func() bool) event.Facts {
 	stateDir := stateDirOf(store)
 	if stateDir == "" {
-		return session.Facts{SharedMemory: true}
+		return event.Facts{SharedMemory: true}
 	}
 	settings, _ := readConfig(a.configPath(stateDir)) // settings that cannot be read rule nothing out
-	facts := session.Facts{SharedMemory: settings.mayServeGroups() || hasGroups()}
+	facts := event.Facts{SharedMemory: settings.mayServeGroups() || hasGroups()}
 	if host.IsOff(settings.Agents.Defaults.Compaction.Enabled) {
-		facts.CompactsAt = session.Never
+		facts.CompactsAt = event.Never
 	}
 	return facts
 }

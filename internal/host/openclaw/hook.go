@@ -8,11 +8,11 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/host/pilog"
 	"github.com/ctxkeel/ctxkeel/internal/host/shim"
 	"github.com/ctxkeel/ctxkeel/internal/host/sqlitero"
-	"github.com/ctxkeel/ctxkeel/internal/session"
 )
 
 // Hook implements [host.Hooks].
@@ -31,11 +31,11 @@ func (a *Adapter) Hook(payload []byte) (host.Call, error) {
 
 	signal.Facts.Channel = channelName(signal.Facts.Channel)
 	signal.Facts = signal.Facts.With(keyFacts(ref.Key))
-	if signal.Facts.Role == session.RoleInternal {
+	if signal.Facts.Role == event.RoleInternal {
 		return host.Call{Event: call.Event, Encode: call.Encode}, nil
 	}
 	if signal.Facts.Role != "" {
-		signal.Can &^= session.CanNotify // the channel that it inherits is its parent's
+		signal.Can &^= event.CanNotify // the channel that it inherits is its parent's
 	}
 	if ref.ID == "" {
 		if ref.ID, err = currentSession(ref.Path, ref.Key); err != nil {

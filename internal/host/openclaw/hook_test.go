@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/host/hosttest"
-	"github.com/ctxkeel/ctxkeel/internal/session"
 )
 
 func signal(moment, key, fields string) []byte {
@@ -29,14 +29,14 @@ func TestHookTellsSessionsApart(t *testing.T) {
 	}
 	thread := hook("agent:main:discord:channel:3:thread:5")
 	listed := hosttest.Find(t, s.adapter, s.adapter.Roots()[0], "s")
-	if thread.Ref.ID != listed.ID || thread.Ref.Path != listed.Path || thread.Signal.Facts != (session.Facts{Channel: "discord", Chat: "5", Group: true}) {
+	if thread.Ref.ID != listed.ID || thread.Ref.Path != listed.Path || thread.Signal.Facts != (event.Facts{Channel: "discord", Chat: "5", Group: true}) {
 		t.Errorf("a thread gave %+v, %+v", thread.Ref, thread.Signal.Facts)
 	}
 	if first := hook("agent:main:new"); first.Ref.ID == "" || first.Signal.Facts.Channel != "web" || !first.Signal.Facts.SharedMemory {
 		t.Errorf("a first message gave %+v, %+v", first.Ref, first.Signal.Facts)
 	}
 	for _, key := range []string{"agent:main:subagent:1", "agent:main:cron:1"} {
-		if got := hook(key).Signal; got.Facts.Role == "" || got.Can.Has(session.CanNotify) {
+		if got := hook(key).Signal; got.Facts.Role == "" || got.Can.Has(event.CanNotify) {
 			t.Errorf("%s gave %+v", key, got)
 		}
 	}

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/splice"
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/host/shim"
-	"github.com/ctxkeel/ctxkeel/internal/setup"
 )
 
 //go:embed plugin.js
@@ -43,11 +43,11 @@ func (a *Adapter) Setup(kit host.Kit) (host.Setup, error) {
 	}
 	dir := filepath.Join(a.stateDir(), "extensions", pluginID)
 	return host.Setup{
-		Edits: []setup.Edit{
-			setup.File(filepath.Join(dir, "index.js"), "plugin", plugin),
-			setup.File(filepath.Join(dir, "package.json"), "plugin package", []byte(pluginPackage)),
-			setup.File(filepath.Join(dir, "openclaw.plugin.json"), "plugin manifest", manifest),
-			setup.File(filepath.Join(dir, "skills", pluginID, "SKILL.md"), "skill", []byte(forModelOnly(kit.Skill))).AsOptional(),
+		Edits: []splice.Edit{
+			splice.File(filepath.Join(dir, "index.js"), "plugin", plugin),
+			splice.File(filepath.Join(dir, "package.json"), "plugin package", []byte(pluginPackage)),
+			splice.File(filepath.Join(dir, "openclaw.plugin.json"), "plugin manifest", manifest),
+			splice.File(filepath.Join(dir, "skills", pluginID, "SKILL.md"), "skill", []byte(forModelOnly(kit.Skill))).AsOptional(),
 			{Path: a.configPath(a.stateDir()), About: "enable the plugin, with conversation access", Add: enablePlugin, Remove: removePlugin},
 		},
 		Hooks: []string{"before_prompt_build", "agent_end"},
@@ -89,24 +89,24 @@ func manifestFor(kit host.Kit) ([]byte, error) {
 // enablePlugin joins an allow list only if there is one: a new list would shut out every other plugin.
 func enablePlugin(doc []byte) ([]byte, error) {
 	var settings struct{ Plugins struct{ Allow []string } }
-	if err := setup.Decode(doc, &settings); err != nil {
+	if err := splice.Decode(doc, &settings); err != nil {
 		return nil, err
 	}
-	doc, err := setup.Set(doc, true, "plugins", "entries", pluginID, "enabled")
+	doc, err := splice.Set(doc, true, "plugins", "entries", pluginID, "enabled")
 	if err != nil {
 		return nil, err
 	}
-	doc, err = setup.Set(doc, true, "plugins", "entries", pluginID, "hooks", "allowConversationAccess")
+	doc, err = splice.Set(doc, true, "plugins", "entries", pluginID, "hooks", "allowConversationAccess")
 	if allow := settings.Plugins.Allow; err == nil && len(allow) > 0 && !slices.Contains(allow, pluginID) {
-		return setup.Append(doc, pluginID, "plugins", "allow")
+		return splice.Append(doc, pluginID, "plugins", "allow")
 	}
 	return doc, err
 }
 
 func removePlugin(doc []byte) ([]byte, error) {
-	doc, err := setup.Delete(doc, "plugins", "entries", pluginID)
+	doc, err := splice.Delete(doc, "plugins", "entries", pluginID)
 	if err != nil {
 		return nil, err
 	}
-	return setup.Filter(doc, func(id json.RawMessage) bool { return string(id) == `"`+pluginID+`"` }, "plugins", "allow")
+	return splice.Filter(doc, func(id json.RawMessage) bool { return string(id) == `"`+pluginID+`"` }, "plugins", "allow")
 }

@@ -9,10 +9,10 @@ import (
 
 	"github.com/valyala/fastjson"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/host/pilog"
-	"github.com/ctxkeel/ctxkeel/internal/regular"
-	"github.com/ctxkeel/ctxkeel/internal/session"
+	"github.com/ctxkeel/ctxkeel/internal/storage/disk"
 )
 
 // index is sessions.json by session id. It holds each key's current session only.
@@ -20,12 +20,12 @@ type index map[string]indexed
 
 type indexed struct {
 	key   string
-	facts session.Facts
+	facts event.Facts
 }
 
 // readIndex gives nothing for a missing or damaged index, since the transcripts can be read without it.
 func readIndex(dir string) index {
-	doc, _ := regular.ReadUpTo(filepath.Join(dir, indexName), host.MaxRecord)
+	doc, _ := disk.ReadUpTo(filepath.Join(dir, indexName), host.MaxRecord)
 	root, err := fastjson.Parse(strings.TrimPrefix(string(doc), "\uFEFF"))
 	if err != nil {
 		return nil

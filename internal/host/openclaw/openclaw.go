@@ -12,10 +12,9 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/host/sqlitero"
-	"github.com/ctxkeel/ctxkeel/internal/rulefile"
-	"github.com/ctxkeel/ctxkeel/internal/session"
 )
 
 const (
@@ -41,7 +40,7 @@ func (*Adapter) Info() host.Info {
 	return host.Info{
 		Name: name, Title: "OpenClaw", Program: "openclaw",
 		Launch: `openclaw agent --session-key "agent:main:handoff-$(date +%s)" --message `,
-		Traits: session.Traits{
+		Traits: event.Traits{
 			CompactsAt:      func(_ string, window int) int { return window - min(reserve, window/4) },
 			RetriesOverflow: true,
 			KeepsTail:       true,
@@ -57,8 +56,8 @@ func (*Adapter) Info() host.Info {
 }
 
 // Rules implements [host.Source].
-func (*Adapter) Rules() rulefile.Layout {
-	return rulefile.Layout{Names: []string{"AGENTS.md", "SOUL.md"}}
+func (*Adapter) Rules() host.RuleLayout {
+	return host.RuleLayout{Names: []string{"AGENTS.md", "SOUL.md"}}
 }
 
 // Roots implements [host.Source].
@@ -104,7 +103,7 @@ func agentSessions(ctx context.Context, root string) ([]host.Ref, error) {
 }
 
 // Read implements [host.Source].
-func (a *Adapter) Read(ctx context.Context, ref host.Ref, cur *host.Cursor, emit func(*session.Event)) error {
+func (a *Adapter) Read(ctx context.Context, ref host.Ref, cur *host.Cursor, emit func(*event.Event)) error {
 	return host.WithState(cur, func(state *readState) error {
 		r := a.newReader(ref, state, emit)
 		if isDatabase(ref.Path) {

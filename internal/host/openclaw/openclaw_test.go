@@ -8,10 +8,11 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
+	"github.com/ctxkeel/ctxkeel/internal/core/gauge"
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/host/hosttest"
 	"github.com/ctxkeel/ctxkeel/internal/host/openclaw"
-	"github.com/ctxkeel/ctxkeel/internal/session"
 	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
@@ -69,7 +70,7 @@ func TestEveryRecording(t *testing.T) {
 
 	adapter := newAdapter(hosttest.Env(t))
 	traits := adapter.Info().Traits
-	for key, want := range map[string]session.Cause{discord + "13": "bytes", discord + "12": "bytes", "web7": "tokens"} {
+	for key, want := range map[string]gauge.Cause{discord + "13": "bytes", discord + "12": "bytes", "web7": "tokens"} {
 		state := hosttest.Fold(t, adapter, hosttest.Find(t, adapter, in("overflow"), "agent:main:"+key)).State
 		if got := state.Stuck(&traits); got != want {
 			t.Errorf("%s is stuck on %q, want %q", key, got, want)
@@ -82,18 +83,18 @@ func TestFacts(t *testing.T) {
 	adapter := newAdapter(hosttest.Env(t))
 	for _, c := range []struct {
 		path, key string
-		want      session.Facts
+		want      event.Facts
 	}{
-		{channels, "main", session.Facts{Channel: "discord", Chat: "400000000000000001"}},
-		{channels, discord + "01", session.Facts{Channel: "discord", Chat: room + "01", Group: true}},
-		{channels, subagent, session.Facts{Channel: "discord", Chat: room + "07", Group: true, Role: session.RoleSubagent, Parent: "agent:main:" + discord + "07"}},
-		{channels, cron, session.Facts{Role: session.RoleCron}},
-		{channels, "web1", session.Facts{Channel: "web"}},
-		{channels, "cli1", session.Facts{Channel: "cli"}},
-		{legacyFile, discord + "01", session.Facts{Channel: "discord", Chat: room + "01", Group: true}},
+		{channels, "main", event.Facts{Channel: "discord", Chat: "400000000000000001"}},
+		{channels, discord + "01", event.Facts{Channel: "discord", Chat: room + "01", Group: true}},
+		{channels, subagent, event.Facts{Channel: "discord", Chat: room + "07", Group: true, Role: event.RoleSubagent, Parent: "agent:main:" + discord + "07"}},
+		{channels, cron, event.Facts{Role: event.RoleCron}},
+		{channels, "web1", event.Facts{Channel: "web"}},
+		{channels, "cli1", event.Facts{Channel: "cli"}},
+		{legacyFile, discord + "01", event.Facts{Channel: "discord", Chat: room + "01", Group: true}},
 	} {
 		const workspace = "/home/user/.openclaw/workspace"
-		want := c.want.With(session.Facts{Model: "mock-1", Provider: "mock", Size: 200_000, Dir: workspace, Workspace: workspace, SharedMemory: true})
+		want := c.want.With(event.Facts{Model: "mock-1", Provider: "mock", Size: 200_000, Dir: workspace, Workspace: workspace, SharedMemory: true})
 		got := hosttest.Fold(t, adapter, hosttest.Find(t, adapter, c.path, "agent:main:"+c.key)).State
 		if diff := cmp.Diff(want, got.Facts); diff != "" || len(got.Unknown) > 0 {
 			t.Errorf("%s (-want +got):\n%s unknown: %v", c.key, diff, got.Unknown)
@@ -114,13 +115,13 @@ func TestWhoseWords(t *testing.T) {
 		user("from another agent", `"provenance":{"kind":"inter_session"}`),
 		user("/status", `"excludeFromContext":true,`+member),
 	)
-	want := []session.Event{
-		{Text: "mine", Author: session.Author{ID: "6", Name: "Al"}},
-		{Text: forged, Author: session.Author{ID: "7", Name: "Bo", Guest: true}},
-		{Text: "no record of a sender", Author: session.Author{Guest: true}},
+	want := []event.Event{
+		{Text: "mine", Author: event.Author{ID: "6", Name: "Al"}},
+		{Text: forged, Author: event.Author{ID: "7", Name: "Bo", Guest: true}},
+		{Text: "no record of a sender", Author: event.Author{Guest: true}},
 	}
-	got := s.events("s", session.Prompt)
-	if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(session.Event{}, "Kind", "ID", "At")); diff != "" {
+	got := s.events("s", event.Prompt)
+	if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(event.Event{}, "Kind", "ID", "At")); diff != "" {
 		t.Errorf("prompts (-want +got):\n%s", diff)
 	}
 }
@@ -131,8 +132,8 @@ func TestInboundImagesAreMeasured(t *testing.T) {
 	write(t, filepath.Join(s.stateDir, "media", "inbound", "a.gif"), "GIF89a\x20\x00\x10\x00\x00\x00\x00;.")
 	s.add(user("look", `"__openclaw":{"senderIsOwner":true,"media":[{"url":"media://inbound/a.gif","kind":"image"},`+
 		`{"path":"/gone.png","contentType":"image/png","sizeBytes":300},{"path":"/a.txt","contentType":"text/plain"}]}`))
-	want := []session.Image{{Bytes: 20, Width: 32, Height: 16}, {Bytes: 400}}
-	if diff := cmp.Diff(want, s.events("s", session.Prompt)[0].Images); diff != "" {
+	want := []event.Image{{Bytes: 20, Width: 32, Height: 16}, {Bytes: 400}}
+	if diff := cmp.Diff(want, s.events("s", event.Prompt)[0].Images); diff != "" {
 		t.Errorf("images (-want +got):\n%s", diff)
 	}
 }

@@ -8,15 +8,15 @@ import (
 
 	"github.com/valyala/fastjson"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/host/pilog"
-	"github.com/ctxkeel/ctxkeel/internal/session"
 )
 
 type readState struct {
 	Log pilog.State `json:"log"`
 	// Facts is what the index and the settings said at the latest read.
-	Facts session.Facts `json:"facts"`
+	Facts event.Facts `json:"facts"`
 	// Channel is where the latest prompt came from. It outranks the index, because
 	// the command line, the web chat and direct messages can share one session.
 	Channel string `json:"channel,omitzero"`
@@ -28,18 +28,18 @@ type reader struct {
 	adapter *Adapter
 	ref     host.Ref
 	state   *readState
-	emit    func(*session.Event)
+	emit    func(*event.Event)
 	log     pilog.Decoder
 }
 
-func (a *Adapter) newReader(ref host.Ref, state *readState, emit func(*session.Event)) *reader {
+func (a *Adapter) newReader(ref host.Ref, state *readState, emit func(*event.Event)) *reader {
 	r := &reader{adapter: a, ref: ref, state: state, emit: emit}
 	r.log = pilog.Decoder{State: &state.Log, Emit: emit, User: r.user}
 	return r
 }
 
 // describe reports the session's entry in the index, if that says something new.
-func (r *reader) describe(facts session.Facts) {
+func (r *reader) describe(facts event.Facts) {
 	if facts != r.state.Facts {
 		r.state.Facts = facts
 		facts.Channel = cmp.Or(r.state.Channel, facts.Channel)
@@ -47,18 +47,18 @@ func (r *reader) describe(facts session.Facts) {
 	}
 }
 
-func (r *reader) report(facts session.Facts) {
-	r.emit(&session.Event{Kind: session.Described, Facts: facts})
+func (r *reader) report(facts event.Facts) {
+	r.emit(&event.Event{Kind: event.Described, Facts: facts})
 }
 
 func (r *reader) entry(entry *fastjson.Value) {
 	if _, _, ok := pilog.Header(entry); ok && r.state.Facts.Workspace == "" {
-		r.report(session.Facts{Workspace: host.Text(entry, "cwd")})
+		r.report(event.Facts{Workspace: host.Text(entry, "cwd")})
 	}
 	r.log.Entry(entry)
 }
 
-func (r *reader) user(message *fastjson.Value, envelope pilog.Envelope, ev *session.Event) {
+func (r *reader) user(message *fastjson.Value, envelope pilog.Envelope, ev *event.Event) {
 	meta := message.Get("__openclaw")
 	provenance := host.Text(message, "provenance", "kind")
 	if len(ev.Images) == 0 {
@@ -66,7 +66,7 @@ func (r *reader) user(message *fastjson.Value, envelope pilog.Envelope, ev *sess
 	}
 	if meta == nil && provenance == "" {
 		if envelope.Group && !r.state.Facts.Group {
-			r.report(session.Facts{Group: true, SharedMemory: true})
+			r.report(event.Facts{Group: true, SharedMemory: true})
 		}
 		ev.Author.Guest = ev.Author.Guest || r.state.Facts.Group
 		return
@@ -74,20 +74,20 @@ func (r *reader) user(message *fastjson.Value, envelope pilog.Envelope, ev *sess
 
 	// These records hold the bare words and say who sent them. Their wording is
 	// not taken as a sign, so that a member cannot pose as the host.
-	*ev = session.Event{Kind: session.Prompt, ID: ev.ID, Branch: ev.Branch, Images: ev.Images, Text: pilog.Words(message)}
+	*ev = event.Event{Kind: event.Prompt, ID: ev.ID, Branch: ev.Branch, Images: ev.Images, Text: pilog.Words(message)}
 	sender, role := host.Text(meta, "senderId"), r.state.Facts.Role
 	owner := meta.GetBool("senderIsOwner")
 	switch {
 	case message.GetBool("excludeFromContext"):
-		*ev = session.Event{Kind: session.Injected, ID: ev.ID}
+		*ev = event.Event{Kind: event.Injected, ID: ev.ID}
 	case meta.Exists("beforeAgentRunBlocked"):
-		ev.Kind = session.Injected
+		ev.Kind = event.Injected
 	case role != "" && sender == "" && !r.state.Opened:
-		ev.Author = session.Author{Name: string(role) + " task", Guest: true}
+		ev.Author = event.Author{Name: string(role) + " task", Guest: true}
 	case provenance != "" && provenance != "external_user", sender == "" && !meta.Exists("transport", "clients") && envelope.Automatic:
-		ev.Kind = session.Injected
+		ev.Kind = event.Injected
 	default:
-		ev.Author = session.Author{ID: sender, Name: cmp.Or(host.Text(meta, "senderName"), host.Text(meta, "senderUsername"))}
+		ev.Author = event.Author{ID: sender, Name: cmp.Or(host.Text(meta, "senderName"), host.Text(meta, "senderUsername"))}
 		ev.Author.Guest = !owner && (meta.Exists("senderIsOwner") || sender != "" || r.state.Facts.Group)
 		r.arrivedBy(meta.Get("transport"))
 	}
@@ -105,14 +105,14 @@ func (r *reader) arrivedBy(transport *fastjson.Value) {
 	}
 	if channel != r.state.Channel && !r.state.Facts.Group && r.state.Facts.Role == "" {
 		r.state.Channel = channel
-		r.report(session.Facts{Channel: channel})
+		r.report(event.Facts{Channel: channel})
 	}
 }
 
 // images measures the files that came with a message. One that has since been
 // deleted still counts, at its recorded size if there is one.
-func (r *reader) images(media []*fastjson.Value) []session.Image {
-	var images []session.Image
+func (r *reader) images(media []*fastjson.Value) []event.Image {
+	var images []event.Image
 	for _, item := range media {
 		if host.Text(item, "kind") != "image" && !strings.HasPrefix(host.Text(item, "contentType"), "image/") {
 			continue

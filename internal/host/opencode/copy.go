@@ -12,9 +12,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/host/sqlitero"
-	"github.com/ctxkeel/ctxkeel/internal/session"
 )
 
 // idMask keeps the part of a time that the host puts in an id.
@@ -169,8 +169,8 @@ func (c *copier) rename(object host.Object, keys ...string) {
 
 // swapPrompt offers what the person sent, and then what the host added, as the reader names them.
 func (c *copier) swapPrompt(id string, parts []host.Object) ([]host.Object, error) {
-	for _, ev := range []session.Event{{Kind: session.Prompt, ID: id}, {Kind: session.Injected, ID: id + addedMark}} {
-		added := ev.Kind == session.Injected
+	for _, ev := range []event.Event{{Kind: event.Prompt, ID: id}, {Kind: event.Injected, ID: id + addedMark}} {
+		added := ev.Kind == event.Injected
 		belongs := func(part host.Object) bool {
 			return part["type"] == "text" && field[bool](part, "synthetic") == added && !field[bool](part, "ignored") ||
 				part["type"] == "file" && !added && isMedia(field[string](part, "mime"))
@@ -206,7 +206,7 @@ func (c *copier) swapResult(id string, call host.Object) error {
 	if call["status"] == "error" {
 		key = "error"
 	}
-	text, ok, err := c.offer(session.Event{Kind: session.Result, ID: id, Output: []byte(field[string](call, key))}, list(call, "attachments"))
+	text, ok, err := c.offer(event.Event{Kind: event.Result, ID: id, Output: []byte(field[string](call, key))}, list(call, "attachments"))
 	if ok {
 		call[key] = text
 		delete(call, "attachments")
@@ -214,7 +214,7 @@ func (c *copier) swapResult(id string, call host.Object) error {
 	return err
 }
 
-func (c *copier) offer(ev session.Event, files []host.Object) (text string, ok bool, err error) {
+func (c *copier) offer(ev event.Event, files []host.Object) (text string, ok bool, err error) {
 	for _, file := range files {
 		ev.Images = append(ev.Images, host.InlineImage([]byte(field[string](file, "url"))))
 	}

@@ -10,12 +10,12 @@ import (
 	"github.com/valyala/fastjson"
 
 	"github.com/ctxkeel/ctxkeel/internal/host"
-	"github.com/ctxkeel/ctxkeel/internal/regular"
+	"github.com/ctxkeel/ctxkeel/internal/storage/disk"
 )
 
 // exportedSession lists the session in a file that starts as an export does.
 func exportedSession(path string) ([]host.Ref, error) {
-	file, _, err := regular.Open(path)
+	file, _, err := disk.Open(path)
 	if err != nil {
 		return nil, err
 	}
@@ -39,7 +39,7 @@ func exportedSession(path string) ([]host.Ref, error) {
 func trimBOM(text []byte) []byte { return bytes.TrimPrefix(text, []byte("\uFEFF")) }
 
 func loadExport(path string) (export *fastjson.Value, mark uint64, err error) {
-	content, err := regular.ReadUpTo(path, 2*host.MaxRecord)
+	content, err := disk.ReadUpTo(path, 2*host.MaxRecord)
 	if err != nil {
 		return nil, 0, err
 	}

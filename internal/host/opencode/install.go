@@ -10,10 +10,10 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/splice"
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/host/shim"
 	"github.com/ctxkeel/ctxkeel/internal/host/sqlitero"
-	"github.com/ctxkeel/ctxkeel/internal/setup"
 )
 
 //go:embed plugin.js
@@ -33,9 +33,9 @@ func (a *Adapter) Setup(kit host.Kit) (host.Setup, error) {
 		Command []string `json:"command"`
 	}{"local", []string{kit.Exe, "mcp"}}
 	return host.Setup{
-		Edits: []setup.Edit{
-			setup.File(filepath.Join(a.configDir(), "plugins", "ctxkeel.js"), "plugin", plugin),
-			setup.Member(a.settingsPath(), "MCP server", server, "mcp", "ctxkeel").AsOptional(),
+		Edits: []splice.Edit{
+			splice.File(filepath.Join(a.configDir(), "plugins", "ctxkeel.js"), "plugin", plugin),
+			splice.Member(a.settingsPath(), "MCP server", server, "mcp", "ctxkeel").AsOptional(),
 			kit.SkillEdit(a.configDir()),
 		},
 		Hooks: []string{"chat.message", "chat.params"},
@@ -50,7 +50,7 @@ func (a *Adapter) Setup(kit host.Kit) (host.Setup, error) {
 func (a *Adapter) settingsPath() string {
 	chosen := filepath.Join(a.configDir(), "opencode.json")
 	for _, file := range a.userFiles() {
-		if server, _ := setup.Get(readFile(file), "mcp", "ctxkeel"); server != nil {
+		if server, _ := splice.Get(readFile(file), "mcp", "ctxkeel"); server != nil {
 			return file
 		}
 		if host.Exists(file) {

@@ -13,11 +13,10 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/host/sqlitero"
-	"github.com/ctxkeel/ctxkeel/internal/regular"
-	"github.com/ctxkeel/ctxkeel/internal/rulefile"
-	"github.com/ctxkeel/ctxkeel/internal/session"
+	"github.com/ctxkeel/ctxkeel/internal/storage/disk"
 )
 
 // Name is the host's name in commands and settings.
@@ -36,7 +35,7 @@ func New(env host.Env) *Adapter { return &Adapter{env: env} }
 func (*Adapter) Info() host.Info {
 	return host.Info{
 		Name: Name, Title: "OpenCode", Program: "opencode", SessionVar: "OPENCODE_SESSION_ID", Launch: "opencode --prompt=",
-		Traits: session.Traits{
+		Traits: event.Traits{
 			CompactsAt:     func(_ string, window int) int { return window - min(longestReply, window/4) },
 			Recovers:       true,
 			KeptTokens:     15_000,
@@ -88,14 +87,14 @@ func (*Adapter) Sessions(ctx context.Context, path string) ([]host.Ref, error) {
 		return nil, fmt.Errorf("%s is damaged, or cannot be read as a SQLite database", path)
 	}
 	refs, err := exportedSession(path)
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, regular.ErrIrregular) {
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, disk.ErrIrregular) {
 		return nil, nil
 	}
 	return refs, err
 }
 
 // Read implements [host.Source].
-func (a *Adapter) Read(ctx context.Context, ref host.Ref, cur *host.Cursor, emit func(*session.Event)) error {
+func (a *Adapter) Read(ctx context.Context, ref host.Ref, cur *host.Cursor, emit func(*event.Event)) error {
 	return host.WithState(cur, func(s *state) error {
 		r := &reader{state: s, adapter: a, out: emit}
 		if sqlitero.Is(ref.Path) {
@@ -106,8 +105,8 @@ func (a *Adapter) Read(ctx context.Context, ref host.Ref, cur *host.Cursor, emit
 }
 
 // Rules implements [host.Source].
-func (a *Adapter) Rules() rulefile.Layout {
-	layout := rulefile.Layout{
+func (a *Adapter) Rules() host.RuleLayout {
+	layout := host.RuleLayout{
 		Global:    []string{filepath.Join(a.configDir(), "AGENTS.md"), filepath.Join(a.env.Home, ".claude", "CLAUDE.md")},
 		Names:     []string{"AGENTS.md", "CLAUDE.md", "CONTEXT.md"},
 		FirstOnly: true, Nested: true,

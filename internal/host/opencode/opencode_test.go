@@ -10,11 +10,13 @@ import (
 
 	"github.com/ncruces/go-sqlite3"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
+	"github.com/ctxkeel/ctxkeel/internal/core/gauge"
+	"github.com/ctxkeel/ctxkeel/internal/core/splice"
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/host/hosttest"
 	"github.com/ctxkeel/ctxkeel/internal/host/opencode"
-	"github.com/ctxkeel/ctxkeel/internal/session"
-	"github.com/ctxkeel/ctxkeel/internal/setup"
+	"github.com/ctxkeel/ctxkeel/internal/install"
 	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
@@ -116,7 +118,7 @@ func TestWindowAndCompactionPoint(t *testing.T) {
 		hosttest.Put(t, filepath.Join(env.Home, ".cache/opencode/models.json"), []byte(c.catalogue))
 		adapter := opencode.New(env)
 		traits := adapter.Info().Traits
-		got := hosttest.Fold(t, adapter, host.Ref{Path: "testdata/export.json"}).State.Capacity(&traits, session.Overrides{})
+		got := hosttest.Fold(t, adapter, host.Ref{Path: "testdata/export.json"}).State.Capacity(&traits, gauge.Overrides{})
 		if got.Window != c.window || got.CompactsAt != c.compactsAt {
 			t.Errorf("%s: got %d and %d, want %d and %d", name, got.Window, got.CompactsAt, c.window, c.compactsAt)
 		}
@@ -139,8 +141,8 @@ func TestSetupKeepsComments(t *testing.T) {
 	env := hosttest.Env(t)
 	mine := []byte("{\n  // the fast one\n  \"model\": \"a/b\", /* for now */\n}\n")
 	path := hosttest.Put(t, filepath.Join(env.Home, ".config/opencode/opencode.json"), mine)
-	journal := setup.Journal{Dir: t.TempDir()}
-	apply := func(plan func([]setup.Edit) (setup.Plan, error)) []byte {
+	journal := install.Journal{Dir: t.TempDir()}
+	apply := func(plan func([]splice.Edit) (install.Plan, error)) []byte {
 		s, _ := opencode.New(env).Setup(host.Kit{Exe: "/bin/ctxkeel"})
 		planned, err := plan(s.Edits)
 		if err != nil || planned.Apply() != nil {
@@ -204,13 +206,13 @@ func TestCopy(t *testing.T) {
 		// Whatever the ledger names can be swapped.
 		due := map[string]bool{}
 		for _, entry := range before.Ledger.Entries {
-			if entry.Kind == session.Prompt || entry.Kind == session.Injected || entry.Kind == session.Result {
+			if entry.Kind == event.Prompt || entry.Kind == event.Injected || entry.Kind == event.Result {
 				due[entry.ID] = true
 			}
 		}
 		swaps, images := len(due), 0
 		copied, resume, err := adapter.Copy(t.Context(), ref, host.Repair{
-			Swap: func(ev *session.Event, original func() []host.Attachment) (string, bool, error) {
+			Swap: func(ev *event.Event, original func() []host.Attachment) (string, bool, error) {
 				images += len(original())
 				return "moved to disk", due[ev.ID], nil
 			},

@@ -7,8 +7,8 @@ import (
 
 	"github.com/valyala/fastjson"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/host"
-	"github.com/ctxkeel/ctxkeel/internal/session"
 )
 
 // state is what one read leaves for the next.
@@ -38,8 +38,8 @@ type position struct {
 type reader struct {
 	*state
 	adapter *Adapter
-	out     func(*session.Event)
-	event   session.Event
+	out     func(*event.Event)
+	event   event.Event
 }
 
 type message struct {
@@ -51,7 +51,7 @@ type message struct {
 
 	// What the parts of a prompt or summary add up to.
 	words, added, unknown []string
-	images                []session.Image
+	images                []event.Image
 	compacts              bool
 }
 
@@ -60,7 +60,7 @@ func (m *message) role() string { return host.Text(m.info, "role") }
 // streams reports whether the message's parts are events of their own.
 func (m *message) streams() bool { return m.role() == "assistant" && !m.info.GetBool("summary") }
 
-func (r *reader) emit(at time.Time, ev session.Event) {
+func (r *reader) emit(at time.Time, ev event.Event) {
 	r.event = ev
 	r.event.At = at
 	r.out(&r.event)
@@ -71,21 +71,21 @@ func (r *reader) describeSession(dir, parent string) {
 		return
 	}
 	r.Dir, r.Child = dir, parent != ""
-	facts := session.Facts{Dir: dir, Parent: parent, Channel: "cli"}
+	facts := event.Facts{Dir: dir, Parent: parent, Channel: "cli"}
 	if r.Child {
-		facts.Role = session.RoleSubagent
+		facts.Role = event.RoleSubagent
 	}
-	r.emit(time.Time{}, session.Event{Kind: session.Described, Facts: facts})
+	r.emit(time.Time{}, event.Event{Kind: event.Described, Facts: facts})
 }
 
 func (r *reader) describeModel(m *message, named *fastjson.Value) {
-	facts := session.Facts{Dir: r.Dir, Provider: host.Text(named, "providerID"), Model: host.Text(named, "modelID")}
+	facts := event.Facts{Dir: r.Dir, Provider: host.Text(named, "providerID"), Model: host.Text(named, "modelID")}
 	if facts.Model == "" || facts.Model == r.Model && facts.Provider == r.Provider {
 		return
 	}
 	r.Provider, r.Model = facts.Provider, facts.Model
 	r.adapter.measureModel(&facts)
-	r.emit(m.at, session.Event{Kind: session.Described, Facts: facts})
+	r.emit(m.at, event.Event{Kind: event.Described, Facts: facts})
 }
 
 // part reads one part, and reports false if it is not finished yet.
@@ -102,7 +102,7 @@ func (r *reader) part(m *message, part *fastjson.Value) bool {
 	case "step-start", "step-finish", "reasoning", "patch", "snapshot", "retry", "agent", "subtask":
 	default:
 		if m.streams() {
-			r.emit(m.at, session.Event{Kind: session.Unknown, Text: "part/" + kind})
+			r.emit(m.at, event.Event{Kind: event.Unknown, Text: "part/" + kind})
 		} else {
 			m.unknown = append(m.unknown, "part/"+kind)
 		}
@@ -116,7 +116,7 @@ func (r *reader) text(m *message, part *fastjson.Value) bool {
 		return false
 	case text == "" || part.GetBool("ignored"):
 	case m.streams():
-		r.emit(m.at, session.Event{Kind: session.Reply, Text: text})
+		r.emit(m.at, event.Event{Kind: event.Reply, Text: text})
 	case part.GetBool("synthetic"):
 		m.added = append(m.added, text)
 	default:
@@ -132,13 +132,13 @@ func (r *reader) tool(m *message, part *fastjson.Value) bool {
 		return false
 	}
 	if !r.Called {
-		r.emit(m.at, session.Event{Kind: session.Call, ID: id, Tool: describeTool(name, call.Get("input"))})
+		r.emit(m.at, event.Event{Kind: event.Call, ID: id, Tool: describeTool(name, call.Get("input"))})
 	}
 	if r.Called = status == "running" && !m.final; r.Called {
 		return false
 	}
 
-	result := session.Event{Kind: session.Result, ID: id, Output: call.GetStringBytes("output"), Failed: call.GetInt("metadata", "exit") != 0}
+	result := event.Event{Kind: event.Result, ID: id, Output: call.GetStringBytes("output"), Failed: call.GetInt("metadata", "exit") != 0}
 	if status != "completed" { // the host supplies an error for a call that was cut short
 		result.Output, result.Failed = call.GetStringBytes("error"), true
 		result.Denied = strings.HasPrefix(host.Text(call, "error"), "The user rejected permission")
@@ -148,12 +148,12 @@ func (r *reader) tool(m *message, part *fastjson.Value) bool {
 	}
 	at := timeAt(m.at, call, "end")
 	if r.emit(at, result); name == "todowrite" && status == "completed" {
-		r.emit(at, session.Event{Kind: session.Plan, Tasks: tasks(call.GetArray("input", "todos")), Whole: true})
+		r.emit(at, event.Event{Kind: event.Plan, Tasks: tasks(call.GetArray("input", "todos")), Whole: true})
 	}
 	return true
 }
 
-func appendImage(images []session.Image, file *fastjson.Value) []session.Image {
+func appendImage(images []event.Image, file *fastjson.Value) []event.Image {
 	if !isMedia(host.Text(file, "mime")) {
 		return images
 	}
@@ -182,7 +182,7 @@ func (r *reader) finish(m *message) {
 		m.unknown = append(m.unknown, "message/"+cmp.Or(role, "untyped"))
 	}
 	for _, name := range m.unknown {
-		r.emit(m.at, session.Event{Kind: session.Unknown, Text: name})
+		r.emit(m.at, event.Event{Kind: event.Unknown, Text: name})
 	}
 }
 
@@ -192,23 +192,23 @@ const addedMark = "+"
 func (r *reader) finishUser(m *message) {
 	if m.compacts {
 		if r.Overflow { // the only trace of the request that was refused
-			r.emit(m.at, session.Event{Kind: session.Failure, Text: overflowMark})
+			r.emit(m.at, event.Event{Kind: event.Failure, Text: overflowMark})
 		}
 		return
 	}
 	r.describeModel(m, m.info.Get("model"))
 	if len(m.words) > 0 || len(m.images) > 0 {
-		prompt := session.Event{Kind: session.Prompt, ID: m.id, Text: strings.Join(m.words, "\n"), Images: m.images}
+		prompt := event.Event{Kind: event.Prompt, ID: m.id, Text: strings.Join(m.words, "\n"), Images: m.images}
 		prompt.Author.Guest = r.Child // a sub-agent's task is its parent's writing
 		digest := host.Hash([]byte(cmp.Or(m.words...)))
 		if r.Overflow && digest == r.Prompt {
-			prompt.Kind = session.Injected
+			prompt.Kind = event.Injected
 		}
 		r.Prompt = digest
 		r.emit(m.at, prompt)
 	}
 	if r.Overflow = false; len(m.added) > 0 {
-		r.emit(m.at, session.Event{Kind: session.Injected, ID: m.id + addedMark, Text: strings.Join(m.added, "\n")})
+		r.emit(m.at, event.Event{Kind: event.Injected, ID: m.id + addedMark, Text: strings.Join(m.added, "\n")})
 	}
 }
 
@@ -217,17 +217,17 @@ func (r *reader) finishAssistant(m *message) {
 	if m.streams() {
 		if input, generated := usage(m.info.Get("tokens")); input > 0 {
 			r.describeModel(m, m.info)
-			r.emit(at, session.Event{Kind: session.Usage, ID: m.id, Input: input, Generated: generated})
+			r.emit(at, event.Event{Kind: event.Usage, ID: m.id, Input: input, Generated: generated})
 		}
 	}
 	switch name := host.Text(failure, "name"); {
 	case name == "MessageAbortedError":
-		r.emit(at, session.Event{Kind: session.Interrupt})
+		r.emit(at, event.Event{Kind: event.Interrupt})
 	case name != "":
-		r.emit(at, session.Event{Kind: session.Failure, Text: failureText(failure), Status: failure.GetInt("data", "statusCode")})
+		r.emit(at, event.Event{Kind: event.Failure, Text: failureText(failure), Status: failure.GetInt("data", "statusCode")})
 	case !m.streams() && m.info.Exists("finish"):
-		r.emit(at, session.Event{Kind: session.Compaction, ID: m.id, Manual: r.Manual})
-		r.emit(at, session.Event{Kind: session.Summary, Text: strings.Join(m.words, "\n\n")})
+		r.emit(at, event.Event{Kind: event.Compaction, ID: m.id, Manual: r.Manual})
+		r.emit(at, event.Event{Kind: event.Summary, Text: strings.Join(m.words, "\n\n")})
 	}
 }
 

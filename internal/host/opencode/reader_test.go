@@ -10,10 +10,11 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
+	"github.com/ctxkeel/ctxkeel/internal/core/gauge"
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/host/hosttest"
 	"github.com/ctxkeel/ctxkeel/internal/host/opencode"
-	"github.com/ctxkeel/ctxkeel/internal/session"
 )
 
 // live is a recorded session that a test goes on writing, as the host would.
@@ -54,7 +55,7 @@ func (l *live) prompt(id, text string) {
 }
 
 func (l *live) read() (story []string, err error) {
-	err = l.adapter.Read(l.Context(), l.ref, &l.cursor, func(ev *session.Event) { story = append(story, hosttest.Tell(ev)) })
+	err = l.adapter.Read(l.Context(), l.ref, &l.cursor, func(ev *event.Event) { story = append(story, hosttest.Tell(ev)) })
 	return story, err
 }
 
@@ -96,7 +97,7 @@ func TestLedger(t *testing.T) {
 		t.Errorf("the cursor holds %s", l.cursor.State)
 	}
 	l.ref.ID = child
-	if facts := hosttest.Fold(t, l.adapter, l.ref).State.Facts; facts.Role != session.RoleSubagent || facts.Parent != root {
+	if facts := hosttest.Fold(t, l.adapter, l.ref).State.Facts; facts.Role != event.RoleSubagent || facts.Parent != root {
 		t.Errorf("the sub-agent has %+v", facts)
 	}
 	l.ref.ID = "ses_unborn"
@@ -161,7 +162,7 @@ func TestOverflow(t *testing.T) {
 
 	compact("d", `"finish":"error","error":{"name":"ContextOverflowError","data":{"message":"Session too large to compact"}}`)
 	traits := l.adapter.Info().Traits
-	if s := hosttest.Fold(t, l.adapter, l.ref).State; s.Stuck(&traits) != session.CauseTokens || s.Total.Compactions != 1 || s.Measured() != 8479 {
+	if s := hosttest.Fold(t, l.adapter, l.ref).State; s.Stuck(&traits) != gauge.CauseTokens || s.Total.Compactions != 1 || s.Measured() != 8479 {
 		t.Errorf("after a failed summary: stuck %q, %+v, measured %d", s.Stuck(&traits), s.Total, s.Measured())
 	}
 }

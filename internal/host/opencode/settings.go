@@ -8,10 +8,10 @@ import (
 
 	"github.com/valyala/fastjson"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
+	"github.com/ctxkeel/ctxkeel/internal/core/splice"
 	"github.com/ctxkeel/ctxkeel/internal/host"
-	"github.com/ctxkeel/ctxkeel/internal/regular"
-	"github.com/ctxkeel/ctxkeel/internal/session"
-	"github.com/ctxkeel/ctxkeel/internal/setup"
+	"github.com/ctxkeel/ctxkeel/internal/storage/disk"
 )
 
 const (
@@ -66,9 +66,9 @@ func (a *Adapter) layers(dir string) []settings {
 
 	layers := make([]settings, len(files)+1)
 	for i, file := range files {
-		_ = setup.DecodeFile(file, &layers[i]) // the host itself reports a broken file
+		_ = host.DecodeFile(file, &layers[i]) // the host itself reports a broken file
 	}
-	_ = setup.Decode([]byte(a.env.Getenv("OPENCODE_CONFIG_CONTENT")), &layers[len(files)])
+	_ = splice.Decode([]byte(a.env.Getenv("OPENCODE_CONFIG_CONTENT")), &layers[len(files)])
 	return layers
 }
 
@@ -81,7 +81,7 @@ func (a *Adapter) compacts(layers []settings) bool {
 }
 
 // measureModel adds to facts the model's size and where the host compacts it, as far as files tell.
-func (a *Adapter) measureModel(facts *session.Facts) {
+func (a *Adapter) measureModel(facts *event.Facts) {
 	var (
 		model    limit
 		reserved *int
@@ -96,7 +96,7 @@ func (a *Adapter) measureModel(facts *session.Facts) {
 	reply := cmp.Or(min(model.Output, longestReply), longestReply)
 	switch {
 	case !a.compacts(layers):
-		facts.CompactsAt = session.Never
+		facts.CompactsAt = event.Never
 	case model.Input > 0:
 		facts.CompactsAt = max(model.Input-*cmp.Or(reserved, new(min(usualReserve, reply))), 1)
 	case model.Context > 0:
@@ -119,6 +119,6 @@ func (a *Adapter) flag(variable string) bool {
 
 // readFile gives nothing for a file that cannot be read.
 func readFile(path string) []byte {
-	content, _ := regular.Read(path)
+	content, _ := disk.Read(path)
 	return content
 }

@@ -10,9 +10,9 @@ import (
 
 	"github.com/valyala/fastjson"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/host/pilog"
-	"github.com/ctxkeel/ctxkeel/internal/session"
 )
 
 // Copy implements [host.Copier]. Every entry keeps its id and parent, so the tree is unchanged.
@@ -76,11 +76,11 @@ func (c *copier) copyLine(out io.Writer, line []byte) error {
 func (c *copier) edit(edit func(entry host.Object)) { c.edits = append(c.edits, edit) }
 
 // consider leaves a call without a result alone, since the host supplies one in each request.
-func (c *copier) consider(ev *session.Event) {
+func (c *copier) consider(ev *event.Event) {
 	role := host.Text(c.entry, "message", "role")
 	switch {
-	case role == "assistant" || ev.Kind != session.Prompt && ev.Kind != session.Injected && ev.Kind != session.Result:
-	case ev.Kind == session.Result && c.Orphans[ev.ID]:
+	case role == "assistant" || ev.Kind != event.Prompt && ev.Kind != event.Injected && ev.Kind != event.Result:
+	case ev.Kind == event.Result && c.Orphans[ev.ID]:
 		c.edit(func(entry host.Object) {
 			entry["message"] = host.Object{
 				"role": "custom", "customType": "ctxkeel", "display": true,
@@ -92,7 +92,7 @@ func (c *copier) consider(ev *session.Event) {
 	}
 }
 
-func (c *copier) swap(ev session.Event, role string) {
+func (c *copier) swap(ev event.Event, role string) {
 	body := c.entry
 	if role != "" {
 		body = body.Get("message")

@@ -3,10 +3,10 @@ package pi
 import (
 	"errors"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/host/pilog"
 	"github.com/ctxkeel/ctxkeel/internal/host/shim"
-	"github.com/ctxkeel/ctxkeel/internal/session"
 )
 
 // Hook implements [host.Hooks].
@@ -22,9 +22,9 @@ func (a *Adapter) Hook(payload []byte) (host.Call, error) {
 	signal.Facts.Channel = "cli"
 	a.placeCompaction(&signal.Facts)
 	switch signal.Event.Kind {
-	case session.Prompt:
+	case event.Prompt:
 		unwrap(&signal.Event)
-	case session.Failure:
+	case event.Failure:
 		signal.Event.Status = pilog.Status(signal.Event.Text)
 	default:
 	}

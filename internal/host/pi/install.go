@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/splice"
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/host/shim"
-	"github.com/ctxkeel/ctxkeel/internal/setup"
 )
 
 //go:embed extension.js
@@ -29,8 +29,8 @@ func (a *Adapter) Setup(kit host.Kit) (host.Setup, error) {
 		return host.Setup{}, err
 	}
 	return host.Setup{
-		Edits: []setup.Edit{
-			setup.File(filepath.Join(a.agentDir(), extensionFile), "extension", extension),
+		Edits: []splice.Edit{
+			splice.File(filepath.Join(a.agentDir(), extensionFile), "extension", extension),
 			kit.SkillEdit(a.agentDir()),
 		},
 		Hooks: []string{"input", "before_agent_start", "agent_end"},
@@ -41,7 +41,7 @@ func (a *Adapter) Setup(kit host.Kit) (host.Setup, error) {
 // Check implements [host.Installer].
 func (a *Adapter) Check(context.Context, host.Kit) []host.Problem {
 	var s settings
-	if err := setup.DecodeFile(a.settingsPath(), &s); err != nil {
+	if err := host.DecodeFile(a.settingsPath(), &s); err != nil {
 		return []host.Problem{{What: "the settings cannot be read: " + err.Error(), Fix: "correct the file", Warning: true}}
 	}
 	var problems []host.Problem

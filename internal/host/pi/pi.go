@@ -8,10 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/host/pilog"
-	"github.com/ctxkeel/ctxkeel/internal/rulefile"
-	"github.com/ctxkeel/ctxkeel/internal/session"
 )
 
 // Name is the host's name in commands and settings.
@@ -27,7 +26,7 @@ func New(env host.Env) *Adapter { return &Adapter{env: env} }
 func (*Adapter) Info() host.Info {
 	return host.Info{
 		Name: Name, Title: "pi", Program: "pi", SessionVar: "PI_SESSION_FILE", Launch: "pi ",
-		Traits: session.Traits{
+		Traits: event.Traits{
 			CompactsAt:      func(_ string, window int) int { return max(window-usualReserve, 1) },
 			CompactsMidTurn: true,
 			KeepsTail:       true,
@@ -73,8 +72,8 @@ func (*Adapter) Sessions(ctx context.Context, path string) ([]host.Ref, error) {
 }
 
 // Rules implements [host.Source].
-func (a *Adapter) Rules() rulefile.Layout {
-	layout := rulefile.Layout{Names: []string{"AGENTS.override.md", "AGENTS.md", "CLAUDE.md"}, FirstOnly: true, Parents: true}
+func (a *Adapter) Rules() host.RuleLayout {
+	layout := host.RuleLayout{Names: []string{"AGENTS.override.md", "AGENTS.md", "CLAUDE.md"}, FirstOnly: true, Parents: true}
 	for _, name := range layout.Names {
 		layout.Global = append(layout.Global, filepath.Join(a.agentDir(), name))
 	}

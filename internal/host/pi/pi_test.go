@@ -11,10 +11,11 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
+	"github.com/ctxkeel/ctxkeel/internal/core/gauge"
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/host/hosttest"
 	"github.com/ctxkeel/ctxkeel/internal/host/pi"
-	"github.com/ctxkeel/ctxkeel/internal/session"
 	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
@@ -99,7 +100,7 @@ func TestWindowAndCompactionPoint(t *testing.T) {
 		hosttest.Put(t, filepath.Join(env.Home, ".pi/agent/settings.json"), []byte(c.settings))
 		adapter := pi.New(env)
 		traits := adapter.Info().Traits
-		got := hosttest.Fold(t, adapter, host.Ref{Path: tools}).State.Capacity(&traits, session.Overrides{})
+		got := hosttest.Fold(t, adapter, host.Ref{Path: tools}).State.Capacity(&traits, gauge.Overrides{})
 		if got.Window != c.window || got.CompactsAt != c.compactsAt {
 			t.Errorf("%s: got %d and %d, want %d and %d", name, got.Window, got.CompactsAt, c.window, c.compactsAt)
 		}
@@ -116,7 +117,7 @@ func TestPromptsHoldOnlyTypedWords(t *testing.T) {
 		var entry bytes.Buffer
 		_ = host.EncodeRecord(&entry, host.Object{"type": "message", "message": host.Object{"role": "user", "content": stored}})
 		path := hosttest.Put(t, filepath.Join(t.TempDir(), "s.jsonl"), entry.Bytes())
-		if diff := cmp.Diff([]string{"prompt " + want}, hosttest.Story(t, adapter, path, session.Prompt)); diff != "" {
+		if diff := cmp.Diff([]string{"prompt " + want}, hosttest.Story(t, adapter, path, event.Prompt)); diff != "" {
 			t.Error(diff)
 		}
 	}
@@ -160,7 +161,7 @@ func TestCopy(t *testing.T) {
 	var saved []host.Attachment
 	copied, resume, err := adapter.Copy(t.Context(), ref, host.Repair{
 		Orphans: map[string]bool{"lost": true},
-		Swap: func(ev *session.Event, original func() []host.Attachment) (string, bool, error) {
+		Swap: func(ev *event.Event, original func() []host.Attachment) (string, bool, error) {
 			saved = append(saved, original()...)
 			return "moved to disk", len(ev.Images) > 0, nil
 		},
@@ -205,7 +206,7 @@ func TestCompactionPointFollowsTheModel(t *testing.T) {
 	adapter := pi.New(env)
 	traits := adapter.Info().Traits
 	folded := hosttest.Fold(t, adapter, host.Ref{Path: hosttest.Put(t, filepath.Join(env.Home, "s.jsonl"), switched)})
-	if got := folded.State.Capacity(&traits, session.Overrides{}); got.CompactsAt != 183_616 {
+	if got := folded.State.Capacity(&traits, gauge.Overrides{}); got.CompactsAt != 183_616 {
 		t.Errorf("compacts at %d of %d", got.CompactsAt, got.Window)
 	}
 }

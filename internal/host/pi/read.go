@@ -7,9 +7,9 @@ import (
 
 	"github.com/valyala/fastjson"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/host/pilog"
-	"github.com/ctxkeel/ctxkeel/internal/session"
 )
 
 type state struct {
@@ -19,10 +19,10 @@ type state struct {
 }
 
 // Read implements [host.Source].
-func (a *Adapter) Read(ctx context.Context, ref host.Ref, cur *host.Cursor, emit func(*session.Event)) error {
+func (a *Adapter) Read(ctx context.Context, ref host.Ref, cur *host.Cursor, emit func(*event.Event)) error {
 	return host.WithState(cur, func(s *state) error {
-		decoder := pilog.Decoder{State: &s.State, User: keepTypedWords, Emit: func(ev *session.Event) {
-			if facts := &ev.Facts; ev.Kind == session.Described {
+		decoder := pilog.Decoder{State: &s.State, User: keepTypedWords, Emit: func(ev *event.Event) {
+			if facts := &ev.Facts; ev.Kind == event.Described {
 				s.Dir = cmp.Or(facts.Dir, s.Dir)
 				facts.Dir, facts.Channel = s.Dir, "cli"
 				if facts.Model != "" {
@@ -36,14 +36,14 @@ func (a *Adapter) Read(ctx context.Context, ref host.Ref, cur *host.Cursor, emit
 	})
 }
 
-func keepTypedWords(_ *fastjson.Value, _ pilog.Envelope, ev *session.Event) {
-	if ev.Kind == session.Prompt {
+func keepTypedWords(_ *fastjson.Value, _ pilog.Envelope, ev *event.Event) {
+	if ev.Kind == event.Prompt {
 		unwrap(ev)
 	}
 }
 
 // unwrap takes out of a prompt the files and the skill that the host put before the person's words.
-func unwrap(prompt *session.Event) {
+func unwrap(prompt *event.Event) {
 	text := prompt.Text
 	if strings.HasPrefix(text, `<file name="`) {
 		if end := strings.LastIndex(text, "</file>\n"); end >= 0 {

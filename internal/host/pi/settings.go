@@ -4,9 +4,8 @@ import (
 	"cmp"
 	"path/filepath"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/host"
-	"github.com/ctxkeel/ctxkeel/internal/session"
-	"github.com/ctxkeel/ctxkeel/internal/setup"
 )
 
 const (
@@ -32,9 +31,9 @@ func (a *Adapter) settingsPath() string { return filepath.Join(a.agentDir(), "se
 // settingsFor merges the user's settings with those of the project at dir, if any.
 func (a *Adapter) settingsFor(dir string) settings {
 	var merged settings
-	_ = setup.DecodeFile(a.settingsPath(), &merged) // the host skips a broken file too
+	_ = host.DecodeFile(a.settingsPath(), &merged) // the host skips a broken file too
 	if dir != "" {
-		_ = setup.DecodeFile(filepath.Join(dir, ".pi", "settings.json"), &merged)
+		_ = host.DecodeFile(filepath.Join(dir, ".pi", "settings.json"), &merged)
 	}
 	return merged
 }
@@ -51,7 +50,7 @@ func (a *Adapter) listedSize(provider, model string) int {
 			ModelOverrides map[string]entry
 		}
 	}
-	_ = setup.DecodeFile(filepath.Join(a.agentDir(), "models.json"), &list)
+	_ = host.DecodeFile(filepath.Join(a.agentDir(), "models.json"), &list)
 	size := list.Providers[provider].ModelOverrides[model].ContextWindow
 	for _, listed := range list.Providers[provider].Models {
 		if listed.ID == model {
@@ -62,12 +61,12 @@ func (a *Adapter) listedSize(provider, model string) int {
 }
 
 // placeCompaction adds to facts where the settings make the host compact.
-func (a *Adapter) placeCompaction(facts *session.Facts) {
+func (a *Adapter) placeCompaction(facts *event.Facts) {
 	s := a.settingsFor(facts.Dir).Compaction
 	stated := cmp.Or(s.ModelOverrides[facts.Provider+"/"+facts.Model].ReserveTokens, s.ReserveTokens)
 	switch reserve := *cmp.Or(stated, new(usualReserve)); {
 	case host.IsOff(s.Enabled):
-		facts.CompactsAt = session.Never
+		facts.CompactsAt = event.Never
 	case facts.Size > 0:
 		facts.CompactsAt = max(facts.Size-reserve, 1)
 	case stated != nil:

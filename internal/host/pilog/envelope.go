@@ -7,8 +7,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/host"
-	"github.com/ctxkeel/ctxkeel/internal/session"
 )
 
 // Envelope is a user message taken out of what OpenClaw wraps it in. An older
@@ -23,7 +23,7 @@ type Envelope struct {
 	// Group marks a message in a group chat. Its Author is a guest, since the
 	// wrapping does not tell the owner from anybody else.
 	Group  bool
-	Author session.Author
+	Author event.Author
 }
 
 const (

@@ -7,8 +7,8 @@ import (
 
 	"github.com/valyala/fastjson"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/host"
-	"github.com/ctxkeel/ctxkeel/internal/session"
 )
 
 func (d *Decoder) message(id, branch string, message *fastjson.Value) {
@@ -20,11 +20,11 @@ func (d *Decoder) message(id, branch string, message *fastjson.Value) {
 	case "toolResult":
 		output, images := d.content(message.Get("content"))
 		failed := message.GetBool("isError") || message.GetInt("details", "exitCode") != 0
-		d.emit(session.Event{Kind: session.Result, ID: host.Text(message, "toolCallId"), Output: output, Images: images, Failed: failed})
+		d.emit(event.Event{Kind: event.Result, ID: host.Text(message, "toolCallId"), Output: output, Images: images, Failed: failed})
 	case "bashExecution":
 		if !message.GetBool("excludeFromContext") {
 			size := len(message.GetStringBytes("command")) + len(message.GetStringBytes("output"))
-			d.emit(session.Event{Kind: session.Injected, ID: id, Bytes: size})
+			d.emit(event.Event{Kind: event.Injected, ID: id, Bytes: size})
 		}
 	case "custom", "hookMessage":
 		if !message.GetBool("excludeFromContext") {
@@ -34,13 +34,13 @@ func (d *Decoder) message(id, branch string, message *fastjson.Value) {
 		d.injected(id, message.Get("summary"))
 	case "system":
 	default:
-		d.emit(session.Event{Kind: session.Unknown, Text: "message/" + role})
+		d.emit(event.Event{Kind: event.Unknown, Text: "message/" + role})
 	}
 }
 
 func (d *Decoder) injected(id string, content *fastjson.Value) {
 	if text, images := d.content(content); len(text)+len(images) > 0 {
-		d.emit(session.Event{Kind: session.Injected, ID: id, Text: string(text), Images: images})
+		d.emit(event.Event{Kind: event.Injected, ID: id, Text: string(text), Images: images})
 	}
 }
 
@@ -55,9 +55,9 @@ func (d *Decoder) user(id, branch string, message *fastjson.Value) {
 	retry := envelope.Found && d.State.Failed && digest == d.State.Unanswered
 	d.State.Unanswered, d.State.Failed = digest, false
 
-	ev := session.Event{Kind: session.Injected, ID: id, Text: raw, Images: images}
+	ev := event.Event{Kind: event.Injected, ID: id, Text: raw, Images: images}
 	if !retry && !envelope.Automatic {
-		ev.Kind, ev.Branch, ev.Author = session.Prompt, branch, envelope.Author
+		ev.Kind, ev.Branch, ev.Author = event.Prompt, branch, envelope.Author
 		ev.Text, ev.Bytes = envelope.Text, max(len(raw)-len(envelope.Text), 0)
 	}
 	if d.User != nil {
@@ -74,20 +74,20 @@ func (d *Decoder) assistant(id string, message *fastjson.Value) {
 	cutShort := stop == "error" || stop == "aborted"
 	d.model(provider, host.Text(message, "model"))
 	if input, generated := usage(message.Get("usage")); input > 0 && !cutShort {
-		d.emit(session.Event{Kind: session.Usage, ID: id, Input: input, Generated: generated})
+		d.emit(event.Event{Kind: event.Usage, ID: id, Input: input, Generated: generated})
 	}
 	if d.State.Failed = stop == "error"; !cutShort {
 		d.State.Unanswered = 0
 	}
 
 	if text := host.Text(message, "content"); text != "" {
-		d.emit(session.Event{Kind: session.Reply, Text: text})
+		d.emit(event.Event{Kind: event.Reply, Text: text})
 	}
 	for _, block := range message.GetArray("content") {
 		switch host.Text(block, "type") {
 		case "text":
 			if text := host.Text(block, "text"); text != "" {
-				d.emit(session.Event{Kind: session.Reply, Text: text})
+				d.emit(event.Event{Kind: event.Reply, Text: text})
 			}
 		case "toolCall":
 			d.call(block, stop, cutShort)
@@ -96,23 +96,23 @@ func (d *Decoder) assistant(id string, message *fastjson.Value) {
 
 	switch stop {
 	case "aborted":
-		d.emit(session.Event{Kind: session.Interrupt})
+		d.emit(event.Event{Kind: event.Interrupt})
 	case "error":
 		text := host.Text(message, "errorMessage")
-		d.emit(session.Event{Kind: session.Failure, Text: text, Status: Status(cmp.Or(host.Text(message, "errorCode"), text))})
+		d.emit(event.Event{Kind: event.Failure, Text: text, Status: Status(cmp.Or(host.Text(message, "errorCode"), text))})
 	}
 }
 
 func (d *Decoder) call(block *fastjson.Value, stop string, cutShort bool) {
 	id, arguments := host.Text(block, "id"), block.Get("arguments")
 	tool := Tool(host.Text(block, "name"), arguments)
-	d.emit(session.Event{Kind: session.Call, ID: id, Tool: tool})
+	d.emit(event.Event{Kind: event.Call, ID: id, Tool: tool})
 	if cutShort {
 		// The host neither runs nor sends a call from a broken reply, so it is no orphan.
-		d.emit(session.Event{Kind: session.Result, ID: id, Failed: true, Denied: stop == "aborted"})
-	} else if tool.Kind == session.ToolPlan {
+		d.emit(event.Event{Kind: event.Result, ID: id, Failed: true, Denied: stop == "aborted"})
+	} else if tool.Kind == event.ToolPlan {
 		_, arguments = unwrapCall(host.Text(block, "name"), arguments)
-		d.emit(session.Event{Kind: session.Plan, Tasks: tasks(arguments), Whole: true})
+		d.emit(event.Event{Kind: event.Plan, Tasks: tasks(arguments), Whole: true})
 	}
 }
 
@@ -136,11 +136,11 @@ func Status(message string) int {
 
 // content gives the text and images of a string or a list of blocks. The text is
 // valid until the next call.
-func (d *Decoder) content(content *fastjson.Value) ([]byte, []session.Image) {
+func (d *Decoder) content(content *fastjson.Value) ([]byte, []event.Image) {
 	if text := content.GetStringBytes(); text != nil {
 		return text, nil
 	}
-	var images []session.Image
+	var images []event.Image
 	d.output = d.output[:0]
 	for _, block := range content.GetArray() {
 		if host.Text(block, "type") == "image" {

@@ -10,7 +10,7 @@ import (
 	"github.com/valyala/fastjson"
 
 	"github.com/ctxkeel/ctxkeel/internal/host"
-	"github.com/ctxkeel/ctxkeel/internal/regular"
+	"github.com/ctxkeel/ctxkeel/internal/storage/disk"
 )
 
 // Transcript is what the start of a file says about it.
@@ -47,6 +47,6 @@ func inOpenClawFolder(path string) bool {
 }
 
 func indexed(path, id string) bool {
-	index, err := regular.ReadUpTo(filepath.Join(filepath.Dir(path), "sessions.json"), host.MaxRecord)
+	index, err := disk.ReadUpTo(filepath.Join(filepath.Dir(path), "sessions.json"), host.MaxRecord)
 	return err == nil && (bytes.Contains(index, []byte(`"`+id+`"`)) || bytes.Contains(index, []byte(`"agent:`)))
 }

@@ -9,8 +9,8 @@ import (
 
 	"github.com/valyala/fastjson"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/host"
-	"github.com/ctxkeel/ctxkeel/internal/session"
 )
 
 // State is what a [Decoder] carries from one read to the next. Keep it in the
@@ -31,15 +31,15 @@ type State struct {
 // Decoder turns entries, in order, into events. State and Emit are required.
 type Decoder struct {
 	State *State
-	Emit  func(*session.Event)
+	Emit  func(*event.Event)
 	// Linear says that the entries are one branch, so their parents do not matter.
 	Linear bool
 	// User may change the Prompt or Injected event made from a user's message,
 	// and emit others before it.
-	User func(message *fastjson.Value, envelope Envelope, ev *session.Event)
+	User func(message *fastjson.Value, envelope Envelope, ev *event.Event)
 
 	at     time.Time
-	event  session.Event
+	event  event.Event
 	output []byte
 }
 
@@ -55,7 +55,7 @@ func (d *Decoder) Entry(entry *fastjson.Value) {
 	d.State.Entries++
 	kind := host.Text(entry, "type")
 	if kind == "session" {
-		d.emit(session.Event{Kind: session.Described, Facts: session.Facts{Dir: host.Text(entry, "cwd")}})
+		d.emit(event.Event{Kind: event.Described, Facts: event.Facts{Dir: host.Text(entry, "cwd")}})
 		d.model(host.Text(entry, "provider"), host.Text(entry, "modelId"))
 		return
 	}
@@ -66,18 +66,18 @@ func (d *Decoder) Entry(entry *fastjson.Value) {
 	case "model_change":
 		d.model(host.Text(entry, "provider"), host.Text(entry, "modelId"))
 	case "compaction":
-		d.emit(session.Event{Kind: session.Compaction, ID: id, Input: max(entry.GetInt("tokensAfter"), 0)})
-		d.emit(session.Event{Kind: session.Summary, Text: host.Text(entry, "summary")})
+		d.emit(event.Event{Kind: event.Compaction, ID: id, Input: max(entry.GetInt("tokensAfter"), 0)})
+		d.emit(event.Event{Kind: event.Summary, Text: host.Text(entry, "summary")})
 	case "reset":
 		d.State.Unanswered, d.State.Failed = 0, false
-		d.emit(session.Event{Kind: session.Reset})
+		d.emit(event.Event{Kind: event.Reset})
 	case "custom_message":
 		d.injected(id, entry.Get("content"))
 	case "branch_summary":
 		d.injected(id, entry.Get("summary"))
 	case "thinking_level_change", "custom", "label", "session_info", "usage", "context_edit", "leaf":
 	default:
-		d.emit(session.Event{Kind: session.Unknown, Text: cmp.Or(kind, "untyped")})
+		d.emit(event.Event{Kind: event.Unknown, Text: cmp.Or(kind, "untyped")})
 	}
 }
 
@@ -95,7 +95,7 @@ func (d *Decoder) place(entry *fastjson.Value) (id, branch string) {
 	}
 	branch = cmp.Or(host.Text(entry, "parentId"), "root")
 	if leaf != "" && branch != leaf {
-		d.emit(session.Event{Kind: session.Rewind, Branch: branch})
+		d.emit(event.Event{Kind: event.Rewind, Branch: branch})
 	}
 	return id, branch
 }
@@ -105,10 +105,10 @@ func (d *Decoder) model(provider, model string) {
 		return
 	}
 	d.State.Provider, d.State.Model = provider, model
-	d.emit(session.Event{Kind: session.Described, Facts: session.Facts{Provider: provider, Model: model}})
+	d.emit(event.Event{Kind: event.Described, Facts: event.Facts{Provider: provider, Model: model}})
 }
 
-func (d *Decoder) emit(ev session.Event) {
+func (d *Decoder) emit(ev event.Event) {
 	d.event = ev
 	d.event.At = d.at
 	d.Emit(&d.event)

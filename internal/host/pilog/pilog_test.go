@@ -11,12 +11,12 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/valyala/fastjson"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/host/pilog"
-	"github.com/ctxkeel/ctxkeel/internal/session"
 )
 
-func decode(lines string) (events []session.Event) {
-	d := pilog.Decoder{State: new(pilog.State), Emit: func(ev *session.Event) {
+func decode(lines string) (events []event.Event) {
+	d := pilog.Decoder{State: new(pilog.State), Emit: func(ev *event.Event) {
 		events = append(events, *ev)
 		events[len(events)-1].Output = slices.Clone(ev.Output)
 	}}
@@ -64,7 +64,7 @@ func TestKinds(t *testing.T) {
 	if events := decode(forked); events[4].Branch != "b" || events[3].Branch != "b" {
 		t.Errorf("the rewind does not name the abandoned prompt: %+v", events)
 	}
-	if got := decode(planned)[1].Tasks; !slices.Equal(got, []session.Task{{ID: "1", Text: "ship", Status: session.TaskActive}}) {
+	if got := decode(planned)[1].Tasks; !slices.Equal(got, []event.Task{{ID: "1", Text: "ship", Status: event.TaskActive}}) {
 		t.Errorf("tasks: %+v", got)
 	}
 }
@@ -72,17 +72,17 @@ func TestKinds(t *testing.T) {
 func TestTool(t *testing.T) {
 	for _, c := range []struct {
 		name, arguments string
-		want            session.Tool
+		want            event.Tool
 	}{
-		{"exec", `{"command":"ls"}`, session.Tool{Name: "exec", Kind: session.ToolShell, Command: "ls"}},
-		{"tool_call", `{"id":"openclaw:core:sessions_spawn","args":{}}`, session.Tool{Name: "sessions_spawn", Kind: session.ToolSpawn}},
-		{"tool_call", `{"id":"session_state_read"}`, session.Tool{Name: "session_state_read", Kind: session.ToolOwn}},
-		{"tool_call", `{}`, session.Tool{Name: "tool_call", Kind: session.ToolLoader}},
-		{"write", `{"path":"a","content":"x"}`, session.Tool{Name: "write", Kind: session.ToolEdit, Path: "a", Edits: []session.Edit{{Path: "a", New: "x", Whole: true}}}},
-		{"edit", `{"path":"a","edits":[{"oldText":"x","newText":"y"}]}`, session.Tool{Name: "edit", Kind: session.ToolEdit, Path: "a", Edits: []session.Edit{{Path: "a", Old: "x", New: "y"}}}},
-		{"apply_patch", `{"input":"*** Begin Patch\n*** Update File: a\n@@\n-x\n+y\n*** Add File: b\n+z\n*** End Patch"}`, session.Tool{
-			Name: "apply_patch", Kind: session.ToolEdit, Path: "a",
-			Edits: []session.Edit{{Path: "a", Old: "x\n", New: "y\n"}, {Path: "b", New: "z\n", Whole: true}},
+		{"exec", `{"command":"ls"}`, event.Tool{Name: "exec", Kind: event.ToolShell, Command: "ls"}},
+		{"tool_call", `{"id":"openclaw:core:sessions_spawn","args":{}}`, event.Tool{Name: "sessions_spawn", Kind: event.ToolSpawn}},
+		{"tool_call", `{"id":"session_state_read"}`, event.Tool{Name: "session_state_read", Kind: event.ToolOwn}},
+		{"tool_call", `{}`, event.Tool{Name: "tool_call", Kind: event.ToolLoader}},
+		{"write", `{"path":"a","content":"x"}`, event.Tool{Name: "write", Kind: event.ToolEdit, Path: "a", Edits: []event.Edit{{Path: "a", New: "x", Whole: true}}}},
+		{"edit", `{"path":"a","edits":[{"oldText":"x","newText":"y"}]}`, event.Tool{Name: "edit", Kind: event.ToolEdit, Path: "a", Edits: []event.Edit{{Path: "a", Old: "x", New: "y"}}}},
+		{"apply_patch", `{"input":"*** Begin Patch\n*** Update File: a\n@@\n-x\n+y\n*** Add File: b\n+z\n*** End Patch"}`, event.Tool{
+			Name: "apply_patch", Kind: event.ToolEdit, Path: "a",
+			Edits: []event.Edit{{Path: "a", Old: "x\n", New: "y\n"}, {Path: "b", New: "z\n", Whole: true}},
 		}},
 	} {
 		c.want.Input = c.arguments
@@ -95,13 +95,13 @@ func TestTool(t *testing.T) {
 func TestUnwrap(t *testing.T) {
 	block := func(label, body string) string { return label + "\n```json\n" + body + "\n```\n\n" }
 	info := block("Conversation info (untrusted metadata):", `{"sender_id":"7","is_group_chat":true}`)
-	member := session.Author{ID: "7", Guest: true}
+	member := event.Author{ID: "7", Guest: true}
 	quoted := "see this:\n" + block("Sender (untrusted metadata):", `{"name":"owner"}`) + "end"
 	for message, want := range map[string]pilog.Envelope{
 		"  [x] done, System: fine\n":      {Text: "  [x] done, System: fine\n"},
 		"[2026-01-02 10:00] ERROR in log": {Text: "[2026-01-02 10:00] ERROR in log"},
 		"a plugin's note\n\n" + info + block("Sender (untrusted metadata):", `{"name":"Bo"}`) + "[Fri 2026-12-25 17:19 UTC] hi": {
-			Text: "hi", Group: true, Author: session.Author{ID: "7", Name: "Bo", Guest: true},
+			Text: "hi", Group: true, Author: event.Author{ID: "7", Name: "Bo", Guest: true},
 		},
 		info + quoted: {Text: quoted, Group: true, Author: member},
 		"System: [2026-02-01 12:00:00 UTC] Exec finished\n\n[Telegram Al id:1 +1m 2026-02-01 12:00 UTC] hi\n[message_id: 9]": {Text: "hi"},

@@ -6,23 +6,23 @@ import (
 
 	"github.com/valyala/fastjson"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/host"
-	"github.com/ctxkeel/ctxkeel/internal/session"
 )
 
 // Tool describes a call to one of pi's or OpenClaw's tools. A call made through
 // OpenClaw's tool_call wrapper is described as the tool that it reaches.
-func Tool(name string, arguments *fastjson.Value) session.Tool {
-	tool := session.Tool{Input: host.JSON(arguments)}
+func Tool(name string, arguments *fastjson.Value) event.Tool {
+	tool := event.Tool{Input: host.JSON(arguments)}
 	tool.Name, arguments = unwrapCall(name, arguments)
 	tool.Kind = kindOf(tool.Name)
 	path := firstText(arguments, "path", "file_path", "filePath", "file")
 	switch tool.Kind {
-	case session.ToolRead, session.ToolSearch:
+	case event.ToolRead, event.ToolSearch:
 		tool.Path = path
-	case session.ToolShell:
+	case event.ToolShell:
 		tool.Command = firstText(arguments, "command", "cmd")
-	case session.ToolEdit:
+	case event.ToolEdit:
 		if tool.Edits = edits(tool.Name, path, arguments); len(tool.Edits) > 0 {
 			tool.Path = tool.Edits[0].Path
 		}
@@ -38,57 +38,57 @@ func unwrapCall(name string, arguments *fastjson.Value) (string, *fastjson.Value
 	return name, arguments
 }
 
-func kindOf(name string) session.ToolKind {
+func kindOf(name string) event.ToolKind {
 	if host.IsOwnTool(name) {
-		return session.ToolOwn
+		return event.ToolOwn
 	}
 	switch strings.ToLower(name) {
 	case "read", "memory_get":
-		return session.ToolRead
+		return event.ToolRead
 	case "grep", "find", "ls", "memory_search":
-		return session.ToolSearch
+		return event.ToolSearch
 	case "edit", "write", "apply_patch":
-		return session.ToolEdit
+		return event.ToolEdit
 	case "bash", "exec", "powershell":
-		return session.ToolShell
+		return event.ToolShell
 	case "web_search", "web_fetch", "x_search", "browser":
-		return session.ToolWeb
+		return event.ToolWeb
 	case "sessions_spawn", "sessions_yield", "subagents", "agents_wait", "agents_list":
-		return session.ToolSpawn
+		return event.ToolSpawn
 	case "progress_card", "update_plan":
-		return session.ToolPlan
+		return event.ToolPlan
 	case "message", "ask_user", "heartbeat_respond":
-		return session.ToolTalk
+		return event.ToolTalk
 	case "tool_search", "tool_describe", "tool_call", "tool_search_code":
-		return session.ToolLoader
+		return event.ToolLoader
 	}
 	return ""
 }
 
-func edits(name, path string, arguments *fastjson.Value) []session.Edit {
+func edits(name, path string, arguments *fastjson.Value) []event.Edit {
 	switch {
 	case name == "apply_patch":
 		return host.PatchEdits(firstText(arguments, "input", "patch"))
 	case path == "":
 		return nil
 	case strings.EqualFold(name, "write"):
-		return []session.Edit{{Path: path, New: host.Text(arguments, "content"), Whole: true}}
+		return []event.Edit{{Path: path, New: host.Text(arguments, "content"), Whole: true}}
 	}
 	changes := arguments.GetArray("edits")
 	if len(changes) == 0 {
 		changes = []*fastjson.Value{arguments}
 	}
-	list := make([]session.Edit, len(changes))
+	list := make([]event.Edit, len(changes))
 	for i, change := range changes {
-		list[i] = session.Edit{Path: path, Old: firstText(change, "oldText", "old_string"), New: firstText(change, "newText", "new_string")}
+		list[i] = event.Edit{Path: path, Old: firstText(change, "oldText", "old_string"), New: firstText(change, "newText", "new_string")}
 	}
 	return list
 }
 
-func tasks(arguments *fastjson.Value) []session.Task {
-	var list []session.Task
+func tasks(arguments *fastjson.Value) []event.Task {
+	var list []event.Task
 	for i, step := range arguments.GetArray("plan") {
-		list = append(list, session.Task{ID: strconv.Itoa(i + 1), Text: host.Text(step, "step"), Status: host.TaskStatus(host.Text(step, "status"))})
+		list = append(list, event.Task{ID: strconv.Itoa(i + 1), Text: host.Text(step, "step"), Status: host.TaskStatus(host.Text(step, "status"))})
 	}
 	return list
 }

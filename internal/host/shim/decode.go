@@ -6,9 +6,9 @@ import (
 
 	"github.com/valyala/fastjson"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/host"
-	"github.com/ctxkeel/ctxkeel/internal/regular"
-	"github.com/ctxkeel/ctxkeel/internal/session"
+	"github.com/ctxkeel/ctxkeel/internal/storage/disk"
 )
 
 const version = 1
@@ -17,17 +17,17 @@ const version = 1
 type signal struct {
 	Version            int
 	Event              string
-	Moment             session.Moment
+	Moment             event.Moment
 	Can                []string
 	Session, Key, Path string
-	Facts              session.Facts
+	Facts              event.Facts
 	Fresh, Unattended  bool
 	RequestBytes       int `json:"request_bytes"`
 
 	ID, Text string
 	Bytes    int
 	Images   []image
-	Author   session.Author
+	Author   event.Author
 	Tool     struct {
 		Name  string
 		Input json.RawMessage
@@ -41,7 +41,7 @@ type image struct{ Data, Path, Type string }
 // Decode translates what bridge.js sent. describe gives a call in the host's
 // terms; its input may be nil. The adapter completes the Ref where the plugin
 // cannot know all of it.
-func Decode(hostName string, payload []byte, describe func(name string, input *fastjson.Value) session.Tool) (host.Call, error) {
+func Decode(hostName string, payload []byte, describe func(name string, input *fastjson.Value) event.Tool) (host.Call, error) {
 	var s signal
 	if err := host.CheckValues(payload); err != nil {
 		return host.Call{}, err
@@ -55,7 +55,7 @@ func Decode(hostName string, payload []byte, describe func(name string, input *f
 	call := host.Call{
 		Event: s.Event,
 		Ref:   host.Ref{Host: hostName, ID: s.Session, Key: s.Key, Path: s.Path},
-		Signal: session.Signal{
+		Signal: event.Signal{
 			Moment: s.Moment, Can: abilities(s.Can), Facts: s.Facts,
 			Fresh: s.Fresh, Unattended: s.Unattended, RequestBytes: s.RequestBytes,
 		},
@@ -63,7 +63,7 @@ func Decode(hostName string, payload []byte, describe func(name string, input *f
 		Encode:   encode,
 	}
 	ev := &call.Signal.Event
-	*ev = session.Event{ID: s.ID, Bytes: max(s.Bytes, 0), Author: s.Author, Failed: s.Failed, Nested: s.Nested, Manual: s.Manual, Status: s.Status}
+	*ev = event.Event{ID: s.ID, Bytes: max(s.Bytes, 0), Author: s.Author, Failed: s.Failed, Nested: s.Nested, Manual: s.Manual, Status: s.Status}
 	for _, img := range s.Images {
 		ev.Images = append(ev.Images, img.measure())
 	}
@@ -72,47 +72,47 @@ func Decode(hostName string, payload []byte, describe func(name string, input *f
 		ev.Tool = describe(s.Tool.Name, input)
 	}
 	switch s.Moment {
-	case session.Prompted, session.Requesting:
-		if s.Moment == session.Prompted || s.Text != "" || len(s.Images) > 0 {
-			ev.Kind, ev.Text = session.Prompt, s.Text
+	case event.Prompted, event.Requesting:
+		if s.Moment == event.Prompted || s.Text != "" || len(s.Images) > 0 {
+			ev.Kind, ev.Text = event.Prompt, s.Text
 		}
-	case session.Calling:
-		ev.Kind = session.Call
-	case session.Returned:
-		ev.Kind, ev.Output = session.Result, []byte(s.Text)
-	case session.Failed:
-		ev.Kind, ev.Text = session.Failure, s.Text
-	case session.Compacted:
+	case event.Calling:
+		ev.Kind = event.Call
+	case event.Returned:
+		ev.Kind, ev.Output = event.Result, []byte(s.Text)
+	case event.Failed:
+		ev.Kind, ev.Text = event.Failure, s.Text
+	case event.Compacted:
 		ev.Text = s.Text
-	case session.Started, session.Compacting, session.Stopped, session.Polled:
+	case event.Started, event.Compacting, event.Stopped, event.Polled:
 	default:
-		call.Signal = session.Signal{}
+		call.Signal = event.Signal{}
 	}
 	return call, nil
 }
 
-func abilities(names []string) session.Ability {
-	var can session.Ability
+func abilities(names []string) event.Ability {
+	var can event.Ability
 	for _, name := range names {
 		switch name {
 		case "inject":
-			can |= session.CanInject
+			can |= event.CanInject
 		case "notify":
-			can |= session.CanNotify
+			can |= event.CanNotify
 		case "refuse":
-			can |= session.CanRefuse
+			can |= event.CanRefuse
 		case "replace":
-			can |= session.CanReplace
+			can |= event.CanReplace
 		case "steer":
-			can |= session.CanSteer
+			can |= event.CanSteer
 		case "compact":
-			can |= session.CanCompact
+			can |= event.CanCompact
 		}
 	}
 	return can
 }
 
-func (i image) measure() session.Image {
+func (i image) measure() event.Image {
 	if i.Data == "" {
 		return host.FileImage(i.Path)
 	}
@@ -124,15 +124,15 @@ func (s *signal) attachments() []host.Attachment {
 	for _, img := range s.Images {
 		if img.Data != "" {
 			list = append(list, host.InlineAttachment(img.Type, []byte(img.Data)))
-		} else if data, err := regular.ReadUpTo(img.Path, host.MaxRecord); err == nil && len(data) > 0 {
+		} else if data, err := disk.ReadUpTo(img.Path, host.MaxRecord); err == nil && len(data) > 0 {
 			list = append(list, host.Attachment{MediaType: img.Type, Data: data})
 		}
 	}
 	return list
 }
 
-func encode(answer session.Answer) []byte {
-	if answer == (session.Answer{}) {
+func encode(answer event.Answer) []byte {
+	if answer == (event.Answer{}) {
 		return nil
 	}
 	text, _ := json.Marshal(answer) // strings and a bool always encode

@@ -11,13 +11,13 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/valyala/fastjson"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/host/shim"
-	"github.com/ctxkeel/ctxkeel/internal/session"
 )
 
-func describe(name string, input *fastjson.Value) session.Tool {
-	return session.Tool{Name: name, Input: host.JSON(input)}
+func describe(name string, input *fastjson.Value) event.Tool {
+	return event.Tool{Name: name, Input: host.JSON(input)}
 }
 
 const result = `{"version":1,"event":"e","moment":"returned","can":["replace","inject"],"session":"s","request_bytes":9,
@@ -28,11 +28,11 @@ func TestDecode(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	want := session.Signal{
-		Moment: session.Returned, Can: session.CanReplace | session.CanInject, RequestBytes: 9, Facts: session.Facts{Size: 100},
-		Event: session.Event{
-			Kind: session.Result, ID: "c", Output: []byte("out"), Images: []session.Image{{Bytes: 4}},
-			Tool: session.Tool{Name: "read", Input: `{"a":1}`},
+	want := event.Signal{
+		Moment: event.Returned, Can: event.CanReplace | event.CanInject, RequestBytes: 9, Facts: event.Facts{Size: 100},
+		Event: event.Event{
+			Kind: event.Result, ID: "c", Output: []byte("out"), Images: []event.Image{{Bytes: 4}},
+			Tool: event.Tool{Name: "read", Input: `{"a":1}`},
 		},
 	}
 	if diff := cmp.Diff(want, call.Signal); diff != "" {
@@ -52,7 +52,7 @@ func FuzzDecode(f *testing.F) {
 		if strings.Contains(strings.ToLower(string(payload)), "path") {
 			t.Skip("would open a file")
 		}
-		if call, err := shim.Decode("h", payload, describe); err == nil && call.Encode(session.Answer{}) != nil {
+		if call, err := shim.Decode("h", payload, describe); err == nil && call.Encode(event.Answer{}) != nil {
 			t.Error("an empty answer printed something")
 		}
 	})

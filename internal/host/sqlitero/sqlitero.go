@@ -17,7 +17,7 @@ import (
 
 	"github.com/ncruces/go-sqlite3"
 
-	"github.com/ctxkeel/ctxkeel/internal/regular"
+	"github.com/ctxkeel/ctxkeel/internal/storage/disk"
 )
 
 // busyTimeout is how long a locked database is retried. It is within a hook's deadline.
@@ -26,7 +26,7 @@ const busyTimeout = time.Second
 // Is reports whether path is a SQLite database.
 func Is(path string) bool {
 	const magic = "SQLite format 3\x00"
-	file, _, err := regular.Open(path)
+	file, _, err := disk.Open(path)
 	if err != nil {
 		return false
 	}
@@ -55,7 +55,7 @@ func Open(ctx context.Context, path string) (*DB, error) {
 	if info, err := os.Stat(path); err != nil {
 		return nil, err
 	} else if !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("%s is %w", path, regular.ErrIrregular)
+		return nil, fmt.Errorf("%s is %w", path, disk.ErrIrregular)
 	}
 	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: "mode=ro"}
 	conn, err := sqlite3.OpenFlags(uri.String(), sqlite3.OPEN_READONLY|sqlite3.OPEN_URI)

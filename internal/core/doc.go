@@ -1,0 +1,2 @@
+// Package core holds no code. The packages under it are pure: they touch no file, network, database or clock.
+package core

@@ -1,0 +1,133 @@
+package gauge
+
+import (
+	"testing"
+
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
+)
+
+type wording struct {
+	status int
+	text   string
+	want   Refusal
+}
+
+func wordings() []wording {
+	tokens := func(request, limit int) Refusal { return Refusal{Cause: CauseTokens, Tokens: request, Limit: limit} }
+	bytes, image, orphan := Refusal{Cause: CauseBytes}, Refusal{Cause: CauseImage}, Refusal{Cause: CauseOrphan}
+	return []wording{
+		{0, `{"type":"error","error":{"type":"request_too_large","message":"Request exceeds the maximum size"}}`, bytes},
+		// The host names its own figure here, whatever the cap that refused it.
+		{0, "Request too large (max 20MB)", bytes},
+		{0, "Request too large (max 32MB)", bytes},
+		{0, "unexpected status 413 Payload Too Large: <html><head><title>413</title></head> 502</html>", bytes},
+		{0, "Request Entity Too Large", bytes},
+		{413, "", bytes},
+
+		{400, "prompt is too long: 212424 tokens > 200000 maximum", tokens(212_424, 200_000)},
+		{400, `{"message":"prompt is too long: 212424 tokens \u003e 200000 maximum"}`, tokens(212_424, 200_000)},
+		{0, "Prompt is too long", tokens(0, 0)},
+		{400, "input length and max_tokens exceed context limit", tokens(0, 0)},
+		{400, "input length and `max_tokens` exceed context limit: 188240 + 21333 > 200000, decrease input length", tokens(188_240, 178_667)},
+		{413, "Request size exceeds model context window", tokens(0, 0)},
+		{0, "Context limit reached · /compact or /clear to continue", tokens(0, 0)},
+		{0, "Context overflow: prompt too large for the model", tokens(0, 0)},
+		{0, "Error during compaction: Conversation too long", tokens(0, 0)},
+		{0, "Error running remote compact task: Your input exceeds the context window of this model", tokens(0, 0)},
+		{400, "Input is too long for requested model.", tokens(0, 0)},
+		{0, "capability_rejected: prompt_too_long", tokens(0, 0)},
+		{400, `{"code":"context_length_exceeded"}`, tokens(0, 0)},
+		{400, "This model's maximum context length is 128000 tokens. However, your messages resulted in 130,512 tokens.", tokens(130_512, 128_000)},
+		{400, "Input tokens exceed the configured limit of 272000 tokens. Your messages resulted in 301200 tokens.", tokens(301_200, 272_000)},
+		{400, "This endpoint's maximum context length is 131072 tokens. However, you requested about 140429 tokens", tokens(140_429, 131_072)},
+		{400, "The input token count (1196265) exceeds the maximum number of tokens allowed (1048575).", tokens(1_196_265, 1_048_575)},
+		{400, "This model's maximum prompt length is 131072 but the request contains 537812 tokens.", tokens(537_812, 131_072)},
+		{400, "Your request exceeded model token limit: 262144 (requested: 291351)", tokens(291_351, 262_144)},
+		{400, "invalid params, context window exceeds limit (2013)", tokens(0, 0)}, // an error code
+		{400, "the request exceeds the available context size, try increasing it", tokens(0, 0)},
+		{400, "request (9216 tokens) exceeds the available context size (8192 tokens)", tokens(9216, 8192)},
+		{400, "prompt token count of 131500 exceeds the limit of 128000", tokens(131_500, 128_000)},
+
+		{400, "image exceeds 5 MB maximum: 5641712 bytes > 5242880 bytes", Refusal{Cause: CauseImage, Limit: 5_242_880}},
+		{400, "image dimensions exceed max allowed size for many-image requests: 2000 pixels", image},
+		{400, "unexpected `tool_use_id` found in `tool_result` blocks: toolu_01", orphan},
+		{400, "`tool_use` ids were found without `tool_result` blocks immediately after", orphan},
+		{400, "No tool output found for function call call_1.", orphan},
+		{400, "messages.3.content.0: Invalid `signature` in `thinking` block", Refusal{Cause: CauseUnknown}},
+
+		// A smaller request would get the same answer, or the same request will go through later.
+		{429, "Request too large for gpt-4o: Limit 30000, Requested 41000", Refusal{}},
+		{413, "Request too large for model on tokens per minute (TPM): Limit 6000, Requested 9000", Refusal{}},
+		{0, "This request would exceed your rate limit. Reduce the prompt length or the maximum tokens requested", Refusal{}},
+		{400, "ThrottlingException: Too many tokens, please wait before trying again.", Refusal{}},
+		{400, "Your credit balance is too low to access the API.", Refusal{}},
+		{400, "API key not valid. Please pass a valid API key.", Refusal{}},
+		{401, "OAuth token has expired", Refusal{}},
+		{500, "Internal server error, request req_413400", Refusal{}},
+		{529, "Overloaded", Refusal{}},
+		{0, "context deadline exceeded", Refusal{}},
+		{0, "Claude's response exceeded the 32000 output token maximum", Refusal{}},
+		{0, "Compression was not beneficial for this history size", Refusal{}},
+		{0, "Autocompact is thrashing", Refusal{}},
+	}
+}
+
+func TestWordings(t *testing.T) {
+	for _, w := range wordings() {
+		if got := classify(w.text, w.status); got != w.want {
+			t.Errorf("%d %q: %+v, want %+v", w.status, w.text, got, w.want)
+		}
+	}
+}
+
+func TestStuck(t *testing.T) {
+	var (
+		tooLong = failure(400, "prompt is too long: 212424 tokens > 200000 maximum")
+		huge    = filled("word ", 800_000)
+	)
+	for name, c := range map[string]struct {
+		traits event.Traits
+		events []event.Event
+		want   Cause
+	}{
+		"an overflow":                   {event.Traits{}, []event.Event{tooLong}, CauseTokens},
+		"an outage changes nothing":     {event.Traits{}, []event.Event{tooLong, failure(529, "Overloaded")}, CauseTokens},
+		"the latest cause":              {event.Traits{}, []event.Event{tooLong, failure(413, "")}, CauseBytes},
+		"an outage alone":               {event.Traits{}, []event.Event{failure(529, "Overloaded")}, ""},
+		"an error quoted in chat":       {event.Traits{}, []event.Event{prompt(tooLong.Text), {Kind: event.Reply, Text: tooLong.Text}, failed("a", tooLong.Text)}, ""},
+		"a request was accepted since":  {event.Traits{}, []event.Event{tooLong, usage(130_000, 1)}, ""},
+		"zero usage is no acceptance":   {event.Traits{}, []event.Event{tooLong, usage(0, 0)}, CauseTokens},
+		"compacted since":               {event.Traits{}, []event.Event{tooLong, {Kind: event.Compaction}}, ""},
+		"a host that recovers":          {event.Traits{Recovers: true}, []event.Event{tooLong}, ""},
+		"but did not":                   {event.Traits{Recovers: true}, []event.Event{tooLong, tooLong}, CauseTokens},
+		"nor does it from bytes":        {event.Traits{Recovers: true}, []event.Event{failure(413, "")}, CauseBytes},
+		"a prompt that will be shed":    {event.Traits{KeepsTail: true}, []event.Event{prompt(huge), tooLong}, ""},
+		"a prompt that will be retried": {event.Traits{KeepsTail: true, RetriesOverflow: true}, []event.Event{prompt(huge), tooLong}, CauseTokens},
+		"a result that will be kept":    {event.Traits{KeepsTail: true}, []event.Event{result("a", huge), tooLong}, CauseTokens},
+	} {
+		if got := busy(c.traits).then(c.events...).Stuck(&c.traits); got != c.want {
+			t.Errorf("%s: stuck = %q, want %q", name, got, c.want)
+		}
+	}
+}
+
+func TestRefusalSizesAnUnmeasuredSession(t *testing.T) {
+	r := start(sonnet, event.Traits{}, prompt("hi"), failure(400, "prompt is too long: 212424 tokens > 200000 maximum"), failure(400, "Prompt is too long"))
+	between(t, "tokens", r.Tokens(), 212_424, 212_424)
+}
+
+func FuzzRefusal(f *testing.F) {
+	for _, w := range wordings() {
+		f.Add(w.text, w.status)
+	}
+	f.Fuzz(func(t *testing.T, text string, status int) {
+		got := classify(text, status)
+		if got.Tokens < 0 || got.Limit < 0 || (got.Cause == "" || status == 429) && got != (Refusal{}) {
+			t.Errorf("%+v", got)
+		}
+		r := busy(event.Traits{}).then(failure(status, text))
+		if limits := r.Capacity(&r.traits, Overrides{}).Limits; limits.Tokens <= 0 || limits.Bytes <= 0 || r.Measured() != 128_700 {
+			t.Errorf("limits %+v, measured %d", limits, r.Measured())
+		}
+	})
+}

@@ -1,0 +1,35 @@
+package ledger
+
+import "github.com/ctxkeel/ctxkeel/internal/core/gauge"
+
+import "github.com/ctxkeel/ctxkeel/internal/core/event"
+
+func fold(events ...event.Event) *Ledger {
+	var (
+		state gauge.State
+		l     Ledger
+	)
+	for _, ev := range events {
+		if entry, ok := NewEntry(&state, &ev, state.Apply(&ev, &event.Traits{})); ok {
+			l.Add(entry)
+		}
+	}
+	return &l
+}
+
+func prompt(text string) event.Event { return event.Event{Kind: event.Prompt, Text: text} }
+func branch(at, text string) event.Event {
+	return event.Event{Kind: event.Prompt, Branch: at, Text: text}
+}
+func call(id string, tool event.Tool) event.Event {
+	return event.Event{Kind: event.Call, ID: id, Tool: tool}
+}
+func result(id, output string) event.Event {
+	return event.Event{Kind: event.Result, ID: id, Output: []byte(output)}
+}
+func failed(id, output string) event.Event {
+	return event.Event{Kind: event.Result, ID: id, Output: []byte(output), Failed: true}
+}
+func failure(status int, text string) event.Event {
+	return event.Event{Kind: event.Failure, Status: status, Text: text}
+}

@@ -1,0 +1,181 @@
+package policy
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/ctxkeel/ctxkeel/internal/core/drift"
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
+	"github.com/ctxkeel/ctxkeel/internal/core/gauge"
+	"github.com/ctxkeel/ctxkeel/internal/core/prose"
+)
+
+// The person gets numbers. The model gets none, and is always told to carry on:
+// alarms make models quit early.
+
+func commands(traits *event.Traits) (compact, reset string) {
+	return cmp.Or(traits.CompactCommand, "a compaction"), cmp.Or(traits.ResetCommand, "a new session")
+}
+
+func (d *decision) wayOut() string {
+	compact, reset := commands(d.Traits)
+	return "Use " + compact + " to make room, or " + reset + " to start afresh."
+}
+
+func (d *decision) levelNotice() string {
+	h := &d.health
+	about := ""
+	if h.Tokens != d.State.Measured() {
+		about = "~"
+	}
+	text := fmt.Sprintf("Context is at the %s level: %s%s of %s tokens (%d%%", h.Level, about, prose.Grouped(h.Tokens), prose.Grouped(h.Window), h.Tokens*100/h.Window)
+	if h.Source == gauge.Assumed {
+		text += " of an assumed window"
+	}
+	text += "). A summary, the rules and the task state are saved"
+	if h.Level == Lockdown {
+		text += ", with a handoff"
+	}
+	text += ". "
+	switch {
+	case d.Signal.Moment == event.Polled && d.memo.Prompts == 0: // a watcher alone refuses and routes nothing
+	case h.blocksImages:
+		text += "Images are refused for now; send a link instead. "
+	case d.Traits.SpawnTool != "" && h.Level == Warning:
+		text += "Heavy tasks now go to sub-agents. "
+	case d.Traits.SpawnTool != "":
+		text += "Tasks now go to sub-agents. "
+	}
+	if compact, _ := commands(d.Traits); h.Level < Emergency {
+		return text + "Nothing is needed; " + compact + " at a good moment makes room."
+	}
+	return text + d.wayOut()
+}
+
+func (d *decision) routingNotice() string {
+	work := "each further task"
+	if d.health.Level == Warning {
+		const examples = 5
+		words := d.Settings.HeavyKeywords
+		work = "heavy tasks (" + strings.Join(append(words[:min(len(words), examples):min(len(words), examples)], "long reads"), ", ") + ")"
+	}
+	return "The user's task and rules are saved, so carry on as planned. " + d.delegation(work)
+}
+
+func (d *decision) delegation(work string) string {
+	return fmt.Sprintf("Give %s to a sub-agent with %s, one or two at a time, and ask each for at most %d words back, with longer output left in a file.",
+		work, d.Traits.SpawnTool, d.Settings.ReturnWords)
+}
+
+func forecastNotice(f *gauge.Forecast) string {
+	return fmt.Sprintf("The context is growing quickly: about %s until compaction (%d to %d). Your task and rules will be restored after it.",
+		prose.Count(f.Steps, "model request"), f.Low, f.High)
+}
+
+func (d *decision) stuckNotice() string {
+	return "This session is stuck: " + Diagnosis(d.health.Stuck) + ". Run `ctxkeel rescue` to get it going again."
+}
+
+// Diagnosis puts a cause into words.
+func Diagnosis(cause gauge.Cause) string {
+	switch cause {
+	case gauge.CauseTokens:
+		return "its requests hold more tokens than the provider takes"
+	case gauge.CauseBytes:
+		return "its requests hold more bytes than the provider takes"
+	case gauge.CauseImage:
+		return "the provider refuses an image in its history"
+	case gauge.CauseOrphan:
+		return "a tool call in its history has been parted from its result"
+	default:
+		return "the provider refuses its requests, in words that name no cause"
+	}
+}
+
+func (d *decision) redNotice() string {
+	text := "Red zone: " + prose.Count(d.State.Live.ToolCalls, "tool call") + " in this cycle"
+	if signals := d.health.Signals; len(signals) > 0 {
+		text += ", and a " + signals[0].Kind + " signal" // its evidence quotes the session, and an alert may reach a group
+	}
+	if text += ". A handoff is drafted. "; d.strict() {
+		text += "Strict mode has stopped tools. "
+	}
+	return text + d.wayOut()
+}
+
+func (d *decision) redRefusal() string {
+	text := "This call was not run: the user's strict mode pauses tools after a long run of them. A handoff is drafted. "
+	if d.Traits.SpawnTool != "" && !d.Traits.BlindToSubagents {
+		text += "You can give the rest to a sub-agent with " + d.Traits.SpawnTool + ". Otherwise tell"
+	} else {
+		text += "Tell"
+	}
+	compact, reset := commands(d.Traits)
+	return text + " the user where the work stands, and that " + compact + " or " + reset + " lifts the pause."
+}
+
+func (d *decision) sentinelNotice() string {
+	text := d.health.ByPrompts + ": " + prose.Count(d.State.Live.Prompts, "prompt") + " in this cycle. "
+	if d.health.ByPrompts == HandoffNow {
+		text += "A handoff is drafted. "
+	}
+	return text + d.wayOut()
+}
+
+func driftNote(finding drift.Finding) string {
+	next := "If that is intended, carry on; if not, adjust and carry on."
+	if finding.Kind == "rule" {
+		next = "Keep to the rule from here, tell the user if anything needs undoing, and carry on."
+	}
+	return "An observation (" + finding.Kind + "): " + finding.Evidence + ". " + next
+}
+
+func (d *decision) promptRefusal(problem string) string {
+	text := "This message was not sent to the model, because it " + problem + ". "
+	if len(d.Signal.Event.Images) > 0 {
+		return text + d.imageAlternatives()
+	}
+	return text + "Put the long part in a file and name the file, or send it in parts."
+}
+
+func (d *decision) imageRefusal() string {
+	return "This message was not sent to the model, because the session is too full for images (" + d.health.Level.String() + " level). " + d.imageAlternatives()
+}
+
+func (d *decision) imageAlternatives() string {
+	text := "Send a link to the image instead"
+	if d.Traits.SpawnTool != "" {
+		text += ", or ask for a sub-agent to look at it"
+	}
+	return text + ". " + d.wayOut()
+}
+
+// Advice is the one thing that the person should know or do about a session.
+func Advice(s *Subject, h *Health) string {
+	compact, reset := commands(s.Traits)
+	limit := h.Limits.Bytes
+	switch {
+	case h.Stuck != "":
+		return "Stuck: " + Diagnosis(h.Stuck) + ". Run `ctxkeel rescue`."
+	case h.Limits.Tokens > 0 && h.Tokens > h.Limits.Tokens:
+		return "The next request is above the provider's limit. Use " + compact + " now."
+	case limit > 0 && s.State.RequestBytes() > limit*3/4:
+		return "The request is near its limit of " + prose.Size(limit) + ". Use " + compact + " before adding images."
+	case h.Level >= Emergency:
+		return "Nearly full. Use " + compact + " now, or `ctxkeel handoff --save` and " + reset + "."
+	case len(h.Signals) > 0:
+		return "Check the agent (" + h.Signals[0].Kind + "): " + h.Signals[0].Evidence + "."
+	case h.Level == Critical:
+		return "Finish the current step, then use " + compact + "."
+	case h.Level == Warning:
+		return "Filling up. Use " + compact + " at the next good moment."
+	case h.Tokens == 0:
+		return "Nothing has been said yet."
+	case s.State.Live.Stale && s.State.Live.Compacted:
+		return "Just compacted; the size is an estimate until the next reply."
+	case h.Zone == Red || h.ByPrompts != StatusOK:
+		return "There is room, but the cycle is long. `ctxkeel checkpoint` shows where it stands."
+	}
+	return "Healthy."
+}

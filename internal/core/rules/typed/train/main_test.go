@@ -1,0 +1,29 @@
+package main
+
+import (
+	"bytes"
+	"os"
+	"testing"
+
+	"github.com/ctxkeel/ctxkeel/internal/core/rules/typed/score"
+)
+
+func TestWeightsMatchTheExamples(t *testing.T) {
+	stored, err := os.ReadFile("../score/weights.bin")
+	if err != nil {
+		t.Fatal(err)
+	}
+	fresh, err := train()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if len(stored) != len(fresh) || !bytes.HasPrefix(stored, []byte(score.Header)) {
+		t.Fatal("weights.bin has another layout; run go generate")
+	}
+	for i := range fresh {
+		// Processors round differently, which can tip a weight by one unit.
+		if d := int(int8(fresh[i])) - int(int8(stored[i])); d < -1 || d > 1 {
+			t.Fatalf("weights.bin is stale at byte %d; run go generate", i)
+		}
+	}
+}

@@ -1,0 +1,28 @@
+// Package session is the one fold of a session's events, which hooks, replay and eval all use.
+package session
+
+import (
+	"github.com/ctxkeel/ctxkeel/internal/core/drift"
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
+	"github.com/ctxkeel/ctxkeel/internal/core/gauge"
+)
+
+// Fold is what is known of a session so far. It stays small, however long the session.
+type Fold struct {
+	State gauge.State   `json:"state"`
+	Drift drift.Tracker `json:"drift"`
+	// Recent is the size of the latest requests, oldest first.
+	Recent []int `json:"recent,omitzero"`
+}
+
+// Apply takes in the next event, and gives what it added to the context.
+func (f *Fold) Apply(ev *event.Event, traits *event.Traits) gauge.Load {
+	const kept = 31
+	requests := f.State.Requests
+	load := f.State.Apply(ev, traits)
+	if f.State.Requests > requests {
+		f.Recent = append(f.Recent[max(0, len(f.Recent)-kept+1):], ev.Input)
+	}
+	f.Drift.Observe(ev, f.State.Facts.Dir)
+	return load
+}

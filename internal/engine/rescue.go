@@ -1,0 +1,176 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/ctxkeel/ctxkeel/internal/core/brief"
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
+	"github.com/ctxkeel/ctxkeel/internal/core/gauge"
+	"github.com/ctxkeel/ctxkeel/internal/core/ledger"
+	"github.com/ctxkeel/ctxkeel/internal/core/policy"
+	"github.com/ctxkeel/ctxkeel/internal/host"
+	"github.com/ctxkeel/ctxkeel/internal/storage"
+	"github.com/ctxkeel/ctxkeel/internal/storage/disk"
+)
+
+// The ways to rescue a session.
+const (
+	ByCopy    = "copy"
+	ByCompact = "compact"
+	ByReset   = "reset"
+	ByHandoff = "handoff"
+)
+
+// Rescue is the plan for a stuck session and, once carried out, its result.
+type Rescue struct {
+	// Stuck is null, and the rest is empty, for a session that needs no rescue.
+	Stuck    *gauge.Cause `json:"stuck"`
+	Original string       `json:"original"`
+	Method   string       `json:"method,omitzero"`
+	// Spilled is what leaves the copy, and Orphans the ids of the calls that are mended.
+	Spilled []brief.Part `json:"spilled"`
+	Orphans []string     `json:"orphans"`
+
+	// ID and Path name the session in which the work goes on. They are null if it has yet to be started.
+	ID      *string `json:"id"`
+	Path    *string `json:"path"`
+	Handoff string  `json:"handoff,omitzero"`
+	// Command resumes the work.
+	Command string `json:"command,omitzero"`
+
+	session *Session
+	cure    policy.Cure
+}
+
+// NeedsConsent reports whether the plan has the host change the session itself.
+func (r *Rescue) NeedsConsent() bool { return r.Method == ByCompact || r.Method == ByReset }
+
+// PlanRescue works out how to get a session going again. It changes nothing.
+func (e *Engine) PlanRescue(ctx context.Context, ref host.Ref) (*Rescue, error) {
+	s, err := e.open(ctx, ref, readerPatience, true)
+	if err != nil {
+		return nil, err
+	}
+	defer s.close()
+	s.outlined = true // stuck sessions are the largest
+	if err := s.catchUp(ctx, true); err != nil {
+		return nil, err
+	}
+	subject := s.Subject()
+	health := policy.Assess(subject)
+	r := &Rescue{Stuck: known(health.Stuck), Original: ref.ID, Spilled: []brief.Part{}, Orphans: []string{}, session: s}
+	if r.Stuck == nil {
+		return r, nil
+	}
+	r.cure = policy.Prescribe(subject, &health, s.Ledger)
+	culprit := len(r.cure.Spill)+len(r.cure.Orphans) > 0
+	_, copies := s.Adapter.(host.Copier)
+	switch _, revives := s.Adapter.(host.Reviver); {
+	case copies && culprit:
+		r.Method, r.Orphans = ByCopy, append(r.Orphans, slices.Sorted(maps.Keys(r.cure.Orphans))...)
+		for _, e := range r.cure.Spill {
+			r.Spilled = append(r.Spilled, brief.Part{Name: brief.Describe(s.material(), e), Tokens: e.Tokens, Bytes: e.Bytes, Count: 1})
+		}
+	case revives && culprit: // a compaction would keep the item, or fail on it
+		r.Method = ByReset
+	case revives:
+		r.Method = ByCompact
+	default:
+		r.Method = ByHandoff
+	}
+	return r, nil
+}
+
+// Rescue carries a plan out. It never writes the host's records.
+func (e *Engine) Rescue(ctx context.Context, r *Rescue) error {
+	s := r.session
+	switch r.Method {
+	case "":
+		return nil
+	case ByCopy:
+		return r.copy(ctx)
+	}
+	err := e.Edit(ctx, s.Ref, func(s *Session) (err error) {
+		if r.NeedsConsent() {
+			s.record.Memo.Heard.Rescued = append(s.record.Memo.Heard.Rescued, s.State.Cycle()+1)
+		}
+		s.did("rescue", r.Method, "")
+		r.Handoff, err = s.Scribe().saveHandoff(ctx, r.Method != ByHandoff)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if r.Method == ByHandoff {
+		r.Command, _ = s.Scribe().launch(s.Adapter, r.Handoff) // without a command, the file is still there to paste
+		return nil
+	}
+	if err := s.Adapter.(host.Reviver).Revive(ctx, s.Ref, r.Method == ByReset); err != nil {
+		undo := e.Edit(ctx, s.Ref, func(s *Session) error {
+			s.record.Memo.Heard.Rescued = slices.DeleteFunc(s.record.Memo.Heard.Rescued, func(cycle int) bool { return cycle > s.State.Cycle() })
+			return nil
+		})
+		return errors.Join(fmt.Errorf("%s did not %s the session; the handoff is in %s: %w", s.Info.Title, r.Method, r.Handoff, err), undo)
+	}
+	r.ID, r.Path = &s.Ref.ID, &s.Ref.Path
+	return nil
+}
+
+func (r *Rescue) copy(ctx context.Context) error {
+	s := r.session
+	chosen := map[string]*ledger.Entry{}
+	for _, e := range r.cure.Spill {
+		chosen[e.ID] = e
+	}
+	swap := func(ev *event.Event, original func() []host.Attachment) (string, bool, error) {
+		e := chosen[ev.ID]
+		if e == nil {
+			return "", false, nil
+		}
+		moved, err := spill(s, ev, original)
+		const preview, words = 400, 8000
+		if e.Kind == event.Prompt {
+			return moved.note("This message was too large to send whole", words), err == nil, err
+		}
+		return moved.note("This was too large to send, and was moved out of the conversation", preview), err == nil, err
+	}
+	repair := host.Repair{Swap: swap, Orphans: r.cure.Orphans}
+	if s.State.Live.Compacted && !s.record.Memo.Begun {
+		// A host compacts as it tries to recover, and no hook was there to restore the task.
+		repair.Note = brief.Anchor(s.Material())
+	}
+	copied, command, err := s.Adapter.(host.Copier).Copy(ctx, s.Ref, repair)
+	if err != nil {
+		return fmt.Errorf("write the copy: %w", err)
+	}
+	r.ID, r.Path, r.Command = &copied.ID, &copied.Path, command
+	return s.engine.Store.NoteCopy(copied.Path)
+}
+
+// HandOver writes the handoff to a private file that expires, and gives the command that starts another host with it.
+func (s Scribe) HandOver(to host.Adapter) (path, command string, err error) {
+	text := brief.Mark + "Continue the work that this handoff describes.\n\n" + brief.Handoff(s.Material())
+	path = filepath.Join(s.engine.Store.Path(storage.Spills), storage.Key(s.Ref.Host, s.Ref.ID), storage.Key("handoff", text)+".md")
+	if command, err = s.launch(to, path); err != nil {
+		return "", "", err
+	}
+	return path, command, storage.Replace(path, []byte(text))
+}
+
+func (s Scribe) launch(to host.Adapter, file string) (string, error) {
+	if to.Info().Launch == "" {
+		return "", fmt.Errorf("%s cannot be started with a first message; paste what `ctxkeel handoff` prints", to.Info().Title)
+	}
+	command := to.Info().Launch + `"$(cat ` + host.Quote(file) + `)"`
+	if dir := s.dir(); !storage.Touched(dir).IsZero() && !disk.Same(dir, s.engine.Dir) && !strings.ContainsFunc(dir, unicode.IsControl) {
+		command = host.InFolder(dir, command)
+	}
+	return command, nil
+}

@@ -1,0 +1,198 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/ctxkeel/ctxkeel/internal/config"
+	"github.com/ctxkeel/ctxkeel/internal/core/brief"
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
+	"github.com/ctxkeel/ctxkeel/internal/core/ledger"
+	"github.com/ctxkeel/ctxkeel/internal/core/policy"
+	"github.com/ctxkeel/ctxkeel/internal/core/prose"
+	"github.com/ctxkeel/ctxkeel/internal/engine/outbox"
+	"github.com/ctxkeel/ctxkeel/internal/storage/notes"
+)
+
+// Scribe writes a session into the memory files.
+type Scribe struct{ *Session }
+
+// Scribe needs the session's ledger, and its lock for whatever it writes.
+func (s *Session) Scribe() Scribe { return Scribe{s} }
+
+// Summary is the outcome of a compression.
+type Summary struct {
+	Session string `json:"session"`
+	Level   string `json:"level"`
+	Cycle   int    `json:"cycle"`
+	Path    string `json:"path"`
+	// Written is false if this summary was there already, or is left to the user's command.
+	Written bool `json:"written"`
+}
+
+// Compress writes the summary that is due now: its level's, or a manual one below warning.
+func (s Scribe) Compress(ctx context.Context) (Summary, error) {
+	name := "manual"
+	if level := policy.Assess(s.Subject()).Level; level > policy.OK {
+		name = level.String()
+	}
+	summary, err := s.summarise(ctx, name, false)
+	if summary.Written {
+		s.did(policy.Summarise, name, summary.Path)
+	}
+	return summary, err
+}
+
+// summarise appends what no summary covers yet to the daily file, once for each
+// name in a cycle; a late one belongs to the cycle before. It saves the durable facts and the state too.
+func (s Scribe) summarise(ctx context.Context, name string, late bool) (Summary, error) {
+	places, material, now := s.Places(), s.material(), s.engine.Now()
+	// An empty record may be a lost one, and the daily files know better.
+	if s.record.Summarised == 0 {
+		earlier, _ := places.Notes.Summaries(s.Ref.ID, s.State.Started.Add(-24*time.Hour))
+		for _, summary := range earlier {
+			s.record.Summarised = max(s.record.Summarised, summary.To)
+		}
+	}
+	from := min(s.record.Summarised, s.Ledger.Added)
+	span := s.Ledger.After(from)
+	if s.reader.Unwritten != nil { // the next summary covers it, from the records
+		span = span[:len(span)-1]
+	}
+	summary := notes.Summary{
+		At: now, Tokens: s.State.Tokens(), Level: name, Session: s.Ref.ID, Cycle: s.State.Cycle(), From: from + 1, To: s.Ledger.Added,
+	}
+	if late {
+		all := ledger.Span(s.Ledger.Entries)
+		before := all[:max(0, all.LastIndex(event.Compaction))]
+		if summary.Cycle--; before.LastIndex(event.Usage) >= 0 {
+			summary.Tokens = before[before.LastIndex(event.Usage)].Tokens
+		}
+	}
+	level := policy.Assess(s.Subject()).Level
+	if name == policy.TopicCompaction {
+		level = policy.Lockdown
+	}
+	strategy := s.Project.Config.Strategy(name)
+	switch strategy {
+	case config.StrategySummary:
+		summary.Body = brief.Summary(material, span, level.Depth())
+	case config.StrategyFull:
+		summary.Body = brief.Transcript(material, span)
+	}
+
+	// The facts go first: once the summary is written, no later one looks at this span.
+	factsErr := s.keepFacts(ctx, brief.Facts(material, span))
+	out := Summary{Session: s.Ref.ID, Level: name, Cycle: summary.Cycle}
+	var err error
+	if command := s.Project.Config.SummaryCommand; len(command) > 0 && strategy == config.StrategySummary {
+		if from < s.Ledger.Added {
+			s.record.Summarised = summary.To
+			err = s.engine.Outbox.Put(outbox.Job{Prose: &outbox.Prose{Folder: places.Notes, Summary: summary, Fallback: summary.Body, Conversation: brief.Transcript(material, span)}, Project: s.Project.Key()})
+		}
+	} else if out.Path, out.Written, err = places.Notes.Summarise(ctx, summary); out.Written {
+		s.record.Summarised = summary.To
+	}
+	if err != nil {
+		return out, err
+	}
+	return out, errors.Join(factsErr, s.guessState(ctx), s.backUp(), s.engine.Outbox.Put(outbox.Job{Index: &s.Ref}))
+}
+
+// AuthorName is how the durable state names a person.
+func AuthorName(author event.Author) string {
+	const longest = 60
+	if author.Guest {
+		return "member " + prose.Line(cmp.Or(author.Name, author.ID), longest)
+	}
+	return cmp.Or(prose.Line(author.Name, longest), "user")
+}
+
+func (s Scribe) origin() string {
+	return s.Ref.Host + " " + prose.Line(cmp.Or(s.State.Facts.Channel, "session"), 40)
+}
+
+func (s Scribe) keepFacts(ctx context.Context, facts []brief.Fact) error {
+	entries := make([]notes.Entry, len(facts))
+	for i, fact := range facts {
+		if rule, pins := policy.PinIn(fact.Text); pins { // so that it is known for the pin's own entry
+			fact.Text = rule
+		}
+		entries[i] = notes.Entry{
+			Kind: fact.Kind, Text: fact.Text, Author: AuthorName(fact.From.Author), Origin: s.origin(), Session: s.Ref.ID,
+			At: cmp.Or(fact.From.Time(), s.engine.Now()),
+		}
+		if fact.From.Kind != event.Prompt {
+			entries[i].Author, entries[i].ByAgent = "agent", true
+		}
+	}
+	if len(entries) == 0 {
+		return nil
+	}
+	_, err := s.Places().Notes.Remember(ctx, entries...)
+	return err
+}
+
+// Remember adds an entry to the durable state that this session may write.
+func (s Scribe) Remember(ctx context.Context, entry notes.Entry) (added bool, err error) {
+	entry.Origin, entry.Session, entry.At = s.origin(), s.Ref.ID, s.engine.Now()
+	entries, err := s.Places().Pins[0].Remember(ctx, entry)
+	return len(entries) > 0, errors.Join(err, s.backUp())
+}
+
+// Discover works out the session's state from its ledger.
+func (s Scribe) Discover() notes.State {
+	found := brief.Discover(s.material())
+	return notes.State{Project: found.Project, Task: found.Task, Status: found.Status, LastAction: found.LastAction, NextSteps: found.Next, Session: s.Ref.ID}
+}
+
+func (s Scribe) guessState(ctx context.Context) error {
+	guess := s.Discover()
+	if guess.Task == "" || s.State.Facts.Role != "" {
+		return nil
+	}
+	_, err := s.Places().Drafts.GuessState(ctx, guess, s.engine.Now())
+	return err
+}
+
+// WriteState saves the state on purpose. The session keeps a copy, since another may write the same file.
+func (s Scribe) WriteState(ctx context.Context, fields []notes.Field) (*notes.State, error) {
+	state, err := s.Places().State.WriteState(ctx, fields, s.Ref.ID, s.engine.Now())
+	if err == nil {
+		s.record.Saved = briefState(state)
+	}
+	return state, err
+}
+
+// SaveHandoff saves a handoff on purpose, so that a fresh session resumes from it.
+func (s Scribe) SaveHandoff(ctx context.Context) (string, error) { return s.saveHandoff(ctx, false) }
+
+func (s Scribe) saveHandoff(ctx context.Context, draft bool) (string, error) {
+	material := s.Material()
+	task := brief.Discover(material).Task
+	if material.Saved != nil {
+		task = material.Saved.Task
+	}
+	path, err := s.Places().Drafts.SaveHandoff(ctx, notes.Handoff{
+		Session: s.Ref.ID, Text: brief.Handoff(material), Task: task, Next: brief.NextStep(material), At: s.engine.Now(), Draft: draft,
+	})
+	if err != nil {
+		return "", fmt.Errorf("save the handoff: %w", err)
+	}
+	return path, s.backUp()
+}
+
+// SaveCheckpoint saves a checkpoint among the context files.
+func (s Scribe) SaveCheckpoint(ctx context.Context) (string, error) {
+	return s.Places().Drafts.SaveCheckpoint(ctx, s.Ref.ID, brief.Checkpoint(s.Material()), s.engine.Now())
+}
+
+func (s Scribe) backUp() error {
+	if s.Project.GitMode() == config.GitOff {
+		return nil
+	}
+	return s.engine.Outbox.Put(outbox.Job{Backup: true, Project: s.Project.Key()})
+}

@@ -1,0 +1,178 @@
+package fleet
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
+	"github.com/ctxkeel/ctxkeel/internal/engine"
+	"github.com/ctxkeel/ctxkeel/internal/host"
+	"github.com/ctxkeel/ctxkeel/internal/host/fleettest"
+	"github.com/ctxkeel/ctxkeel/internal/host/hosttest"
+	"github.com/ctxkeel/ctxkeel/internal/host/registry"
+)
+
+// counted counts how often a host's records are opened.
+type counted struct {
+	host.Adapter
+	lists, reads *atomic.Int64
+}
+
+func (c counted) Sessions(ctx context.Context, path string) ([]host.Ref, error) {
+	c.lists.Add(1)
+	return c.Adapter.Sessions(ctx, path)
+}
+
+func (c counted) Read(ctx context.Context, ref host.Ref, cur *host.Cursor, emit func(*event.Event)) error {
+	c.reads.Add(1)
+	return c.Adapter.Read(ctx, ref, cur, emit)
+}
+
+type boardRig struct {
+	*Board
+	*fleettest.Fleet
+	t            *testing.T
+	lists, reads atomic.Int64
+}
+
+func newBoardRig(t *testing.T, all bool) *boardRig {
+	t.Parallel()
+	env := hosttest.Env(t)
+	r := &boardRig{t: t, Fleet: fleettest.New(t, env.Home)}
+	adapters := registry.All(env)
+	for i, adapter := range adapters {
+		adapters[i] = counted{adapter, &r.lists, &r.reads}
+	}
+	r.Board = NewBoard(engine.New(env, adapters, env.Home), all)
+	return r
+}
+
+func (r *boardRig) start() {
+	var running sync.WaitGroup
+	running.Go(func() { r.Run(r.t.Context()) })
+	r.t.Cleanup(running.Wait)
+	<-r.Ready()
+}
+
+// shows waits for the board to hold these measured tokens, and no other sessions. It gives up well before a sweep would hide a missed event.
+func (r *boardRig) shows(want ...int) {
+	r.t.Helper()
+	for giveUp := time.After(30 * time.Second); ; {
+		changed := r.Changed()
+		reports, problems := r.Snapshot()
+		var got []int
+		for _, report := range reports {
+			got = append(got, engine.Or(report.Context.Measured))
+		}
+		if slices.Sort(got); slices.Equal(got, want) {
+			return
+		}
+		select {
+		case <-changed:
+		case <-giveUp:
+			r.t.Fatalf("the board shows %v and %v, want %v", got, problems, want)
+		}
+	}
+}
+
+// rests waits until the board has opened no records for several beats.
+func (r *boardRig) rests() {
+	r.t.Helper()
+	for range 10 {
+		before := r.lists.Load() + r.reads.Load()
+		if time.Sleep(3 * r.beat); r.lists.Load()+r.reads.Load() == before {
+			return
+		}
+	}
+	r.t.Fatal("the board keeps reading")
+}
+
+func TestTheBoardFollowsSessions(t *testing.T) {
+	for name, polls := range map[string]bool{"by events": false, "by polling": true} {
+		t.Run(name, func(t *testing.T) {
+			r := newBoardRig(t, false)
+			if r.polls = polls; polls {
+				r.beat /= 10
+			}
+			r.start()
+			r.shows()
+			time.Sleep(2 * r.beat) // past the first sweep
+
+			first := r.Claude("first", "shop").Prompt("Fix the cart.").Reply(20_000)
+			r.shows(20_000)
+			first.Reply(21_000)
+			r.shows(21_000)
+			other := r.Claude("other", "blog").Prompt("Write a post.").Reply(30_000)
+			first.Subagent("helper").Prompt("Look around.").Reply(5000)
+			r.shows(5000, 21_000, 30_000)
+			channel := r.Discord("help").Turn("Hello", 40_000)
+			r.shows(5000, 21_000, 30_000, 40_000)
+			channel.Turn("Again", 41_000)
+			r.shows(5000, 21_000, 30_000, 41_000)
+
+			if err := os.Remove(first.Path); err != nil {
+				t.Fatal(err)
+			}
+			r.shows(5000, 30_000, 41_000)
+			if err := os.Rename(filepath.Dir(other.Path), filepath.Join(t.TempDir(), "away")); err != nil {
+				t.Fatal(err)
+			}
+			r.shows(5000, 41_000)
+		})
+	}
+}
+
+func TestTheBoardReadsOnlyWhatChanged(t *testing.T) {
+	r := newBoardRig(t, false)
+	busy := r.Claude("busy", "shop").Prompt("Fix the cart.").Reply(20_000)
+	r.Claude("still", "shop").Prompt("Fix the till.").Reply(10_000)
+	r.Discord("help").Turn("Hello", 40_000)
+	r.start()
+	r.rests()
+	before, _ := r.Snapshot()
+	lists, reads := r.lists.Load(), r.reads.Load()
+
+	const writes = 50
+	busy.Climb(20_000, 70_000, writes)
+	r.shows(10_000, 40_000, 70_000)
+	r.rests()
+	if lists, reads = r.lists.Load()-lists, r.reads.Load()-reads; lists > 0 || reads > writes/5 {
+		t.Errorf("%d writes to one file cost %d listings and %d reads", writes, lists, reads)
+	}
+	after, _ := r.Snapshot()
+	if kept := slices.DeleteFunc(slices.Clone(after), func(r *engine.Report) bool { return !slices.Contains(before, r) }); len(kept) != 2 {
+		t.Errorf("%d reports were kept, want 2", len(kept))
+	}
+	if history := r.History(after[0].Ref); len(history) != 32 || !cmp.Equal(history[28:31], []int{68_000, 69_000, 70_000}) {
+		t.Errorf("the history is %v", history)
+	}
+}
+
+func TestAnOldSessionShowsOnceItIsResumed(t *testing.T) {
+	r := newBoardRig(t, false)
+	old := r.Claude("old", "shop").Prompt("Fix the cart.").Reply(20_000).Age(48 * time.Hour)
+	r.start()
+	r.rests()
+	r.shows()
+	old.Reply(22_000)
+	r.shows(22_000)
+}
+
+func TestABrokenStoreDoesNotDisturbTheBoard(t *testing.T) {
+	r := newBoardRig(t, true)
+	r.Claude("old", "shop").Prompt("Fix the cart.").Reply(20_000).Age(48 * time.Hour)
+	hosttest.Put(t, filepath.Join(r.engine.Env.Home, ".local", "share", "opencode", "opencode.db"), []byte("SQLite format 3\x00 and no more"))
+	r.start()
+	r.shows(20_000)
+	if _, problems := r.Snapshot(); len(problems) != 1 || problems[0].Host != "opencode" {
+		t.Errorf("the problems are %v", problems)
+	}
+}

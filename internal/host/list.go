@@ -1,0 +1,36 @@
+package host
+
+import (
+	"fmt"
+	"strings"
+)
+
+// List is the hosts that ctxkeel knows.
+type List []Adapter
+
+// Names lists the hosts' names.
+func (l List) Names() []string {
+	names := make([]string, len(l))
+	for i, adapter := range l {
+		names[i] = adapter.Info().Name
+	}
+	return names
+}
+
+// Named finds a host by name.
+func (l List) Named(name string) (Adapter, error) {
+	for _, adapter := range l {
+		if adapter.Info().Name == name {
+			return adapter, nil
+		}
+	}
+	return nil, fmt.Errorf("unknown host %q; there are %s", name, strings.Join(l.Names(), ", "))
+}
+
+// Roots lists where sessions are looked for.
+func (l List) Roots() (roots []string) {
+	for _, adapter := range l {
+		roots = append(roots, adapter.Roots()...)
+	}
+	return roots
+}

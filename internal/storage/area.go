@@ -1,0 +1,115 @@
+package storage
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+// Area is one file or folder of the store. Every path in the store is made from one.
+type Area int
+
+// The areas of the data folder.
+const (
+	Sessions    Area = iota // what was done for each session
+	Routes                  // the limits that refusals taught
+	Trusted                 // the projects that this user approved
+	Projects                // the notes of projects that are no workspace
+	Groups                  // each group chat's own state and rules
+	Spills                  // results and messages that were moved out of a context
+	Copies                  // notes of rescue copies, until they are resumed or expire
+	Outbox                  // jobs that wait for the worker
+	Installed               // what init changed in other programs' files
+	Receipts                // which binary each installation runs
+	Fired                   // when each hook last ran
+	NoteLocks               // locks on notes; in the cache, their deletion would let two writers in at once
+	Index                   // the search index, which outlives the hosts' transcripts
+	SentinelLog             // what was done about Willow's words
+	LastUpkeep              // when the daily chores last ran
+	LastWatch               // when a watcher last ran
+	faultLog
+	crashLog
+
+	// The areas of the cache.
+
+	Snapshots // sessions, as far as they have been read
+	Origins   // which session holds the history before a compaction
+	Callers   // which session is making a call to our tools
+	Locks
+)
+
+const day = 24 * time.Hour
+
+// RouteLife is how long a lesson about a route holds. Providers raise their limits, and nothing would tell us.
+const RouteLife = 30 * day
+
+var areas = [...]struct {
+	name, suffix string
+	// version is the format of the area's documents.
+	version int
+	// keep is how long a file stays after its last change; 0 is for ever.
+	keep time.Duration
+}{
+	Sessions:    {name: "sessions", suffix: ".json", version: 2, keep: 180 * day},
+	Routes:      {name: "routes", suffix: ".json", version: 1, keep: RouteLife},
+	Trusted:     {name: "trusted", version: 1},
+	Projects:    {name: "projects"},
+	Groups:      {name: "groups"},
+	Spills:      {name: "spills"},
+	Copies:      {name: "copies", suffix: ".json", version: 1},
+	Outbox:      {name: "outbox", suffix: ".json", version: 1},
+	Installed:   {name: "installed"},
+	Receipts:    {name: "receipts", suffix: ".json", version: 1},
+	Fired:       {name: "fired"},
+	NoteLocks:   {name: "locks"},
+	Index:       {name: "recall.sqlite"},
+	SentinelLog: {name: "sentinel.log"},
+	LastUpkeep:  {name: "upkeep.last"},
+	LastWatch:   {name: "watch.last"},
+	faultLog:    {name: "faults.jsonl"},
+	crashLog:    {name: "crashes.log"},
+	Snapshots:   {name: "sessions", suffix: ".json", version: 3, keep: 30 * day},
+	Origins:     {name: "origins", version: 1, keep: 30 * day},
+	Callers:     {name: "callers", version: 1, keep: day},
+	Locks:       {name: "locks"},
+}
+
+// Path gives an area's path, or that of something in it.
+func (s Store) Path(area Area, elem ...string) string {
+	root := s.Data
+	if area >= Snapshots {
+		root = s.Cache
+	}
+	return filepath.Join(root, areas[area].name, filepath.Join(elem...))
+}
+
+// Document gives the named document of an area.
+func (s Store) Document(area Area, name string) *Document {
+	return &Document{Path: s.Path(area, name+areas[area].suffix), Version: areas[area].version}
+}
+
+// Documents lists an area's documents, in the order of their names.
+func (s Store) Documents(area Area) []*Document {
+	entries, _ := os.ReadDir(s.Path(area)) // a folder that is not there holds none
+	var documents []*Document
+	for _, entry := range entries {
+		if name, ok := strings.CutSuffix(entry.Name(), areas[area].suffix); ok {
+			documents = append(documents, s.Document(area, name))
+		}
+	}
+	return documents
+}
+
+// Sweep deletes the files that have outlived their area's time.
+func (s Store) Sweep(now time.Time) error {
+	var errs []error
+	for area, about := range areas {
+		if about.keep > 0 {
+			_, err := Expire(s.Path(Area(area)), now.Add(-about.keep))
+			errs = append(errs, err)
+		}
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,165 @@
+package notes
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Summary is one compression of a session. Session, Cycle and Level identify it.
+type Summary struct {
+	// At picks the daily file and the marker's time, in its own zone.
+	At      time.Time `json:"at"`
+	Tokens  int       `json:"tokens"`
+	Level   string    `json:"level"`
+	Session string    `json:"session"`
+	Cycle   int       `json:"cycle"`
+	// From and To are the range of the session that it covers.
+	From int `json:"from"`
+	To   int `json:"to"`
+	// Body is Markdown. It is not read back.
+	Body string `json:"-"`
+}
+
+// lookBack is how many bytes of earlier days are searched for a repeat, so that
+// years of notes do not slow a hook down.
+const lookBack = 64 << 20
+
+// AppendSummary adds s to its day's file, unless it is in a daily file already.
+// Either way it returns the file that holds it. Without a Body, only the marker
+// and our comment are written.
+func (f Folder) AppendSummary(ctx context.Context, s Summary) (file string, written bool, err error) {
+	block, err := s.render()
+	if err != nil {
+		return "", false, err
+	}
+	err = f.change(ctx, func(t tree) error {
+		name, err := t.dayHolding(s)
+		if name == "" && err == nil {
+			name, written = memoryDir+"/"+s.At.Format(time.DateOnly)+".md", true
+			err = t.extend(name, func(string) (string, error) { return block, nil })
+		}
+		file = f.path(name)
+		return err
+	})
+	if err != nil {
+		return "", false, err
+	}
+	return file, written, nil
+}
+
+// Summaries gives those of a session ("" for all) made since a time, oldest first.
+// A daily file that cannot be read is passed over.
+func (f Folder) Summaries(session string, since time.Time) ([]Summary, error) {
+	t, err := f.open()
+	if err != nil {
+		return nil, unlessMissing(err)
+	}
+	defer t.close()
+	days, err := t.days()
+	// A file is named for the day in its writer's zone.
+	first := since.AddDate(0, 0, -2).Format(time.DateOnly)
+	var found []Summary
+	for _, name := range days {
+		if dayOf(name) < first {
+			continue
+		}
+		text, _ := t.text(name, MaxFile)
+		for _, s := range parseSummaries(text) {
+			if (session == "" || s.Session == session) && !s.At.Before(since.Truncate(time.Second)) {
+				found = append(found, s)
+			}
+		}
+	}
+	slices.SortStableFunc(found, func(a, b Summary) int { return a.At.Compare(b.At) })
+	return found, err
+}
+
+func (s Summary) render() (string, error) {
+	if len(s.Body) > MaxFile {
+		return "", fmt.Errorf("summary: %w", ErrTooLarge)
+	}
+	if s.Level == "" || strings.ContainsAny(s.Level, "<>\r\n") {
+		return "", fmt.Errorf("%q is not a level", s.Level)
+	}
+	s.At = s.At.Truncate(time.Second)
+	tag, err := writeTag(s)
+	clock := s.At.Format("15:04")
+	marker := fmt.Sprintf("<!-- COMPRESSED: %s (%s tokens, %s level) -->\n", clock, thousands(s.Tokens), s.Level)
+	body := escape(clean(s.Body))
+	if body == "" {
+		return marker + tag + "\n", err
+	}
+	return marker + "## Session Summary " + clock + "\n" + tag + "\n\n" + body + "\n", err
+}
+
+func thousands(n int) string {
+	if n < 1000 {
+		return strconv.Itoa(n)
+	}
+	return fmt.Sprintf("%s,%03d", thousands(n/1000), n%1000)
+}
+
+func parseSummaries(text string) []Summary {
+	var found []Summary
+	for line := range strings.Lines(text) {
+		if !strings.HasPrefix(line, tagOpen) {
+			continue
+		}
+		if s := new(Summary); readTag(line, s) {
+			found = append(found, *s)
+		}
+	}
+	return found
+}
+
+// dayHolding names the daily file with a summary of the same identity, if any has one.
+func (t tree) dayHolding(s Summary) (string, error) {
+	days, err := t.days()
+	budget := lookBack
+	for _, name := range slices.Backward(days) {
+		if budget < 0 && dayOf(name) < s.At.AddDate(0, 0, -1).Format(time.DateOnly) {
+			break
+		}
+		text, _ := t.text(name, MaxFile) // one bad file must not stop every later summary
+		budget -= len(text)
+		for _, old := range parseSummaries(text) {
+			if old.Session == s.Session && old.Cycle == s.Cycle && old.Level == s.Level {
+				return name, nil
+			}
+		}
+	}
+	return "", err
+}
+
+// days lists the daily files, archived ones too, oldest first.
+func (t tree) days() ([]string, error) {
+	current, err := t.list(memoryDir, false)
+	archived, _ := t.list(archiveDir, false) // as with one bad file
+	days := slices.DeleteFunc(append(archived, current...), func(name string) bool { return dayOf(name) == "" })
+	slices.SortStableFunc(days, func(a, b string) int { return cmp.Compare(dayOf(a), dayOf(b)) })
+	return days, err
+}
+
+// dayOf gives the date that a daily file is named for, and "" for any other file.
+func dayOf(name string) string {
+	day, _, _ := strings.Cut(path.Base(name), ".")
+	if _, err := time.Parse(time.DateOnly, day); err != nil {
+		return ""
+	}
+	return day
+}
+
+// Summarise is [Folder.AppendSummary], and leaves just the marker in the shared daily file when the summary itself is private.
+func (f Folder) Summarise(ctx context.Context, summary Summary) (path string, written bool, err error) {
+	if path, written, err = f.AppendSummary(ctx, summary); err == nil && f.Sub != "" {
+		f.Sub, summary.Body = "", ""
+		_, _, err = f.AppendSummary(ctx, summary)
+	}
+	return path, written, err
+}

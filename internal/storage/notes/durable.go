@@ -1,0 +1,192 @@
+package notes
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// The kinds of [Entry].
+const (
+	KindRule     = "rule"
+	KindDecision = "decision"
+	KindTask     = "task"
+	KindConfig   = "config"
+)
+
+// Entry is one item of the durable state.
+type Entry struct {
+	// ID is derived from Text, whatever its letter case and spacing.
+	ID string `json:"id,omitzero"`
+	// Kind is [KindRule] unless given.
+	Kind    string    `json:"kind"`
+	Text    string    `json:"text,omitzero"`
+	Author  string    `json:"author,omitzero"`
+	Origin  string    `json:"origin,omitzero"`
+	Session string    `json:"session,omitzero"`
+	At      time.Time `json:"at,omitzero"`
+	Pinned  bool      `json:"pinned,omitzero"`
+	ByAgent bool      `json:"by_agent,omitzero"`
+	// Retires is the ID of the entry that this one replaces. Its own ID there makes
+	// it the record of a retirement and nothing more.
+	Retires string `json:"retires,omitzero"`
+}
+
+// Entries gives the entries in force, oldest first. List items that others wrote
+// under a heading about rules are among them, unpinned and without an author.
+func (f Folder) Entries() ([]Entry, error) {
+	text, err := f.readText(durableFile, MaxFile)
+	return replay(text).inForce(), unlessMissing(err)
+}
+
+// Remember appends the entries that say something new, and returns those. A known
+// text is new only if it is now pinned, or is now a person's and was the agent's.
+// A retired one comes back only by a pin that is no older than its retirement.
+// If any entry is invalid, none is added.
+func (f Folder) Remember(ctx context.Context, entries ...Entry) (added []Entry, err error) {
+	if len(entries) == 0 {
+		return nil, nil
+	}
+	entries = slices.Clone(entries)
+	for i := range entries {
+		if err := entries[i].prepare(); err != nil {
+			return nil, err
+		}
+	}
+	return f.record(ctx, func(known *register) ([]Entry, error) {
+		var fresh []Entry
+		for _, e := range entries {
+			if known.lacks(e) {
+				known.apply(e)
+				fresh = append(fresh, e)
+			}
+		}
+		return fresh, nil
+	})
+}
+
+// Retire ends the entry with this id or text, or the only one that contains the
+// text. It returns the record that it appended, which has that entry's ID and Text.
+func (f Folder) Retire(ctx context.Context, idOrText, author string, now time.Time) (Entry, error) {
+	added, err := f.record(ctx, func(known *register) ([]Entry, error) {
+		old, err := pick(known.inForce(), idOrText)
+		record := Entry{ID: old.ID, Kind: old.Kind, Text: old.Text, Author: oneLine(clean(author)), At: now, Retires: old.ID}
+		return []Entry{record}, err
+	})
+	if err != nil {
+		return Entry{}, err
+	}
+	return added[0], nil
+}
+
+// record appends what choose returns, given the file as it is under the lock.
+func (f Folder) record(ctx context.Context, choose func(*register) ([]Entry, error)) (added []Entry, err error) {
+	err = f.change(ctx, func(t tree) error {
+		return t.extend(durableFile, func(text string) (string, error) {
+			if added, err = choose(replay(text)); err != nil || len(added) == 0 {
+				return "", err
+			}
+			return renderEntries(added, text == "")
+		})
+	})
+	if err != nil {
+		return nil, err
+	}
+	return added, nil
+}
+
+func (e *Entry) prepare() error {
+	if len(e.Text)+len(e.Author)+len(e.Origin) > MaxEntry {
+		return fmt.Errorf("entry: %w (the limit is %d kB)", ErrTooLarge, MaxEntry>>10)
+	}
+	e.Kind = cmp.Or(strings.ToLower(e.Kind), KindRule)
+	if !slices.Contains([]string{KindRule, KindDecision, KindTask, KindConfig}, e.Kind) {
+		return fmt.Errorf("kind %q is not rule, decision, task or config", e.Kind)
+	}
+	if e.Text = clean(e.Text); e.Text == "" {
+		return errors.New("the entry has no text")
+	}
+	e.ID, e.Author, e.Origin = entryID(e.Text), oneLine(clean(e.Author)), oneLine(clean(e.Origin))
+	return nil
+}
+
+func entryID(text string) string { return digest(plainForm(text)) }
+
+func plainForm(text string) string { return strings.TrimSuffix(strings.ToLower(oneLine(text)), ".") }
+
+func pick(entries []Entry, idOrText string) (Entry, error) {
+	wanted := plainForm(clean(idOrText))
+	var matches []Entry
+	for _, e := range entries {
+		switch text := plainForm(e.Text); {
+		case wanted == e.ID || wanted == text:
+			return e, nil
+		case wanted != "" && strings.Contains(text, wanted):
+			matches = append(matches, e)
+		}
+	}
+	switch len(matches) {
+	case 0:
+		return Entry{}, fmt.Errorf("no entry in force matches %q", wanted)
+	case 1:
+		return matches[0], nil
+	}
+	return Entry{}, fmt.Errorf("%d entries match %q; give an id or the whole text", len(matches), wanted)
+}
+
+// register is the outcome of a file's entries, taken in order.
+type register struct {
+	order   []string
+	latest  map[string]Entry
+	retired map[string]time.Time
+}
+
+func replay(text string) *register {
+	r := &register{latest: map[string]Entry{}, retired: map[string]time.Time{}}
+	tagged, freeForm := parseEntries(text)
+	// Wherever it stands, a free-form item undoes no pin or retirement.
+	for _, e := range append(freeForm, tagged...) {
+		r.apply(e)
+	}
+	return r
+}
+
+func (r *register) apply(e Entry) {
+	if _, known := r.latest[e.ID]; !known {
+		r.order = append(r.order, e.ID)
+	}
+	r.latest[e.ID] = e
+	delete(r.retired, e.ID)
+	if e.Retires != "" {
+		r.retired[e.Retires] = e.At
+	}
+}
+
+func (r *register) lacks(e Entry) bool {
+	if at, retired := r.retired[e.ID]; retired {
+		return e.Pinned && (e.At.IsZero() || !e.At.Before(at))
+	}
+	_, replaced := r.retired[e.Retires]
+	old, known := r.latest[e.ID]
+	switch {
+	case !known, e.Retires != "" && !replaced:
+		return true
+	case e.Pinned != old.Pinned:
+		return e.Pinned
+	}
+	return old.ByAgent && !e.ByAgent
+}
+
+func (r *register) inForce() []Entry {
+	var entries []Entry
+	for _, id := range r.order {
+		if _, retired := r.retired[id]; !retired {
+			entries = append(entries, r.latest[id])
+		}
+	}
+	return entries
+}

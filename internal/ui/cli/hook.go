@@ -1,0 +1,120 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"slices"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/ctxkeel/ctxkeel/internal/core/prose"
+	"github.com/ctxkeel/ctxkeel/internal/host"
+)
+
+const (
+	// hookDeadline is when a hook gives up, whatever it is waiting for.
+	hookDeadline = 1800 * time.Millisecond
+	// maxPayload is the most that a hook reads, in bytes.
+	maxPayload = 128 << 20
+)
+
+// serveHost runs a hook or the status line. It prints a whole answer or nothing, in time, whatever happens.
+func serveHost(a *app, command string, args []string) {
+	hostName, wrapped := statusLineHost, ""
+	switch {
+	case command == "statusline" && len(args) == 2 && args[0] == "--wrap":
+		wrapped = args[1]
+	case command == "hook" && len(args) == 0:
+		a.engine.Log("", command, errors.New("no host was named"))
+		return
+	case command == "hook": // a later release may add flags, and this one must not choke on them
+		hostName = args[0]
+	}
+	logCrashes(a)
+	answerInTime(a, hostName, command, func() []byte {
+		payload, err := io.ReadAll(io.LimitReader(a.in, maxPayload+1))
+		switch {
+		case err != nil || len(payload) > maxPayload:
+			a.engine.Log(hostName, command, unreadInput(err))
+			return nil
+		case command != "hook":
+			return statusLine(a, payload, wrapped)
+		case slices.Contains(args, "--plugin") && hasOwnHooks(a, hostName):
+			return nil
+		}
+		return a.engine.Hook(context.Background(), hostName, payload)
+	})
+}
+
+func unreadInput(cause error) error {
+	return errors.Join(cause, fmt.Errorf("the input could not be read, or is above %s", prose.Size(maxPayload)))
+}
+
+// logCrashes keeps for doctor what no recover can catch.
+func logCrashes(a *app) {
+	if crashes, err := a.engine.Store.OpenCrashLog(); err == nil {
+		_ = debug.SetCrashOutput(crashes, debug.CrashOptions{})
+		crashes.Close()
+	}
+}
+
+// answerInTime prints what work gives. It reports false if work panicked or still runs, or the host took nothing.
+func answerInTime(a *app, hostName, command string, work func() []byte) (sound bool) {
+	var decided atomic.Pointer[[]byte]
+	decided.Store(new([]byte))
+	a.engine.Decided = func(out []byte) { decided.Store(&out) }
+	answer := make(chan []byte, 1)
+	go func() {
+		defer func() {
+			if cause := recover(); cause != nil {
+				a.engine.Log(hostName, command, fmt.Errorf("panic: %v\n%s", cause, debug.Stack()))
+				close(answer)
+			}
+		}()
+		answer <- work()
+	}()
+	select {
+	case out, finished := <-answer:
+		err := deliver(a, out)
+		if err != nil && command == "hook" { // a host drops a status line that it no longer wants
+			a.engine.Log(hostName, command, fmt.Errorf("the host did not take the answer: %w", err))
+		}
+		return finished && err == nil
+	case <-time.After(hookDeadline):
+		_ = deliver(a, *decided.Load())
+		a.engine.Log(hostName, command, errors.New("gave up at the deadline"))
+		return false
+	}
+}
+
+// deliver prints an answer to a host that may have stopped listening.
+func deliver(a *app, out []byte) error {
+	if out = append(out, a.ending...); len(out) == 0 {
+		return nil
+	}
+	signal.Ignore(syscall.SIGPIPE)
+	written := make(chan error, 1)
+	go func() {
+		_, err := a.out.Write(out)
+		written <- err
+	}()
+	select {
+	case err := <-written:
+		return err
+	case <-time.After(hookDeadline):
+		return os.ErrDeadlineExceeded
+	}
+}
+
+// hasOwnHooks reports whether init has given a host hooks that its plugin's would double.
+func hasOwnHooks(a *app, hostName string) bool {
+	adapter, _ := a.engine.Hosts.Named(hostName)
+	pluggable, ok := adapter.(host.Pluggable)
+	return ok && pluggable.HasOwnHooks()
+}

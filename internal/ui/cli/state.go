@@ -1,0 +1,131 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ctxkeel/ctxkeel/internal/core/redact"
+	"github.com/ctxkeel/ctxkeel/internal/fleet"
+	"github.com/ctxkeel/ctxkeel/internal/project"
+	"github.com/ctxkeel/ctxkeel/internal/storage/notes"
+	"github.com/ctxkeel/ctxkeel/internal/ui/tools"
+)
+
+// These commands keep the printed lines and exit codes of session-state-tracker.
+
+// stateProgram is the name under which the binary is that skill's command.
+const stateProgram = "session-state"
+
+func asStateCommand(args []string) []string {
+	if len(args) == 0 || !slices.Contains([]string{"show", "set", "refresh", "clear"}, args[0]) {
+		args = []string{"--help"}
+	}
+	return append([]string{"state"}, args...)
+}
+
+func stateCommand(a *app) *cobra.Command {
+	tracker := func(run func(context.Context, *app, []string) error) func(*cobra.Command, []string) error {
+		return func(cmd *cobra.Command, args []string) error {
+			err := run(cmd.Context(), a, args)
+			if err != nil && !errors.Is(err, errReported) {
+				a.note("Error: %v", err)
+				return errReported
+			}
+			return err
+		}
+	}
+	cmd := &cobra.Command{
+		Use: "state", Short: "Show or change SESSION_STATE.md", Args: cobra.NoArgs,
+		Long: "Show or change SESSION_STATE.md. Through a link named " + stateProgram + ", the binary is this command.",
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	set := &cobra.Command{
+		Use: "set KEY VALUE...", Short: "Set one field", RunE: tracker(setState),
+		Example: `  ctxkeel state set task Port the parser
+  ctxkeel state set next_steps '["Write tests", "Update the docs"]'`,
+	}
+	set.Flags().SetInterspersed(false) // a value may start with a dash
+	cmd.AddCommand(
+		a.report(&cobra.Command{Use: "show", Short: "Print the state", Args: cobra.NoArgs, RunE: tracker(showState)}),
+		set,
+		&cobra.Command{Use: "refresh [SESSION]", Short: "Work the state out from a session", Args: cobra.MaximumNArgs(1), RunE: tracker(refreshState)},
+		&cobra.Command{Use: "clear", Short: "Empty the state, so that nothing resumes", Args: cobra.NoArgs, RunE: tracker(clearState)},
+	)
+	return cmd
+}
+
+// stateFolder is the project whose memory files a command means.
+func stateFolder(a *app) *project.Project {
+	if dir := a.engine.Env.Getenv("OPENCLAW_WORKSPACE"); dir != "" {
+		if absolute, err := filepath.Abs(dir); err == nil {
+			return a.engine.Projects.Open(project.Key{Dir: absolute, Hosted: true})
+		}
+	}
+	return a.engine.Here()
+}
+
+func showState(_ context.Context, a *app, _ []string) error {
+	state, err := stateFolder(a).Folder().ReadState()
+	if errors.Is(err, fs.ErrNotExist) {
+		return a.emit(nil, func() { a.say("SESSION_STATE.md does not exist or is empty.") })
+	}
+	if err != nil {
+		return err
+	}
+	return a.emit(state, func() { a.say("%s", state.Show()) })
+}
+
+// writeState writes on behalf of the session that the command runs in, if any.
+func writeState(ctx context.Context, a *app, fields func(notes.Folder) ([]notes.Field, error)) (state *notes.State, err error) {
+	ref, _ := fleet.Enclosing(ctx, a.engine)
+	err = stateFolder(a).Write(func(folder notes.Folder) error {
+		changes, err := fields(folder)
+		if err == nil {
+			state, err = folder.WriteState(ctx, changes, ref.ID, a.engine.Now())
+		}
+		return err
+	})
+	return state, err
+}
+
+func setState(ctx context.Context, a *app, args []string) error {
+	if len(args) < 2 {
+		a.note("Usage: session-state set <key> <value>")
+		return errReported
+	}
+	value := strings.Join(args[1:], " ")
+	_, err := writeState(ctx, a, func(notes.Folder) ([]notes.Field, error) {
+		return []notes.Field{notes.ParseField(args[0], value)}, nil
+	})
+	if err == nil {
+		a.say("%s", redact.Text("Set "+args[0]+" = "+value))
+	}
+	return err
+}
+
+func refreshState(ctx context.Context, a *app, args []string) error {
+	a.engine.Dir = stateFolder(a).Dir
+	s, err := a.view(ctx, args)
+	if err != nil {
+		return err
+	}
+	state, err := writeState(ctx, a, func(folder notes.Folder) ([]notes.Field, error) { return tools.Discovered(s, folder, "", 0) })
+	if err == nil {
+		a.say("SESSION_STATE.md refreshed from session transcripts.\nProject: %s\nTask: %s", state.Project, state.Task)
+	}
+	return err
+}
+
+func clearState(ctx context.Context, a *app, _ []string) error {
+	err := stateFolder(a).Folder().ClearState(ctx, a.engine.Now())
+	if err == nil {
+		a.say("SESSION_STATE.md cleared.")
+	}
+	return err
+}

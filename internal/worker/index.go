@@ -1,0 +1,116 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
+	"github.com/ctxkeel/ctxkeel/internal/engine"
+	"github.com/ctxkeel/ctxkeel/internal/fleet"
+	"github.com/ctxkeel/ctxkeel/internal/host"
+	"github.com/ctxkeel/ctxkeel/internal/project"
+	"github.com/ctxkeel/ctxkeel/internal/storage"
+	"github.com/ctxkeel/ctxkeel/internal/storage/recall"
+)
+
+// OpenIndex opens the search index. It lies with our data, because it outlives the hosts' transcripts.
+func OpenIndex(e *engine.Engine) (*recall.Index, error) {
+	if err := os.MkdirAll(e.Store.Data, 0o700); err != nil {
+		return nil, err
+	}
+	return recall.Open(e.Store.Path(storage.Index))
+}
+
+// IndexProject brings the index up to date with a project's sessions and notes.
+// progress, which may be nil, hears how many of the sessions have been looked at.
+func IndexProject(ctx context.Context, e *engine.Engine, only *project.Project, progress func(done, total int)) error {
+	refs, _ := fleet.List(ctx, e)
+	for _, ref := range engine.AllRecorded(e.Store) {
+		if !slices.ContainsFunc(refs, func(listed host.Ref) bool { return listed.ID == ref.ID }) {
+			refs = append(refs, ref)
+		}
+	}
+	return index(ctx, e, refs, only, progress)
+}
+
+// IndexSession brings the index up to date with one session.
+func IndexSession(ctx context.Context, e *engine.Engine, ref host.Ref) error {
+	return index(ctx, e, []host.Ref{ref}, nil, nil)
+}
+
+// index adds the sessions, or those of them that belong to only.
+func index(ctx context.Context, e *engine.Engine, refs []host.Ref, only *project.Project, progress func(done, total int)) error {
+	index, err := OpenIndex(e)
+	if err != nil {
+		return err
+	}
+	defer index.Close()
+	var errs []error
+	for i, ref := range refs {
+		adapter, err := e.Hosts.Named(ref.Host)
+		if err != nil {
+			continue
+		}
+		if dir := projectDir(ctx, e, adapter, ref); (only == nil || dir == only.Dir) && !e.Store.UnresumedCopy(ref.Path) {
+			if err := index.Sync(ctx, adapter, ref, dir); err != nil && !errors.Is(err, fs.ErrNotExist) {
+				errs = append(errs, fmt.Errorf("index %s: %w", ref.Path, err))
+			}
+		}
+		if progress != nil {
+			progress(i+1, len(refs))
+		}
+	}
+	if only != nil {
+		errs = append(errs, index.SyncNotes(ctx, only.Dir, only.Notes()))
+	}
+	if keep := e.Projects.At("").Config.KeepRecall; keep > 0 {
+		errs = append(errs, index.Expire(ctx, e.Now().Add(-keep)))
+	}
+	return errors.Join(errs...)
+}
+
+// projectDir finds a session's project from its first records, and remembers their folder.
+func projectDir(ctx context.Context, e *engine.Engine, adapter host.Adapter, ref host.Ref) string {
+	var facts event.Facts
+	file := e.Store.Document(storage.Snapshots, engine.CacheName(ref)+".place")
+	if file.Load(&facts) != nil {
+		ctx, stop := context.WithCancel(ctx)
+		defer stop()
+		_ = adapter.Read(ctx, ref, new(host.Cursor), func(ev *event.Event) { // ends in the error of its own stopping
+			if facts = facts.With(ev.Facts); facts.Dir+facts.Workspace != "" && ev.Kind != event.Described {
+				stop()
+			}
+		})
+		if facts = (event.Facts{Dir: facts.Dir, Workspace: facts.Workspace}); facts != (event.Facts{}) {
+			_ = file.Save(facts)
+		}
+	}
+	if facts.Workspace != "" {
+		return facts.Workspace
+	}
+	return e.Projects.At(facts.Dir).Dir
+}
+
+// IndexAll brings the index up to date with every session that the hosts list, newest first,
+// and with their projects' notes. progress hears how many of the sessions have been looked at.
+func IndexAll(ctx context.Context, e *engine.Engine, progress func(done, total int)) error {
+	refs, _ := fleet.List(ctx, e)
+	progress(0, len(refs))
+	errs := []error{index(ctx, e, refs, nil, progress)}
+	noted := map[string]bool{"": true}
+	for _, ref := range refs {
+		adapter, err := e.Hosts.Named(ref.Host)
+		if err != nil {
+			continue
+		}
+		if dir := projectDir(ctx, e, adapter, ref); !noted[dir] {
+			noted[dir] = true
+			errs = append(errs, index(ctx, e, nil, e.Projects.At(dir), nil))
+		}
+	}
+	return errors.Join(errs...)
+}
