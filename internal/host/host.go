@@ -37,6 +37,8 @@ type Info struct {
 	// Launch is the shell command that starts a new session, up to the quoted first
 	// prompt, which never starts like an option. It is empty if there is none.
 	Launch string
+	// Resume gives the shell command that reopens a session, when run in its folder. It may be nil.
+	Resume func(Ref) string
 	Traits event.Traits
 }
 

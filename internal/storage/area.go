@@ -29,6 +29,7 @@ const (
 	SentinelLog             // what was done about Willow's words
 	LastUpkeep              // when the daily chores last ran
 	LastWatch               // when a watcher last ran
+	Token                   // what lets a browser into the dashboard
 	faultLog
 	crashLog
 
@@ -37,6 +38,7 @@ const (
 	Snapshots // sessions, as far as they have been read
 	Origins   // which session holds the history before a compaction
 	Callers   // which session is making a call to our tools
+	Catalog   // what a listing shows of each session
 	Locks
 )
 
@@ -68,11 +70,13 @@ var areas = [...]struct {
 	SentinelLog: {name: "sentinel.log"},
 	LastUpkeep:  {name: "upkeep.last"},
 	LastWatch:   {name: "watch.last"},
+	Token:       {name: "serve.token"},
 	faultLog:    {name: "faults.jsonl"},
 	crashLog:    {name: "crashes.log"},
 	Snapshots:   {name: "sessions", suffix: ".json", version: 3, keep: 30 * day},
 	Origins:     {name: "origins", version: 1, keep: 30 * day},
 	Callers:     {name: "callers", version: 1, keep: day},
+	Catalog:     {name: "catalog", suffix: ".json", version: 1, keep: 30 * day},
 	Locks:       {name: "locks"},
 }
 

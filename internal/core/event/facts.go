@@ -22,6 +22,8 @@ type Facts struct {
 	Provider string `json:"provider,omitzero"`
 	// Dir is the folder that the agent works in.
 	Dir string `json:"dir,omitzero"`
+	// Branch is the git branch that is checked out there.
+	Branch string `json:"branch,omitzero"`
 	// Workspace is a folder that the host itself keeps as the agent's memory.
 	Workspace string `json:"workspace,omitzero"`
 	// Channel is where the person is, such as "discord", "web" or "cli".
@@ -61,6 +63,7 @@ func (f Facts) With(newer Facts) Facts {
 		Model:        cmp.Or(newer.Model, f.Model),
 		Provider:     cmp.Or(newer.Provider, f.Provider),
 		Dir:          cmp.Or(newer.Dir, f.Dir),
+		Branch:       cmp.Or(newer.Branch, f.Branch),
 		Workspace:    cmp.Or(newer.Workspace, f.Workspace),
 		Channel:      cmp.Or(newer.Channel, f.Channel),
 		Chat:         cmp.Or(newer.Chat, f.Chat),

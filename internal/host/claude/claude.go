@@ -36,6 +36,7 @@ func New(env host.Env) *Adapter { return &Adapter{env: env} }
 func (*Adapter) Info() host.Info {
 	return host.Info{
 		Name: Name, Title: "Claude Code", Program: "claude", SessionVar: "CLAUDE_CODE_SESSION_ID", Launch: "claude ",
+		Resume: func(ref host.Ref) string { return "claude --resume " + host.Quote(ref.ID) },
 		Traits: event.Traits{
 			Window:          window,
 			CompactsAt:      compactsAt,

@@ -27,6 +27,7 @@ func New(env host.Env) *Adapter { return &Adapter{env: env} }
 func (*Adapter) Info() host.Info {
 	return host.Info{
 		Name: name, Title: "Codex", Program: "codex", SessionVar: "CODEX_THREAD_ID", Launch: "codex -- ",
+		Resume: func(ref host.Ref) string { return "codex resume " + host.Quote(ref.ID) },
 		// Codex compacts inside a tool loop, but its summariser is sent everything, so that makes no room for a result.
 		Traits: event.Traits{
 			Window:         func(_ string, size int) int { return min(size, usualContext) * workingPercent / 100 },

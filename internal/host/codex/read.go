@@ -139,7 +139,7 @@ func (r *reader) record(record *fastjson.Value, first bool) {
 }
 
 func (r *reader) meta(meta *fastjson.Value) {
-	facts := event.Facts{Dir: host.Text(meta, "cwd"), Provider: host.Text(meta, "model_provider"), Channel: "cli"}
+	facts := event.Facts{Dir: host.Text(meta, "cwd"), Branch: host.Text(meta, "git", "branch"), Provider: host.Text(meta, "model_provider"), Channel: "cli"}
 	switch source := meta.Get("source"); {
 	case source.Exists("subagent"):
 		facts.Role = event.RoleSubagent

@@ -25,6 +25,7 @@ func New(env host.Env) *Adapter { return &Adapter{env: env} }
 func (*Adapter) Info() host.Info {
 	return host.Info{
 		Name: name, Title: "Gemini CLI", Program: "gemini", Launch: "gemini --prompt-interactive=",
+		Resume: func(ref host.Ref) string { return "gemini --resume " + host.Quote(ref.ID) },
 		Traits: event.Traits{
 			Size:       contextSize,
 			CompactsAt: func(_ string, window int) int { return int(float64(window) * usualThreshold) },

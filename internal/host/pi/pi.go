@@ -26,6 +26,7 @@ func New(env host.Env) *Adapter { return &Adapter{env: env} }
 func (*Adapter) Info() host.Info {
 	return host.Info{
 		Name: Name, Title: "pi", Program: "pi", SessionVar: "PI_SESSION_FILE", Launch: "pi ",
+		Resume: func(ref host.Ref) string { return "pi --session " + host.Quote(ref.Path) },
 		Traits: event.Traits{
 			CompactsAt:      func(_ string, window int) int { return max(window-usualReserve, 1) },
 			CompactsMidTurn: true,
