@@ -46,7 +46,7 @@ func profileKeys() []string {
 // fixedKeys lists the settings whose names the user does not choose.
 func fixedKeys() [][]string {
 	var keys [][]string
-	for _, key := range slices.Concat([]string{"mode", "git", "compact_from_level"}, routeKeys(), []string{
+	for _, key := range slices.Concat([]string{"mode", "git", "compact_from_level", "compactor"}, routeKeys(), []string{
 		"rules_files", "private_channels", "alerts", "zones.yellow", "zones.red", "sentinel.compact", "sentinel.handoff", "sentinel.postgres",
 		"routing.heavy_keywords", "routing.heavy_tools", "routing.return_words", "signals.off", "signals.exempt",
 		"summary.strategy", "summary.command", "keep.spills", "keep.recall", "queue.command", "queue.mcp", "queue.tool",
@@ -78,6 +78,8 @@ func (c *Config) field(key []string) field {
 	switch strings.Join(key, ".") {
 	case "mode":
 		return choice(&c.Mode, policy.Observe, policy.Protect, policy.Strict)
+	case "compactor":
+		return choice(&c.Compactor, policy.CompactorFallback, policy.CompactorTrim, policy.CompactorOff).within(trustedProject)
 	case "git":
 		return choice(&c.Git, GitAuto, GitOff, GitCommit, GitPush)
 	case "compact_from_level":

@@ -28,7 +28,12 @@ func (e *Engine) Hook(ctx context.Context, hostName string, payload []byte) []by
 	if err != nil || call.Signal.Moment == "" {
 		return nil
 	}
-	answer, _, err := e.signal(ctx, &call)
+	var answer event.Answer
+	if call.Signal.Moment == event.Crowded && call.Ref.Name() == "" {
+		answer, err = makeRoomBlind(e, &call)
+	} else {
+		answer, _, err = e.signal(ctx, &call)
+	}
 	if err != nil {
 		e.Log(hostName, call.Event, err)
 	}
@@ -97,7 +102,11 @@ func (e *Engine) signal(ctx context.Context, call *host.Call) (event.Answer, *Se
 	const longLedger = 16 << 20
 	s.outlined = s.reader.Ledger.Size > longLedger
 	act := actor{Session: s, call: call}
-	err = act.respond(ctx)
+	if signal.Moment == event.Crowded {
+		act.answer, err = makeRoom(ctx, s, signal)
+	} else {
+		err = act.respond(ctx)
+	}
 	answer := act.answer
 	if e.Decided != nil && answer != (event.Answer{}) {
 		e.Decided(call.Encode(answer))

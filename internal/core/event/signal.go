@@ -18,6 +18,9 @@ const (
 	Returned Moment = "returned"
 	// Compacting is a compaction about to be attempted.
 	Compacting Moment = "compacting"
+	// Crowded is a host that needs room, and lets a plugin make it. Context is its messages. Event.Failed
+	// says that its own summary has just failed, and Event.Manual that the person asked for one.
+	Crowded Moment = "crowded"
 	// Compacted is a compaction that succeeded, whether or not the transcript shows it yet.
 	Compacted Moment = "compacted"
 	// Stopped is the end of a turn.
@@ -29,9 +32,10 @@ const (
 )
 
 // Ability is a set of the things that a host lets a hook do at one moment.
-type Ability uint8
+type Ability uint16
 
-// The abilities, each named for the field of [Answer] that it honours.
+// The abilities, each named for the field of [Answer] that it honours. The last three
+// are for the Pointers, Summary and Keep of a [Room].
 const (
 	CanInject Ability = 1 << iota
 	CanNotify
@@ -39,6 +43,9 @@ const (
 	CanReplace
 	CanSteer
 	CanCompact
+	CanTrim
+	CanSupply
+	CanKeep
 )
 
 // Has reports whether a includes all of b.
@@ -59,6 +66,24 @@ type Signal struct {
 	Unattended bool
 	// RequestBytes is the exact size of the latest request, sent or refused, if the host tells.
 	RequestBytes int
+	// Context is the conversation that a Crowded host would send next, oldest first.
+	Context []Message
+	// Tentative says that a Crowded host only asks what would be done.
+	Tentative bool
+}
+
+// Message is one of a host's messages, as the events that it holds.
+type Message []Event
+
+// Room is a compaction of a signal's Context.
+type Room struct {
+	// Summary, if any, stands in for the messages before the one at index Keep.
+	Summary string `json:"summary,omitzero"`
+	Keep    int    `json:"keep"`
+	// Pointers gives, by call id, the line that stands in for a kept result, images included.
+	Pointers map[string]string `json:"pointers,omitzero"`
+	// Tokens estimates the messages that remain.
+	Tokens int `json:"tokens"`
 }
 
 // Answer is what a hook asks its host to do. The zero value is to carry on.
@@ -75,4 +100,6 @@ type Answer struct {
 	Steer string `json:"steer,omitzero"`
 	// Compact asks the host to compact now.
 	Compact bool `json:"compact,omitzero"`
+	// Room is the compaction to use in place of the host's own.
+	Room *Room `json:"room,omitzero"`
 }

@@ -21,7 +21,7 @@ func (d *decision) gate() bool {
 		d.gateResult()
 	case event.Requesting, event.Stopped, event.Failed:
 		d.Tally.send()
-	case event.Started, event.Compacting, event.Compacted, event.Polled:
+	case event.Started, event.Crowded, event.Compacting, event.Compacted, event.Polled:
 	}
 	replaces := d.Signal.Moment == event.Prompted && d.Signal.Can.Has(event.CanReplace)
 	if reason == "" || !d.Signal.Can.Has(event.CanRefuse) && !replaces {

@@ -13,6 +13,9 @@ type Restoration struct {
 	Underway int `json:"underway,omitzero"`
 	// Ahead is a compaction that has ended, and that the records do not show yet.
 	Ahead Ahead `json:"ahead,omitzero"`
+	// Supplied says that the compaction's summary is ours, and holds the anchor already.
+	Supplied bool     `json:"supplied,omitzero"`
+	Attempts Attempts `json:"attempts,omitzero"`
 }
 
 // Phase is where a session stands with its anchor.
@@ -32,7 +35,7 @@ type Ahead struct {
 }
 
 // Begin notes that the host is about to compact the given cycle.
-func (r *Restoration) Begin(cycle int) { r.Underway = cycle + 1 }
+func (r *Restoration) Begin(cycle int) { r.Underway, r.Supplied = cycle+1, false }
 
 // End notes that the host has compacted.
 func (r *Restoration) End(recorded *gauge.State) {
@@ -63,7 +66,12 @@ func (r *Restoration) Owe() { r.Phase = Owed }
 func (r *Restoration) Cancel() { r.Phase = Settled }
 
 // Give reports whether an anchor is owed, and takes it as given.
-func (r *Restoration) Give() bool { return r.advance(Owed, Given) }
+func (r *Restoration) Give() bool {
+	if r.Supplied && r.advance(Owed, Settled) {
+		r.Supplied = false
+	}
+	return r.advance(Owed, Given)
+}
 
 // Audit reports whether the summary behind a given anchor can be read now, and takes it as audited.
 func (r *Restoration) Audit() bool { return r.Ahead == (Ahead{}) && r.advance(Given, Settled) }

@@ -109,7 +109,8 @@ func Discord() Profile {
 
 // Settings is the user's choices that bear on a decision.
 type Settings struct {
-	Mode Mode
+	Mode      Mode
+	Compactor Compactor
 	// CompactFrom is the level from which a host is asked to compact between turns.
 	CompactFrom Level
 	// The zones, by tool calls in a cycle: yellow from Yellow, red above Red.
@@ -129,7 +130,7 @@ type Settings struct {
 // Defaults gives the settings in force when the user has chosen none.
 func Defaults() Settings {
 	return Settings{
-		Mode: Protect, CompactFrom: Emergency, Yellow: 40, Red: 60, CompactPrompts: 15, HandoffPrompts: 25, ReturnWords: 300,
+		Mode: Protect, Compactor: CompactorFallback, CompactFrom: Emergency, Yellow: 40, Red: 60, CompactPrompts: 15, HandoffPrompts: 25, ReturnWords: 300,
 		HeavyKeywords: []string{"analysis", "report", "research", "audit", "deep dive", "analyze", "analyse", "investigate", "scrape"},
 		HeavyTools:    []string{"web", "search", "browser", "image", "pdf"},
 	}

@@ -21,12 +21,26 @@ import { spawn } from "node:child_process";
  *
  * @typedef {{id?: string, name?: string, guest?: boolean}} Author
  *
- * @typedef {{data?: string, path?: string, type?: string}} Image Base64 or a data URL, or else a file.
+ * @typedef {{data?: string, path?: string, type?: string, bytes?: number}} Image Base64 or a data URL, or else a file, or only its size in base64.
+ *
+ * @typedef {object} Message One of the host's messages.
+ * @property {"user" | "assistant" | "summary" | "other"} role "user" is only for what a person sent.
+ * @property {string} [text]
+ * @property {Image[]} [images]
+ * @property {Author} [author]
+ * @property {{id: string, name: string, input: unknown}[]} [calls]
+ * @property {{id: string, text: string, images?: Image[], failed?: boolean, denied?: boolean}[]} [results]
+ *
+ * @typedef {object} Room A compaction to use in place of the host's own.
+ * @property {string} [summary] It stands in for the messages before the one at index keep. Needs "supply".
+ * @property {number} keep With a summary but without "keep", it is the count of the messages.
+ * @property {Record<string, string>} [pointers] By call id, the line that stands in for a kept result. Needs "trim".
+ * @property {number} tokens An estimate of the messages that remain.
  *
  * @typedef {object} Signal
  * @property {string} event The host's name for the hook.
- * @property {"started" | "prompted" | "requesting" | "calling" | "returned" | "compacting" | "compacted" | "stopped" | "failed" | "polled"} moment
- * @property {(keyof Answer)[]} [can] The parts of an answer that can be applied now.
+ * @property {"started" | "prompted" | "requesting" | "calling" | "returned" | "crowded" | "compacting" | "compacted" | "stopped" | "failed" | "polled"} moment
+ * @property {(keyof Answer | "trim" | "supply" | "keep")[]} [can] The parts of an answer that can be applied now.
  * @property {string} [session] The session's id.
  * @property {string} [key] Its other name.
  * @property {string} [path] Its transcript or database.
@@ -40,12 +54,14 @@ import { spawn } from "node:child_process";
  * @property {Image[]} [images]
  * @property {Author} [author]
  * @property {{name: string, input: unknown}} [tool]
- * @property {boolean} [failed]
+ * @property {Message[]} [messages] The context of a crowded host.
+ * @property {boolean} [tentative] A crowded host only asks what would be done.
+ * @property {boolean} [failed] The call failed, or a crowded host's own summary did.
  * @property {boolean} [nested]
  * @property {boolean} [manual]
  * @property {number} [status] The HTTP status of a failure.
  *
- * @typedef {{inject?: string, notify?: string, refuse?: string, replace?: string, steer?: string, compact?: boolean}} Answer
+ * @typedef {{inject?: string, notify?: string, refuse?: string, replace?: string, steer?: string, compact?: boolean, room?: Room}} Answer
  *
  * @typedef {{session: string, name: string, arguments: unknown, author?: Author, facts?: Facts}} ToolRequest
  * @typedef {{name: string, description: string, parameters: object}} ToolSpec

@@ -22,6 +22,8 @@ type signal struct {
 	Session, Key, Path string
 	Facts              event.Facts
 	Fresh, Unattended  bool
+	Tentative          bool
+	Messages           []message
 	RequestBytes       int `json:"request_bytes"`
 
 	ID, Text string
@@ -36,7 +38,10 @@ type signal struct {
 	Status                 int
 }
 
-type image struct{ Data, Path, Type string }
+type image struct {
+	Data, Path, Type string
+	Bytes            int
+}
 
 // Decode translates what bridge.js sent. describe gives a call in the host's
 // terms; its input may be nil. The adapter completes the Ref where the plugin
@@ -64,9 +69,7 @@ func Decode(hostName string, payload []byte, describe func(name string, input *f
 	}
 	ev := &call.Signal.Event
 	*ev = event.Event{ID: s.ID, Bytes: max(s.Bytes, 0), Author: s.Author, Failed: s.Failed, Nested: s.Nested, Manual: s.Manual, Status: s.Status}
-	for _, img := range s.Images {
-		ev.Images = append(ev.Images, img.measure())
-	}
+	ev.Images = measureAll(s.Images)
 	if s.Tool.Name != "" {
 		input, _ := host.Parse(nil, s.Tool.Input) // absent input is nil
 		ev.Tool = describe(s.Tool.Name, input)
@@ -84,6 +87,11 @@ func Decode(hostName string, payload []byte, describe func(name string, input *f
 		ev.Kind, ev.Text = event.Failure, s.Text
 	case event.Compacted:
 		ev.Text = s.Text
+	case event.Crowded:
+		call.Signal.Tentative = s.Tentative
+		for i := range s.Messages {
+			call.Signal.Context = append(call.Signal.Context, s.Messages[i].events(describe))
+		}
 	case event.Started, event.Compacting, event.Stopped, event.Polled:
 	default:
 		call.Signal = event.Signal{}
@@ -107,12 +115,21 @@ func abilities(names []string) event.Ability {
 			can |= event.CanSteer
 		case "compact":
 			can |= event.CanCompact
+		case "trim":
+			can |= event.CanTrim
+		case "supply":
+			can |= event.CanSupply
+		case "keep":
+			can |= event.CanKeep
 		}
 	}
 	return can
 }
 
 func (i image) measure() event.Image {
+	if i.Bytes > 0 {
+		return event.Image{Bytes: i.Bytes}
+	}
 	if i.Data == "" {
 		return host.FileImage(i.Path)
 	}
@@ -135,6 +152,6 @@ func encode(answer event.Answer) []byte {
 	if answer == (event.Answer{}) {
 		return nil
 	}
-	text, _ := json.Marshal(answer) // strings and a bool always encode
+	text, _ := json.Marshal(answer) // plain values always encode
 	return text
 }
