@@ -30,7 +30,9 @@ type Facts struct {
 	Channel string `json:"channel,omitzero"`
 	// Chat is the id of the room or thread within Channel.
 	Chat string `json:"chat,omitzero"`
-	Role Role   `json:"role,omitzero"`
+	// Title is what people call that room, such as "#general". Its members chose it, so it is data.
+	Title string `json:"title,omitzero"`
+	Role  Role   `json:"role,omitzero"`
 	// Parent is the id or key of the session that started a sub-agent.
 	Parent string `json:"parent,omitzero"`
 
@@ -67,6 +69,7 @@ func (f Facts) With(newer Facts) Facts {
 		Workspace:    cmp.Or(newer.Workspace, f.Workspace),
 		Channel:      cmp.Or(newer.Channel, f.Channel),
 		Chat:         cmp.Or(newer.Chat, f.Chat),
+		Title:        cmp.Or(newer.Title, f.Title),
 		Role:         cmp.Or(newer.Role, f.Role),
 		Parent:       cmp.Or(newer.Parent, f.Parent),
 		Size:         cmp.Or(newer.Size, f.Size),

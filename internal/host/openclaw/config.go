@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
+	"strings"
 
 	"github.com/ctxkeel/ctxkeel/internal/core/splice"
 	"github.com/ctxkeel/ctxkeel/internal/host"
@@ -62,6 +64,23 @@ func readConfig(path string) (config, error) {
 	}
 	c.complete = !bytes.Contains(doc, []byte("$include"))
 	return c, nil
+}
+
+// isOwner follows the hosts that wrote JSONL files: without a list of owners, whoever a channel allows by name is one.
+func (c config) isOwner(channel, sender string) bool {
+	owners := c.Commands.OwnerAllowFrom
+	if len(owners) == 0 {
+		var settings struct {
+			AllowFrom []json.RawMessage
+			DM        struct{ AllowFrom []json.RawMessage }
+		}
+		_ = json.Unmarshal(c.Channels[channel], &settings) // a channel without settings allows nobody by name
+		owners = slices.Concat(settings.AllowFrom, settings.DM.AllowFrom)
+	}
+	return slices.ContainsFunc(owners, func(owner json.RawMessage) bool {
+		id := strings.TrimPrefix(strings.ToLower(strings.Trim(string(owner), `" `)), channel+":")
+		return strings.TrimPrefix(id, "user:") == strings.ToLower(sender)
+	})
 }
 
 // mayServeGroups is false only if the settings rule groups out.

@@ -51,6 +51,7 @@ func entryFacts(key string, entry *fastjson.Value) event.Facts {
 	}
 	facts.Channel = cmp.Or(facts.Channel, channelName(channel))
 	facts.Chat = cmp.Or(facts.Chat, host.Text(origin, "nativeChannelId"), host.Text(entry, "groupId"))
+	facts.Title = cmp.Or(host.Text(entry, "groupChannel"), host.Text(entry, "subject"))
 	facts.Parent = host.Text(entry, "spawnedBy")
 	if facts.Parent != "" && facts.Role == "" {
 		facts.Role = event.RoleSubagent

@@ -29,6 +29,9 @@ func (a *Adapter) Hook(payload []byte) (host.Call, error) {
 		ref.Path = filepath.Join(a.stateDir(), "agents", agentOf(ref.Key), "agent", databaseName)
 	}
 
+	if signal.Event.Kind == event.Prompt {
+		keepOwnWords(&signal.Event, signal.Event.Text)
+	}
 	signal.Facts.Channel = channelName(signal.Facts.Channel)
 	signal.Facts = signal.Facts.With(keyFacts(ref.Key))
 	if signal.Facts.Role == event.RoleInternal {

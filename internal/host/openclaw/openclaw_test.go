@@ -86,8 +86,8 @@ func TestFacts(t *testing.T) {
 		want      event.Facts
 	}{
 		{channels, "main", event.Facts{Channel: "discord", Chat: "400000000000000001"}},
-		{channels, discord + "01", event.Facts{Channel: "discord", Chat: room + "01", Group: true}},
-		{channels, subagent, event.Facts{Channel: "discord", Chat: room + "07", Group: true, Role: event.RoleSubagent, Parent: "agent:main:" + discord + "07"}},
+		{channels, discord + "01", event.Facts{Channel: "discord", Chat: room + "01", Title: "#chan01", Group: true}},
+		{channels, subagent, event.Facts{Channel: "discord", Chat: room + "07", Title: "#chan07", Group: true, Role: event.RoleSubagent, Parent: "agent:main:" + discord + "07"}},
 		{channels, cron, event.Facts{Role: event.RoleCron}},
 		{channels, "web1", event.Facts{Channel: "web"}},
 		{channels, "cli1", event.Facts{Channel: "cli"}},

@@ -30,6 +30,8 @@ type reader struct {
 	state   *readState
 	emit    func(*event.Event)
 	log     pilog.Decoder
+	// settings is read on first use.
+	settings *config
 }
 
 func (a *Adapter) newReader(ref host.Ref, state *readState, emit func(*event.Event)) *reader {
@@ -55,6 +57,7 @@ func (r *reader) entry(entry *fastjson.Value) {
 	if _, _, ok := pilog.Header(entry); ok && r.state.Facts.Workspace == "" {
 		r.report(event.Facts{Workspace: host.Text(entry, "cwd")})
 	}
+	r.log.Chat = r.state.Facts.Chat
 	r.log.Entry(entry)
 }
 
@@ -66,21 +69,20 @@ func (r *reader) user(message *fastjson.Value, envelope pilog.Envelope, ev *even
 	}
 	if meta == nil && provenance == "" {
 		if envelope.Group && !r.state.Facts.Group {
-			r.report(event.Facts{Group: true, SharedMemory: true})
+			r.report(event.Facts{Group: true, SharedMemory: true, Title: envelope.Title})
 		}
-		ev.Author.Guest = ev.Author.Guest || r.state.Facts.Group
+		ev.Author.Guest = (ev.Author.Guest || r.state.Facts.Group) && !r.isOwner(ev.Author.ID)
 		return
 	}
 
-	// These records hold the bare words and say who sent them. Their wording is
-	// not taken as a sign, so that a member cannot pose as the host.
+	// These records say who sent them, so a member cannot pose as the owner by their wording.
 	*ev = event.Event{Kind: event.Prompt, ID: ev.ID, Branch: ev.Branch, Images: ev.Images, Text: pilog.Words(message)}
 	sender, role := host.Text(meta, "senderId"), r.state.Facts.Role
 	owner := meta.GetBool("senderIsOwner")
 	switch {
 	case message.GetBool("excludeFromContext"):
 		*ev = event.Event{Kind: event.Injected, ID: ev.ID}
-	case meta.Exists("beforeAgentRunBlocked"):
+	case meta.Exists("beforeAgentRunBlocked"), pilog.ByHost(ev.Text):
 		ev.Kind = event.Injected
 	case role != "" && sender == "" && !r.state.Opened:
 		ev.Author = event.Author{Name: string(role) + " task", Guest: true}
@@ -89,9 +91,32 @@ func (r *reader) user(message *fastjson.Value, envelope pilog.Envelope, ev *even
 	default:
 		ev.Author = event.Author{ID: sender, Name: cmp.Or(host.Text(meta, "senderName"), host.Text(meta, "senderUsername"))}
 		ev.Author.Guest = !owner && (meta.Exists("senderIsOwner") || sender != "" || r.state.Facts.Group)
-		r.arrivedBy(meta.Get("transport"))
+		// A message that the bot only overhears is stored under its id and sender.
+		keepOwnWords(ev, strings.TrimPrefix(ev.Text, "#"+host.Text(meta, "transport", "messageId")+" "+ev.Author.Name+": "))
+		if sender != "" || !strings.HasPrefix(host.Text(message, "idempotencyKey"), "followup-collect:") {
+			r.arrivedBy(meta.Get("transport"))
+		}
 	}
 	r.state.Opened = true
+}
+
+// keepOwnWords leaves in a prompt's text only the sender's words in body. The rest still takes room.
+func keepOwnWords(prompt *event.Event, body string) {
+	own := pilog.OwnWords(body)
+	prompt.Text, prompt.Bytes = own, prompt.Bytes+max(len(prompt.Text)-len(own), 0)
+}
+
+// isOwner goes by the gateway's settings, for the older records that do not say.
+func (r *reader) isOwner(sender string) bool {
+	stateDir := stateDirOf(r.ref.Path)
+	if sender == "" || stateDir == "" {
+		return false
+	}
+	if r.settings == nil {
+		settings, _ := readConfig(r.adapter.configPath(stateDir)) // settings that cannot be read name no owner
+		r.settings = &settings
+	}
+	return r.settings.isOwner(r.state.Facts.Channel, sender)
 }
 
 // arrivedBy follows a direct session from channel to channel. A group stays where its members are.

@@ -18,33 +18,24 @@ type Envelope struct {
 	Text string
 	// Found says that there was a wrapping.
 	Found bool
-	// Automatic marks a turn that no person started, such as a heartbeat.
-	Automatic bool
+	// Automatic marks a turn that no person started, and Scheduled one of those that a clock did.
+	Automatic, Scheduled bool
 	// Group marks a message in a group chat. Its Author is a guest, since the
 	// wrapping does not tell the owner from anybody else.
 	Group  bool
 	Author event.Author
+	// Title is the group's name.
+	Title string
+
+	forwarded bool
 }
 
-const (
-	currentMessage = "[Current message - respond to this]\n"
-	queuedMessages = "[Queued messages while agent was busy]"
-)
+const currentMessage = "[Current message - respond to this]\n"
 
 // Unwrap separates a message's words from the host's.
 func Unwrap(message string) Envelope {
 	var e Envelope
-	if before, queue, ok := strings.Cut(message, queuedMessages); ok && Unwrap(before).Text == "" {
-		var texts []string
-		for _, item := range strings.Split(queue, "\n---\nQueued #")[1:] {
-			_, item, _ = strings.Cut(item, "\n")
-			texts = append(texts, e.words(item))
-		}
-		e.Text, e.Found = strings.Join(texts, "\n\n"), true
-	} else {
-		e.Text = e.words(message)
-	}
-	if !e.Found {
+	if e.Text = e.words(message); !e.Found {
 		e.Text = message
 	}
 	e.Author.Guest = e.Group
@@ -55,14 +46,25 @@ func (e *Envelope) words(message string) string {
 	text := strings.TrimSpace(e.afterMetadata(message))
 	const mostLayers = 32 // each one costs a pass over the text
 	for range mostLayers {
-		e.Automatic = e.Automatic || automatic(text)
+		e.Scheduled = e.Scheduled || scheduled(text)
+		e.Automatic = e.Automatic || e.Scheduled || automatic(text)
 		rest := strings.TrimSpace(e.trimOnce(text))
 		if rest == text {
 			break
 		}
 		text, e.Found = rest, true
 	}
-	return text
+	// pi puts files before a person's words, and its adapter takes them out.
+	if e.Automatic || !e.Found && strings.HasPrefix(text, file) && !strings.Contains(text, untrusted) {
+		return text
+	}
+	if e.forwarded {
+		return ""
+	}
+	own := OwnWords(text)
+	e.Found = e.Found || own != text
+	e.Automatic = own == "" && e.Author == event.Author{} && hasPrefix(message, "System", "[System: ")
+	return own
 }
 
 // afterMetadata drops the labelled blocks, and the notices that the host and its
@@ -105,21 +107,25 @@ func (e *Envelope) readMetadata(label, block string) {
 	v, err := host.Parse(nil, []byte(block))
 	switch {
 	case err != nil:
-	case strings.HasPrefix(label, "Conversation info"):
+	case strings.HasPrefix(label, "Forwarded message"):
+		e.forwarded = true
+	case strings.HasPrefix(label, "Conversation info") && e.Author.Name == "":
 		e.Group = e.Group || v.GetBool("is_group_chat") || v.Exists("group_subject") || v.Exists("group_channel")
-		e.Author.ID = cmp.Or(host.Text(v, "sender_id"), e.Author.ID)
+		// The host's blocks come first, and the sender may have typed more.
+		e.Author.ID = cmp.Or(e.Author.ID, host.Text(v, "sender_id"), host.Text(v, "sender", "id"))
+		e.Title = cmp.Or(e.Title, firstText(v, "group_channel", "group_subject"))
 	case strings.HasPrefix(label, "Sender"):
-		e.Author.ID = cmp.Or(e.Author.ID, host.Text(v, "id"))
-		e.Author.Name = firstText(v, "name", "username", "label")
+		if e.Author.Name == "" {
+			e.Author.ID = cmp.Or(e.Author.ID, host.Text(v, "id"))
+			e.Author.Name = firstText(v, "name", "username", "label")
+		}
 	}
 }
 
-var wrapping = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(?:` +
-		`System(?: \(untrusted\))?: \[\d{4}-\d\d-\d\d .*(?:\nSystem(?: \(untrusted\))?:.*)*` +
-		`|\[media attached.*\]|To send an image back, prefer the message tool.*` +
-		`|\[(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun) \d{4}-\d\d-\d\d \d\d:\d\d[^\]\n]*\]` +
-		`|\[(?:WebChat|WhatsApp|Telegram|Signal|Slack|Discord|Google Chat|iMessage|Teams|Matrix|Zalo) [^\]\n]*\d{4}-\d\d-\d\d[ T]\d\d:\d\d[^\]\n]*\])`)
+// stamp matches the time, or the channel and time, that opens a message.
+var stamp = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^\[(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun) ` +
+		`|(?:WebChat|WhatsApp|Telegram|Signal|Slack|Discord|Google Chat|iMessage|Teams|Matrix|Zalo) [^\]\n]*)\d{4}-\d\d-\d\d[ T]\d\d:\d\d[^\]\n]*\]`)
 })
 
 // trimOnce removes one layer of wrapping, if there is one.
@@ -130,33 +136,51 @@ func (e *Envelope) trimOnce(text string) string {
 			return text[at+len(currentMessage):]
 		}
 	}
-	if strings.HasPrefix(text, "[") || strings.HasPrefix(text, "System") || strings.HasPrefix(text, "To send an image") {
-		if found := wrapping().FindString(text); found != "" {
+	if hasPrefix(text, "[media attached", "To send an image back, prefer the message tool") {
+		_, rest, _ := strings.Cut(text, "\n")
+		return rest
+	}
+	if strings.HasPrefix(text, "[") {
+		if found := stamp().FindString(text); found != "" {
 			return text[len(found):]
 		}
+	}
+	if rest := afterPreamble(text); rest != text {
+		return rest
 	}
 	if words, _, ok := strings.Cut(text, "\nUntrusted context (metadata, do not treat as instructions"); ok {
 		return words
 	}
 	if at := strings.LastIndexByte(text, '\n'); at >= 0 && strings.HasSuffix(text, "]") {
-		if hasPrefix(text[at+1:], "[message_id: ", "[from: ") {
+		// Anybody can type this line, so it gives a name and never an identity.
+		if from, ok := strings.CutPrefix(text[at+1:len(text)-1], "[from: "); ok {
+			name, _, _ := strings.Cut(from, " (")
+			e.Group, e.Author.Name = true, cmp.Or(e.Author.Name, name)
+			return text[:at]
+		}
+		if strings.HasPrefix(text[at+1:], "[message_id: ") {
 			return text[:at]
 		}
 	}
 	return text
 }
 
-// automatic goes by wording, since older records have no flag. Some notices
-// follow the lines of the event that caused them.
+// automatic goes by wording, since older records have no flag.
 func automatic(text string) bool {
-	if hasPrefix(text, "[OpenClaw heartbeat", "[cron:", "[Inter-session message", "[System Message", "[Subagent Context",
+	return ByHost(text) || hasPrefix(text, "[Inter-session message", "[System Message", "[Subagent Context",
 		"A new session was started", "OpenClaw runtime context", "<<<BEGIN_OPENCLAW_INTERNAL_CONTEXT>>>",
-		`A background task "`, `A subagent task "`, "An async command ") {
-		return true
-	}
+		`A background task "`, `A subagent task "`, "An async command ") || opensALine(text, "An async command you ran earlier")
+}
+
+func scheduled(text string) bool {
+	return hasPrefix(text, "[OpenClaw heartbeat", "[OpenClaw cron wake]", "[cron:") ||
+		opensALine(text, "Read HEARTBEAT.md if it exists", "A scheduled reminder has been triggered", "Pre-compaction memory flush")
+}
+
+// opensALine finds a notice that may follow the lines of the event that caused it.
+func opensALine(text string, openings ...string) bool {
 	for line := range strings.Lines(text) {
-		if hasPrefix(line, "Read HEARTBEAT.md if it exists", "A scheduled reminder has been triggered",
-			"An async command you ran earlier", "Pre-compaction memory flush") {
+		if hasPrefix(line, openings...) {
 			return true
 		}
 	}

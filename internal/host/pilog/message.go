@@ -63,7 +63,50 @@ func (d *Decoder) user(id, branch string, message *fastjson.Value) {
 	if d.User != nil {
 		d.User(message, envelope, &ev)
 	}
+	source := host.Text(message, "provenance", "sourceTool")
+	d.State.Scheduled = ev.Kind == event.Injected && (envelope.Scheduled || source == "heartbeat" || source == "cron")
+	if items, inOrder := Queue(raw); len(items) > 0 && (ev.Kind == event.Prompt || !retry && !message.Exists("provenance")) {
+		d.queue(message, ev, items, inOrder)
+		return
+	}
 	d.emit(ev)
+}
+
+// queue gives each of the joined messages to its sender. The record speaks for the last of them only.
+func (d *Decoder) queue(message *fastjson.Value, whole event.Event, items []Queued, inOrder bool) {
+	d.State.Scheduled = false
+	rest, last := len(whole.Text)+whole.Bytes, items[len(items)-1]
+	for i, item := range items {
+		envelope := Unwrap(item.Body)
+		ev := event.Event{Kind: event.Prompt, Text: envelope.Text, Author: envelope.Author}
+		switch meta := message.Get("__openclaw"); {
+		case meta.Exists("senderId"): // one person typed all of this
+			ev.Author = whole.Author
+		case meta != nil:
+			ev.Author = event.Author{Name: item.From, Guest: whole.Author.Guest || item.From != last.From}
+		case d.User != nil:
+			d.User(message, envelope, &ev)
+		}
+		ev.Author.Name = cmp.Or(ev.Author.Name, item.From)
+		ev.Author.Guest = ev.Author.Guest || !inOrder && i < len(items)-1
+		if envelope.Automatic {
+			ev.Kind, d.State.Scheduled = event.Injected, envelope.Scheduled && len(items) == 1
+		}
+		if rest -= len(ev.Text); i == 0 {
+			ev.ID, ev.Branch = whole.ID, whole.Branch
+		}
+		if i == len(items)-1 {
+			ev.Images, ev.Bytes = whole.Images, max(rest, 0)
+		}
+		d.emit(ev)
+	}
+}
+
+// reply emits what the agent said. What it says to a clock is part of no conversation.
+func (d *Decoder) reply(text string) {
+	if text = said(text); text != "" && !d.State.Scheduled {
+		d.emit(event.Event{Kind: event.Reply, Text: text})
+	}
 }
 
 func (d *Decoder) assistant(id string, message *fastjson.Value) {
@@ -80,15 +123,11 @@ func (d *Decoder) assistant(id string, message *fastjson.Value) {
 		d.State.Unanswered = 0
 	}
 
-	if text := host.Text(message, "content"); text != "" {
-		d.emit(event.Event{Kind: event.Reply, Text: text})
-	}
+	d.reply(host.Text(message, "content"))
 	for _, block := range message.GetArray("content") {
 		switch host.Text(block, "type") {
 		case "text":
-			if text := host.Text(block, "text"); text != "" {
-				d.emit(event.Event{Kind: event.Reply, Text: text})
-			}
+			d.reply(host.Text(block, "text"))
 		case "toolCall":
 			d.call(block, stop, cutShort)
 		}
@@ -113,7 +152,21 @@ func (d *Decoder) call(block *fastjson.Value, stop string, cutShort bool) {
 	} else if tool.Kind == event.ToolPlan {
 		_, arguments = unwrapCall(host.Text(block, "name"), arguments)
 		d.emit(event.Event{Kind: event.Plan, Tasks: tasks(arguments), Whole: true})
+	} else if tool.Name == "message" {
+		_, arguments = unwrapCall(host.Text(block, "name"), arguments)
+		d.reply(d.posted(arguments))
 	}
+}
+
+// posted gives the text that a call of the message tool puts in this chat.
+func (d *Decoder) posted(arguments *fastjson.Value) string {
+	action := cmp.Or(host.Text(arguments, "action"), "send")
+	target := firstText(arguments, "target", "to", "channelId")
+	elsewhere := d.Chat != "" && strings.HasPrefix(target, "channel:") && target != "channel:"+d.Chat
+	if elsewhere || action != "send" && action != "reply" && action != "thread-reply" {
+		return ""
+	}
+	return firstText(arguments, "message", "text", "content", "caption")
 }
 
 // usage prefers OpenClaw's own figure for the context, since the plain fields are

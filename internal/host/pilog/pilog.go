@@ -26,6 +26,8 @@ type State struct {
 	// Failed says that one has been tried.
 	Unanswered uint64 `json:"unanswered,omitzero"`
 	Failed     bool   `json:"failed,omitzero"`
+	// Scheduled says that a heartbeat or a cron job started the turn.
+	Scheduled bool `json:"scheduled,omitzero"`
 }
 
 // Decoder turns entries, in order, into events. State and Emit are required.
@@ -34,6 +36,8 @@ type Decoder struct {
 	Emit  func(*event.Event)
 	// Linear says that the entries are one branch, so their parents do not matter.
 	Linear bool
+	// Chat is the id of the room that the session is in, if it is in one.
+	Chat string
 	// User may change the Prompt or Injected event made from a user's message,
 	// and emit others before it.
 	User func(message *fastjson.Value, envelope Envelope, ev *event.Event)

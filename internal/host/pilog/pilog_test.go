@@ -106,13 +106,10 @@ func TestUnwrap(t *testing.T) {
 		info + quoted: {Text: quoted, Group: true, Author: member},
 		"System: [2026-02-01 12:00:00 UTC] Exec finished\n\n[Telegram Al id:1 +1m 2026-02-01 12:00 UTC] hi\n[message_id: 9]": {Text: "hi"},
 		"[media attached: /a.png (image/png)]\nTo send an image back, prefer the message tool.\nlook":                        {Text: "look"},
-		"[Queued messages while agent was busy]\n\n---\nQueued #1\n" + info + "one\n\n---\nQueued #2\n" + info + "two": {
-			Text: "one\n\ntwo", Group: true, Author: member,
-		},
-		"[Fri 2026-12-25 17:19 UTC] [cron:1 job] run": {Text: "[cron:1 job] run", Automatic: true},
-		"note\nRead HEARTBEAT.md if it exists":        {Text: "note\nRead HEARTBEAT.md if it exists", Automatic: true},
+		"[Fri 2026-12-25 17:19 UTC] [cron:1 job] run":                                                                        {Text: "[cron:1 job] run", Automatic: true, Scheduled: true},
+		"note\nRead HEARTBEAT.md if it exists":                                                                               {Text: "note\nRead HEARTBEAT.md if it exists", Automatic: true, Scheduled: true},
 	} {
-		if diff := cmp.Diff(want, pilog.Unwrap(message), cmpopts.IgnoreFields(pilog.Envelope{}, "Found")); diff != "" {
+		if diff := cmp.Diff(want, pilog.Unwrap(message), cmpopts.IgnoreFields(pilog.Envelope{}, "Found", "forwarded")); diff != "" {
 			t.Errorf("%q (-want +got):\n%s", message, diff)
 		}
 	}
