@@ -56,7 +56,7 @@ func BenchmarkCorpus(b *testing.B) {
 		check(b, x.Sync(b.Context(), src, host.Ref{Host: claude.Name, ID: fmt.Sprint(i), Path: paths[i%len(paths)]}, "shop"))
 	}
 	end, peak := usage(b)
-	info, err := os.Stat(x.path)
+	info, err := os.Stat(x.db.path)
 	check(b, err)
 	fmt.Printf("indexed %d MB: %.1f s of CPU, %.0f MB peak memory, %d MB on disk\n", *megabytes, (end - start).Seconds(), peak, info.Size()/1e6)
 
@@ -70,7 +70,7 @@ func BenchmarkCorpus(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			start, _ := usage(b)
 			for b.Loop() {
-				fresh, err := Open(x.path)
+				fresh, err := Open(x.db.path)
 				check(b, err)
 				if len(hitsFor(b, fresh, Query{Text: text, Project: "shop"})) == 0 {
 					b.Fatal("no hits")

@@ -19,25 +19,27 @@ import (
 // maxNotes is the size of the largest file of notes that is indexed.
 const maxNotes = 64 << 20
 
+const ofNote = `project = ? AND host = '' AND name = ?`
+
 // SyncNotes indexes those of a project's Markdown files that have changed, by
-// section, and drops its notes whose files are gone. One file that cannot be read
+// section, and drops its notes that are not among them. One file that cannot be read
 // is named in the error, and does not stop the rest.
 func (x *Index) SyncNotes(ctx context.Context, project string, paths []string) error {
 	stamps := map[string]string{}
-	err := x.read(ctx, func() error {
-		return x.query(`SELECT path, stamp FROM progress JOIN source ON source = id WHERE project = ? AND host = ''`,
+	err := x.db.read(ctx, func() error {
+		return x.db.query(`SELECT path, stamp FROM progress JOIN source ON source = id WHERE project = ? AND host = ''`,
 			func(row *sqlite3.Stmt) { stamps[row.ColumnText(0)] = row.ColumnText(1) }, project)
 	})
 	if err != nil {
 		return err
 	}
-	paths = slices.Clone(paths)
-	for path := range stamps {
-		paths = append(paths, path)
-	}
-	slices.Sort(paths)
 	var problems []error
-	for _, path := range slices.Compact(paths) {
+	for path := range stamps {
+		if !slices.Contains(paths, path) {
+			problems = append(problems, x.db.write(ctx, func() error { return x.db.scrub(x.db.drop(ofNote, project, path)) }))
+		}
+	}
+	for _, path := range paths {
 		if err := cmp.Or(x.syncNote(ctx, source{project: project, name: path}, stamps[path]), ctx.Err()); ctx.Err() != nil {
 			return err
 		} else if err != nil {
@@ -64,24 +66,18 @@ func (x *Index) syncNote(ctx context.Context, s source, known string) error {
 			return err
 		}
 	}
-	return x.write(ctx, func() error {
-		id, err := x.sourceID(s)
+	return x.db.write(ctx, func() error {
+		if _, err := x.db.drop(ofNote, s.project, s.name); err != nil || stamp == "" {
+			return err
+		}
+		id, err := x.db.sourceID(s)
 		if err != nil {
 			return err
 		}
-		if _, err := x.remove(`source = ?`, id); err != nil {
+		if err := x.db.insert(id, passages); err != nil {
 			return err
 		}
-		if err := x.exec(`DELETE FROM run WHERE source = ?`, id); err != nil {
-			return err
-		}
-		if stamp == "" {
-			return cmp.Or(x.exec(`DELETE FROM progress WHERE source = ?`, id), x.exec(`DELETE FROM source WHERE id = ?`, id))
-		}
-		if err := x.insert(id, passages); err != nil {
-			return err
-		}
-		return x.saveProgress(id, s.name, stamp, "")
+		return x.db.saveProgress(id, s.name, stamp, "")
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 	"unicode/utf8"
 )
 
@@ -20,20 +21,27 @@ type clause struct {
 	match string
 	// needles are what to find in a passage's folded text, best first.
 	needles []string
+	// typed is the word that it came from.
+	typed string
 }
 
 // question is a search text, taken apart.
 type question struct {
 	words []clause
+	// needed is the words that a full match has. The others say when, or what kind of thing is sought.
+	needed wordSet
 	// phrases are words that are better found together: a path, or the whole text.
 	phrases []clause
+	periods periods
+	// sentence says that it is more than bare words, and seeksChoice that it asks what was decided.
+	sentence, seeksChoice bool
 }
 
-func parseQuestion(text string) (question, error) {
+func parseQuestion(text string, now time.Time) (question, error) {
 	if len(text) > MaxQuery {
 		return question{}, fmt.Errorf("the search text is over %d bytes", MaxQuery)
 	}
-	var q question
+	q := question{periods: findPeriods(text, now)}
 	var filler []clause
 	var everything []string
 	for field := range strings.FieldsSeq(text) {
@@ -42,6 +50,9 @@ func parseQuestion(text string) (question, error) {
 		for w := range words(field) {
 			parts = append(parts, w.parts...)
 			clauses := w.clauses()
+			for i := range clauses {
+				clauses[i].typed = w.text
+			}
 			count += len(clauses)
 			if isFiller(fold(w.text)) {
 				filler = addClauses(filler, clauses...)
@@ -50,17 +61,46 @@ func parseQuestion(text string) (question, error) {
 			}
 		}
 		if count > 1 && !isFiller(fold(parts[0])) {
-			q.phrases = addClauses(q.phrases, clause{phrase(parts...), []string{fold(field)}})
+			q.phrases = addClauses(q.phrases, clause{match: phrase(parts...), needles: []string{fold(field)}})
 		}
 		everything = append(everything, parts...)
 	}
 	if len(q.words) == 0 {
 		q.words, filler = filler, nil
 	}
+	q.sentence = len(filler) > 0
+	q.sortWords()
 	if len(q.words)+len(filler) > 1 && len(everything) <= maxClauses {
-		q.phrases = addClauses(q.phrases, clause{phrase(everything...), []string{fold(oneLine(text))}})
+		q.phrases = addClauses(q.phrases, clause{match: phrase(everything...), needles: []string{fold(oneLine(text))}})
 	}
 	return q, nil
+}
+
+// sortWords tells the subject of the question from the words about it.
+func (q *question) sortWords() {
+	const (
+		choosing = " agree agreed choose chose decide decided decision pick picked settle settled "
+		talking  = " ask asked call called consider considered discuss discussed mention mentioned talk talked want wanted "
+	)
+	for i, word := range q.words {
+		text := fold(word.typed)
+		choice := q.sentence && strings.Contains(choosing, " "+text+" ")
+		if !choice && !q.periods.name(text) && (!q.sentence || !strings.Contains(talking, " "+text+" ")) {
+			q.needed |= 1 << i
+		}
+		q.seeksChoice = q.seeksChoice || choice
+	}
+	if q.needed == 0 {
+		q.needed = 1<<len(q.words) - 1
+	}
+}
+
+// statesChoice reports whether folded text has the words in which people settle something.
+func statesChoice(folded string) bool {
+	return slices.ContainsFunc([]string{
+		"decid", "decision", "agreed", "chose", "settled on", "go with", "going with", "went with", "stick with",
+		"let's", "let’s", "lets ", "we should", "we'll", "instead", "rather", "prefer",
+	}, func(cue string) bool { return strings.Contains(folded, cue) })
 }
 
 func addClauses(list []clause, more ...clause) []clause {
@@ -75,21 +115,21 @@ func addClauses(list []clause, more ...clause) []clause {
 func (w word) clauses() []clause {
 	switch {
 	case w.dense && utf8.RuneCountInString(w.text) == 1, isHash(w.text):
-		return []clause{{phrase(w.text) + "*", []string{fold(w.text)}}}
+		return []clause{{match: phrase(w.text) + "*", needles: []string{fold(w.text)}}}
 	case w.dense:
 		var pairs []clause
 		for _, pair := range w.parts {
-			pairs = append(pairs, clause{phrase(pair), []string{pair}})
+			pairs = append(pairs, clause{match: phrase(pair), needles: []string{pair}})
 		}
 		return pairs
 	case len(w.parts) > 1:
 		either := "(" + phrase(w.text) + " OR " + phrase(w.parts...) + ")"
-		return []clause{{either, []string{fold(w.text), fold(strings.Join(w.parts, "")), fold(strings.Join(w.parts, "_")), fold(w.parts[0])}}}
+		return []clause{{match: either, needles: []string{fold(w.text), fold(strings.Join(w.parts, "")), fold(strings.Join(w.parts, "_")), fold(w.parts[0])}}}
 	}
 	// The index matches by stem, so the passage may have another ending.
 	text := fold(w.text)
 	stem := text[:runeStart(text, max(min(len(text), 4), len(text)-3))]
-	return []clause{{phrase(w.text), []string{text, stem}}}
+	return []clause{{match: phrase(w.text), needles: []string{text, stem}}}
 }
 
 func phrase(parts ...string) string {
@@ -121,38 +161,4 @@ func (c clause) find(folded string) (at, count int) {
 		}
 	}
 	return 0, 0
-}
-
-const excerptSize = 320
-
-// excerpt gives, as one line, the stretch of text that shows most of the question.
-func (q question) excerpt(text string) string {
-	if text = oneLine(text); len(text) <= excerptSize {
-		return text
-	}
-	const lead = excerptSize / 4
-	folded, clauses := fold(text), slices.Concat(q.phrases, q.words)
-	start, best := 0, 0
-	for _, anchor := range clauses {
-		at, _ := anchor.find(folded)
-		from := max(0, min(at-lead, len(text)-excerptSize))
-		shown := 0
-		for _, c := range clauses {
-			if _, count := c.find(folded[from : from+excerptSize]); count > 0 {
-				shown += len(c.needles[0])
-			}
-		}
-		if shown > best {
-			start, best = from, shown
-		}
-	}
-	var before, after string
-	if start > 0 {
-		start, before = runeStart(text, start+1+strings.IndexByte(text[start:start+lead/4], ' ')), "…"
-	}
-	end := runeStart(text, min(len(text), start+excerptSize))
-	if end < len(text) {
-		after = "…"
-	}
-	return before + text[start:end] + after
 }

@@ -111,10 +111,10 @@ func finds(tb testing.TB, x *Index, text string, want ...string) {
 
 // onDisk reports whether any of the index's files holds text, in any letter case.
 func onDisk(tb testing.TB, x *Index, text string) bool {
-	entries, err := os.ReadDir(filepath.Dir(x.path))
+	entries, err := os.ReadDir(filepath.Dir(x.db.path))
 	check(tb, err)
 	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
-		data, err := os.ReadFile(filepath.Join(filepath.Dir(x.path), entry.Name()))
+		data, err := os.ReadFile(filepath.Join(filepath.Dir(x.db.path), entry.Name()))
 		check(tb, err)
 		return bytes.Contains([]byte(fold(string(data))), []byte(fold(text)))
 	})
@@ -151,7 +151,7 @@ func TestBestHit(t *testing.T) {
 
 func TestOldWordsAreNotCrowdedOut(t *testing.T) {
 	s := said("a", "the deploy needs a staging build", "zeppelin is the code name")
-	for i := range 2 * matchesPerClause {
+	for i := range toolMatches {
 		s.events = append(s.events, event.Event{Kind: event.Result, Output: fmt.Appendf(nil, "staging deploy build %d", i)})
 	}
 	x := newIndex(t, s)
@@ -272,7 +272,7 @@ func TestNoSecretIsStored(t *testing.T) {
 		s.events = append(s.events,
 			event.Event{Kind: event.Prompt, Text: strings.Repeat(".", passageSize-30) + " " + secret.Line},
 			event.Event{Kind: event.Call, Tool: event.Tool{Input: fmt.Sprintf(`{"command":%q}`, secret.Line)}},
-			event.Event{Kind: event.Result, Output: []byte(strings.Repeat(".", resultHead-40) + " " + secret.Line)})
+			event.Event{Kind: event.Result, Output: []byte(strings.Repeat(".", passageSize-40) + " " + secret.Line)})
 	}
 	x := newIndex(t, s)
 	note := filepath.Join(t.TempDir(), "note.md")
@@ -284,9 +284,9 @@ func TestNoSecretIsStored(t *testing.T) {
 			t.Errorf("%s is stored", secret.Name)
 		}
 	}
-	check(t, x.write(t.Context(), func() error {
-		err := x.exec(`UPDATE horizon SET at = 1`)
-		for _, file := range []string{x.path, x.path + "-journal"} {
+	check(t, x.db.write(t.Context(), func() error {
+		err := x.db.exec(`UPDATE horizon SET at = 1`)
+		for _, file := range []string{x.db.path, x.db.path + "-journal"} {
 			if info, err := os.Stat(file); err != nil || runtime.GOOS != "windows" && info.Mode().Perm() != 0o600 {
 				t.Errorf("%s: %v, %v", file, info, err)
 			}
@@ -297,10 +297,10 @@ func TestNoSecretIsStored(t *testing.T) {
 
 func TestUnusableIndexIsNamedAndKept(t *testing.T) {
 	x := newIndex(t)
-	check(t, x.conn.Exec(`PRAGMA user_version = 99`))
+	check(t, x.db.conn.Exec(`PRAGMA user_version = 99`))
 	junk := filepath.Join(t.TempDir(), "junk.db")
 	check(t, os.WriteFile(junk, bytes.Repeat([]byte("junk"), 2000), 0o600))
-	for path, want := range map[string]string{x.path: "newer ctxkeel", junk: "is damaged"} {
+	for path, want := range map[string]string{x.db.path: "newer ctxkeel", junk: "is damaged"} {
 		if _, err := Open(path); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v", want, err)
 		}
@@ -355,7 +355,7 @@ func FuzzAnyTextIsJustText(f *testing.F) {
 		if (err != nil) != (len(text) > MaxQuery) {
 			t.Fatal(err)
 		}
-		asked, _ := parseQuestion(text)
+		asked, _ := parseQuestion(text, minute(0))
 		if len(asked.words) > 0 && len(hits) == 0 && clean(text) == text && utf8.ValidString(text) && len(text) < passageSize {
 			t.Errorf("%q does not find itself", text)
 		}

@@ -3,15 +3,8 @@ package recall
 import (
 	"cmp"
 	"context"
-	"errors"
-	"maps"
-	"math"
 	"slices"
-	"strings"
 	"time"
-	"unicode"
-
-	"github.com/ncruces/go-sqlite3"
 )
 
 // The origins of a hit, besides a guest's name and a note's path.
@@ -25,49 +18,87 @@ const (
 // MaxHits is the most that one call returns.
 const MaxHits = 100
 
-// SQLite's own ranking reads every match of every word. These bounds keep a search
-// quick at any size, by taking the newest matches of a common word and all of a rare one.
-const (
-	matchesPerClause = 1200
-	shortlistSize    = 250
-)
-
-// ErrNoHit reports an id that is unknown, or outside the query's scope.
-var ErrNoHit = errors.New("no such hit")
-
 // Query is a search and its scope.
 type Query struct {
 	// Text is only ever words. No character or keyword in it is an operator.
 	Text string
 	// Project is as it was given to Sync; "" is every project.
 	Project string
-	// Session, if set, allows only that session, and no notes. It is for group chats.
+	// Session, if set, allows only that session, and no notes.
 	Session string
+	// Since leaves out what is older, and Mine all but the user's own words.
+	Since time.Time
+	Mine  bool
 	// Limit is 10 unless given.
 	Limit int
 }
 
 // Hit is a passage of a session or, with no Host and Session, of a note.
 type Hit struct {
-	ID      int64     `json:"id"`
-	Host    string    `json:"host,omitzero"`
-	Session string    `json:"session,omitzero"`
+	ID      int64  `json:"id"`
+	Project string `json:"project,omitzero"`
+	Host    string `json:"host,omitzero"`
+	Session string `json:"session,omitzero"`
+	// Title is the request that opened the session.
+	Title   string    `json:"title,omitzero"`
 	Origin  string    `json:"origin"`
 	Excerpt string    `json:"excerpt"`
 	At      time.Time `json:"at"`
+	// Call is the id of the tool call that the passage is part of, or of whose result.
+	Call string `json:"call,omitzero"`
+	// Before and After are what led to the passage, and what came of it.
+	Before *Turn `json:"before,omitzero"`
+	After  *Turn `json:"after,omitzero"`
+	// Missing lists the words of the query that the passage lacks.
+	Missing []string `json:"missing,omitzero"`
+	// Similar counts the other hits that say much the same, and were left out.
+	Similar int `json:"similar,omitzero"`
 }
 
+// FullMatches gives the position after the last hit that has every word.
+func FullMatches(hits []Hit) int {
+	n := len(hits)
+	for n > 0 && hits[n-1].Missing != nil {
+		n--
+	}
+	return n
+}
+
+// Search gives the best passages, each with its exchange.
+func (x *Index) Search(ctx context.Context, q Query) (hits []Hit, err error) {
+	asked, err := parseQuestion(q.Text, time.Now())
+	if err != nil || len(asked.words) == 0 {
+		return nil, err
+	}
+	limit := min(cmp.Or(max(q.Limit, 0), 10), MaxHits)
+	g := &gathering{db: x.db, query: q, asked: asked, matches: map[int64]*match{}}
+	err = x.db.read(ctx, func() error {
+		if err := g.gather(); err != nil {
+			return err
+		}
+		ranked, err := rank(g, limit)
+		if err == nil {
+			hits, err = choose(g, ranked, limit)
+		}
+		return err
+	})
+	return hits, err
+}
+
+// candidate is a passage that has been read. Its Excerpt is what a hit would show of text.
 type candidate struct {
 	Hit
-	voice voice
-	// complete says that it has every word.
-	complete bool
-	score    float64
+	key  key
+	text string
+	// leads puts it before all that do not.
+	leads bool
+	score float64
+	terms map[string]bool
 }
 
 func better(a, b *candidate) int {
-	if a.complete != b.complete {
-		if a.complete {
+	if a.leads != b.leads {
+		if a.leads {
 			return -1
 		}
 		return 1
@@ -75,202 +106,128 @@ func better(a, b *candidate) int {
 	return cmp.Or(cmp.Compare(b.score, a.score), b.At.Compare(a.At), cmp.Compare(b.ID, a.ID))
 }
 
-// Search gives the best passages: those with every word, and then those with
-// some. A text that was repeated is given once.
-func (x *Index) Search(ctx context.Context, q Query) ([]Hit, error) {
-	asked, err := parseQuestion(q.Text)
-	if err != nil || len(asked.words) == 0 {
-		return nil, err
-	}
-	limit := min(cmp.Or(max(q.Limit, 0), 10), MaxHits)
-	s := &search{index: x, query: q, asked: asked, found: map[int64]*candidate{}}
+func (v voice) weight() float64 {
+	return [...]float64{
+		voiceAnswer: 1.4, voiceUser: 1.25, voiceGuest: 1.25, voiceAgent: 1, voiceNote: 1, voiceSummary: 0.8, voiceCall: 0.6, voiceResult: 0.6,
+	}[v]
+}
+
+func brevity(size int) float64 { return 1 - float64(size)/(4*passageSize) }
+
+// rank reads the best matches, and orders them.
+func rank(g *gathering, limit int) ([]*candidate, error) {
 	var ranked []*candidate
-	err = x.read(ctx, func() error {
-		if err := s.gather(); err != nil {
-			return err
-		}
-		ranked, err = s.rank()
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	var hits []Hit
-	given := map[string]bool{}
-	for _, c := range ranked {
-		if len(hits) < limit && !given[c.Excerpt] {
-			given[c.Excerpt] = true
-			c.Excerpt = asked.excerpt(c.Excerpt)
-			hits = append(hits, c.Hit)
-		}
-	}
-	return hits, nil
-}
-
-type search struct {
-	index *Index
-	query Query
-	asked question
-	found map[int64]*candidate
-	// runs are the ranges of ids in scope, newest first.
-	runs []run
-}
-
-type run struct{ first, last int64 }
-
-// inScope is the condition on a source, given a query's project as ?1 and its session as ?2.
-const inScope = `(?1 = '' OR project = ?1) AND (?2 = '' OR name = ?2 AND host != '')`
-
-// gather scores passages by the index alone: each clause that one matches adds its rarity.
-func (s *search) gather() error {
-	err := s.index.query(`SELECT first, last FROM run JOIN source ON source = id WHERE `+inScope+` ORDER BY first DESC`,
-		func(row *sqlite3.Stmt) { s.runs = append(s.runs, run{row.ColumnInt64(0), row.ColumnInt64(1)}) }, s.query.Project, s.query.Session)
-	if err != nil || len(s.runs) == 0 {
-		return err
-	}
-	var every []string
-	var total float64
-	for _, c := range s.asked.words {
-		ids, err := s.matches(c.match, matchesPerClause)
-		if err != nil {
-			return err
-		}
-		s.credit(ids, rarity(ids))
-		every, total = append(every, c.match), total+rarity(ids)
-	}
-	// What was said is asked for by itself, or newer tool output could crowd it out.
-	all := strings.Join(every, " AND ")
-	for i, match := range []string{all, all + " AND " + spokenTerm} {
-		ids, err := s.matches(match, shortlistSize)
-		if err != nil {
-			return err
-		}
-		s.credit(ids, 0)
-		for _, id := range ids {
-			s.found[id].complete, s.found[id].score = true, total*(1+float64(i)/100)
-		}
-		if len(ids) < shortlistSize {
-			break
-		}
-	}
-	for _, c := range s.asked.phrases {
-		ids, err := s.matches(c.match, shortlistSize)
-		if err != nil {
-			return err
-		}
-		s.credit(ids, total/2)
-	}
-	return nil
-}
-
-func rarity(matches []int64) float64 {
-	return math.Log(1 + 4*matchesPerClause/float64(len(matches)+1))
-}
-
-func (s *search) credit(ids []int64, score float64) {
-	for _, id := range ids {
-		if s.found[id] == nil {
-			s.found[id] = &candidate{Hit: Hit{ID: id}}
-		}
-		s.found[id].score += score
-	}
-}
-
-// matches gives the passages in scope that match, the last indexed first.
-func (s *search) matches(match string, limit int) (ids []int64, err error) {
-	runs := s.runs
-	err = s.index.scan(`SELECT rowid FROM terms WHERE terms MATCH ? AND rowid BETWEEN ? AND ? ORDER BY rowid DESC`, func(row *sqlite3.Stmt) bool {
-		id := row.ColumnInt64(0)
-		for len(runs) > 1 && id < runs[0].first {
-			runs = runs[1:]
-		}
-		if id <= runs[0].last {
-			ids = append(ids, id)
-		}
-		return len(ids) < limit
-	}, match, runs[len(runs)-1].first, runs[0].last)
-	return ids, err
-}
-
-// rank reads the best candidates, and orders them by who spoke and how much of the text is to the point.
-func (s *search) rank() ([]*candidate, error) {
-	shortlist := slices.SortedFunc(maps.Values(s.found), better)
-	var ranked []*candidate
-	for _, c := range shortlist[:min(len(shortlist), shortlistSize)] {
-		found, err := s.index.load(c, s.query)
+	for _, m := range g.shortlist([2]int{laneSaid: 140 + limit, laneTool: 40 + 2*limit}) {
+		c, err := load(g.db, g.query, `key = ?3`, int64(m.key))
 		if err != nil {
 			return nil, err
 		}
-		if !found {
-			continue
+		if c != nil && !c.At.Before(g.query.Since) {
+			judge(g, c, m)
+			ranked = append(ranked, c)
 		}
-		folded, repeats := fold(c.Excerpt), 0.0
-		for _, word := range s.asked.words {
-			_, count := word.find(folded)
-			repeats += float64(min(count, 4)) / float64(4*len(s.asked.words))
-		}
-		brevity := 1 - float64(len(c.Excerpt))/(4*passageSize)
-		c.score *= c.voice.weight() * brevity * (1 + repeats/4)
-		ranked = append(ranked, c)
 	}
 	slices.SortFunc(ranked, better)
 	return ranked, nil
 }
 
-func (v voice) weight() float64 {
-	switch v {
-	case voicePerson:
-		return 1.25
-	case voiceTool:
-		return 0.65
-	}
-	return 1
-}
-
-// load fills c in, if it is in scope. Every hit passes through here.
-func (x *Index) load(c *candidate, q Query) (found bool, err error) {
-	err = x.query(`SELECT host, name, origin, text, at, voice FROM passage JOIN source ON source = source.id
-		WHERE passage.id = ?3 AND `+inScope,
-		func(row *sqlite3.Stmt) {
-			found, c.Host, c.Origin, c.Excerpt = true, row.ColumnText(0), row.ColumnText(2), row.ColumnText(3)
-			c.At, c.voice = time.UnixMilli(row.ColumnInt64(4)).UTC(), voice(row.ColumnInt64(5))
-			if c.Host != "" {
-				c.Session = row.ColumnText(1)
-			}
-		}, q.Project, q.Session, c.ID)
-	return found, err
-}
-
-// Around gives a hit and up to n passages on either side, in order, each in full
-// (2,000 bytes at most). Of q, only the scope counts.
-func (x *Index) Around(ctx context.Context, id int64, q Query, n int) ([]Hit, error) {
-	const side = `SELECT id FROM passage WHERE source = (SELECT source FROM passage WHERE id = ?1) AND `
-	var hits []Hit
-	err := x.read(ctx, func() error {
-		var ids []int64
-		err := x.query(`SELECT id FROM (`+side+`id <= ?1 ORDER BY id DESC LIMIT ?2 + 1)
-			UNION SELECT id FROM (`+side+`id > ?1 ORDER BY id LIMIT ?2) ORDER BY id`,
-			func(row *sqlite3.Stmt) { ids = append(ids, row.ColumnInt64(0)) }, id, int64(min(max(n, 0), (MaxHits-1)/2)))
-		for _, id := range ids {
-			c := candidate{Hit: Hit{ID: id}}
-			if found, err := x.load(&c, q); err != nil || !found {
-				return err
-			}
-			c.Excerpt = strings.Map(printable, c.Excerpt)
-			hits = append(hits, c.Hit)
+// judge scores a passage by who spoke, and by how much of its text is to the point.
+func judge(g *gathering, c *candidate, m *match) {
+	const (
+		// In a long passage, a word that stands far from the others is hardly better than one in the next.
+		apartCredit = 0.6
+		fullBonus   = 1.15
+		choiceBonus = 1.2
+	)
+	c.Excerpt = g.asked.excerpt(c.text, excerptSize, g.weights)
+	folded, shown := fold(c.text), fold(c.Excerpt)
+	var apart wordSet
+	repeats := 0.0
+	for i, word := range g.asked.words {
+		_, count := word.find(folded)
+		if count > 0 && g.sampled&(1<<i) != 0 {
+			m.words |= 1 << i
 		}
-		return err
-	})
-	if err == nil && len(hits) == 0 {
-		err = ErrNoHit
+		if _, visible := word.find(shown); count > 0 && visible == 0 {
+			apart |= 1 << i
+		}
+		if g.asked.needed&^m.words&(1<<i) != 0 && !slices.Contains(c.Missing, word.typed) {
+			c.Missing = append(c.Missing, word.typed)
+		}
+		repeats += float64(min(count, 4)) / float64(4*len(g.asked.words))
 	}
-	return hits, err
+	v, at := c.key.voice(), c.At.UnixMilli()
+	c.score = g.credit(m) - (1-apartCredit)*g.weigh(apart&m.words) + g.timely(at, at)
+	c.score *= v.weight() * brevity(len(c.text)) * (1 + repeats/4)
+	if c.Missing == nil {
+		// Whoever types bare words means them all. A sentence has words that its answer lacks, and that any long output has.
+		c.leads = !g.asked.sentence && g.asked.periods == nil
+		c.score *= fullBonus
+	}
+	if g.asked.seeksChoice && v.lane() == laneSaid && (v == voiceAnswer || statesChoice(shown)) {
+		c.score *= choiceBonus
+	}
 }
 
-// printable drops the control characters that a terminal would obey.
-func printable(r rune) rune {
-	if unicode.IsControl(r) && r != '\n' && r != '\t' {
-		return -1
+// choose takes the best candidates that each add something.
+func choose(g *gathering, ranked []*candidate, limit int) (hits []Hit, err error) {
+	// After a hit, the rest of its session counts for less, and its own exchange for less again.
+	const sameSession, sameExchange = 0.9, 0.75
+	for len(ranked) > 0 && len(hits) < limit {
+		c := ranked[0]
+		if err := surround(g, c); err != nil {
+			return nil, err
+		}
+		for _, turn := range []**Turn{&c.Before, &c.After} {
+			if slices.ContainsFunc(hits, func(hit Hit) bool { return (*turn).is(hit.ID) }) {
+				*turn = nil
+			}
+		}
+		ranked = slices.DeleteFunc(ranked[1:], func(other *candidate) bool {
+			if other.key.source() == c.key.source() {
+				other.score *= sameSession
+			}
+			if c.Before.is(other.ID) || c.After.is(other.ID) {
+				other.score *= sameExchange
+			}
+			repeats := alike(c, other)
+			if repeats {
+				c.Similar++
+			}
+			return repeats
+		})
+		slices.SortFunc(ranked, better)
+		hits = append(hits, c.Hit)
 	}
-	return r
+	return hits, nil
+}
+
+// alike reports whether two hits show much the same. In what was said, one word can reverse a decision.
+func alike(a, b *candidate) bool {
+	const sameTool = 0.6
+	switch v := a.key.voice(); {
+	case a.text == b.text:
+		return true
+	case v.lane() != b.key.voice().lane():
+		return false
+	case v.lane() == laneSaid:
+		return a.Excerpt == b.Excerpt
+	}
+	shared, ours, theirs := 0, a.termSet(), b.termSet()
+	for term := range ours {
+		if theirs[term] {
+			shared++
+		}
+	}
+	return a.Call != "" && a.Call == b.Call && a.Session == b.Session || float64(shared) > sameTool*float64(len(ours)+len(theirs)-shared)
+}
+
+func (c *candidate) termSet() map[string]bool {
+	if c.terms == nil {
+		c.terms = map[string]bool{}
+		for w := range words(fold(c.Excerpt)) {
+			c.terms[w.text] = true
+		}
+	}
+	return c.terms
 }

@@ -2,183 +2,122 @@ package recall
 
 import (
 	"cmp"
-	"context"
-	"strings"
+	"maps"
+	"slices"
 	"time"
-	"unicode/utf8"
 
-	"github.com/charmbracelet/x/ansi"
 	"github.com/ncruces/go-sqlite3"
-
-	"github.com/ctxkeel/ctxkeel/internal/core/redact"
-)
-
-// passageSize bounds a passage in bytes. A longer text becomes several.
-const passageSize = 2000
-
-// voice is the kind of speaker. The values are stored.
-type voice int64
-
-const (
-	voiceTool voice = iota
-	voiceAgent
-	voiceSummary
-	voiceNote
-	voicePerson
 )
 
 type source struct{ project, host, name string }
 
-type passage struct {
-	// digest tells a passage that is read again from a new one.
-	digest       int64
-	at           time.Time
-	voice        voice
-	origin, text string
-}
-
-// spokenTerm marks every passage but a tool's. No text produces it, since words are split at "_".
-const spokenTerm = "spoken_"
-
-// clean makes text fit to store. Colour codes go first, as they cling to words and secrets.
-func clean(text string) string {
-	if strings.Contains(text, "\x1b[") {
-		text = ansi.Strip(text)
-	}
-	return strings.TrimSpace(redact.Text(text))
-}
-
-// cut takes up to size bytes from text, ending with a line or a word if it can.
-func cut(text string, size int) (head, rest string) {
-	end := len(text)
-	if end > size {
-		end = runeStart(text, size)
-		for _, separator := range []string{"\n\n", "\n", " ", "。", ","} {
-			if i := strings.LastIndex(text[size/2:end], separator); i >= 0 {
-				end = size/2 + i + len(separator)
-				break
-			}
-		}
-	}
-	// The copy lets go of the whole text, which may be huge.
-	return strings.Clone(strings.ToValidUTF8(strings.TrimSpace(text[:end]), "\uFFFD")), text[end:]
-}
-
-func runeStart(text string, i int) int {
-	for back := 1; back < utf8.UTFMax && i > 0 && i < len(text) && !utf8.RuneStart(text[i]); back++ {
-		i--
-	}
-	return i
-}
-
 // sourceID adds the source if it is new.
-func (x *Index) sourceID(s source) (int64, error) {
-	if err := x.exec(`INSERT OR IGNORE INTO source (project, host, name) VALUES (?, ?, ?)`, s.project, s.host, s.name); err != nil {
+func (db *database) sourceID(s source) (int64, error) {
+	if err := db.exec(`INSERT OR IGNORE INTO source (project, host, name) VALUES (?, ?, ?)`, s.project, s.host, s.name); err != nil {
 		return 0, err
 	}
-	return x.number(`SELECT id FROM source WHERE project = ? AND host = ? AND name = ?`, s.project, s.host, s.name)
+	return db.number(`SELECT id FROM source WHERE project = ? AND host = ? AND name = ?`, s.project, s.host, s.name)
 }
 
 // progress gives what was saved when path was last read, or empty strings.
-func (x *Index) progress(s source, path string) (stamp, place string, err error) {
-	err = x.query(`SELECT stamp, place FROM progress JOIN source ON source = id WHERE project = ? AND host = ? AND name = ? AND path = ?`,
+func (db *database) progress(s source, path string) (stamp, place string, err error) {
+	err = db.query(`SELECT stamp, place FROM progress JOIN source ON source = id WHERE project = ? AND host = ? AND name = ? AND path = ?`,
 		func(row *sqlite3.Stmt) { stamp, place = row.ColumnText(0), row.ColumnText(1) }, s.project, s.host, s.name, path)
 	return stamp, place, err
 }
 
-func (x *Index) saveProgress(id int64, path, stamp, place string) error {
-	return x.exec(`INSERT OR REPLACE INTO progress VALUES (?, ?, ?, ?)`, id, path, stamp, place)
+func (db *database) saveProgress(id int64, path, stamp, place string) error {
+	return db.exec(`INSERT OR REPLACE INTO progress VALUES (?, ?, ?, ?)`, id, path, stamp, place)
 }
 
 // insert adds the passages that the source does not hold yet.
-func (x *Index) insert(id int64, passages []passage) error {
-	var terms termWriter
-	var first, last int64
-	for _, p := range passages {
-		err := x.exec(`INSERT OR IGNORE INTO passage (source, digest, at, voice, origin, text) VALUES (?, ?, ?, ?, ?, ?)`,
-			id, p.digest, p.at.UnixMilli(), int64(p.voice), p.origin, p.text)
+func (db *database) insert(source int64, passages []passage) error {
+	var count [2]int64
+	err := db.query(`SELECT said, tooled FROM source WHERE id = ?`,
+		func(row *sqlite3.Stmt) { count = [2]int64{row.ColumnInt64(0), row.ColumnInt64(1)} }, source)
+	if err != nil {
+		return err
+	}
+	added := map[key]string{}
+	for i := range passages {
+		p := &passages[i]
+		if err := db.supersede(source, p); err != nil {
+			return err
+		}
+		k := newKey(source, count[p.voice.lane()], p)
+		err := db.exec(`INSERT OR IGNORE INTO passage VALUES (nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+			p.id, source, p.digest, int64(k), p.at.UnixMilli(), int64(p.voice), p.part, p.origin, p.call, p.text)
 		if err != nil {
 			return err
 		}
-		if x.conn.Changes() == 0 {
-			continue
+		if db.conn.Changes() > 0 {
+			added[k] = p.text
+			count[p.voice.lane()]++
 		}
-		last = x.conn.LastInsertRowID()
-		first = cmp.Or(first, last)
-		text := terms.document(p.text)
-		if p.voice != voiceTool {
-			text += spokenTerm
+	}
+	err = db.exec(`UPDATE source SET said = ?2, tooled = ?3, first = (SELECT min(at) FROM passage WHERE source = ?1),
+		last = (SELECT max(at) FROM passage WHERE source = ?1) WHERE id = ?1`, source, count[laneSaid], count[laneTool])
+	// SQLite starts a new segment of terms whenever a key is lower than the one before.
+	var terms termWriter
+	for _, k := range slices.Sorted(maps.Keys(added)) {
+		if err == nil {
+			err = db.exec(`INSERT INTO terms (rowid, text) VALUES (?, ?)`, int64(k), terms.document(added[k]))
 		}
-		if err := x.exec(`INSERT INTO terms (rowid, text) VALUES (?, ?)`, last, text); err != nil {
+	}
+	return err
+}
+
+// supersede removes the shorter copy of p, if there is one, and gives p its id.
+func (db *database) supersede(source int64, p *passage) (err error) {
+	if p.head == 0 {
+		return nil
+	}
+	if p.id, err = db.number(`SELECT id FROM passage WHERE source = ? AND digest = ?`, source, p.head); p.id != 0 {
+		_, err = db.remove(`id = ?`, p.id)
+	}
+	return err
+}
+
+// transfer hands move the passages that a query selects, a batch at a time. The query takes the source, and the id to go on from.
+func (db *database) transfer(query string, source int64, move func([]passage) error) error {
+	for after := int64(0); ; {
+		var batch []passage
+		err := db.query(query+` ORDER BY id LIMIT 1000`, func(row *sqlite3.Stmt) {
+			after = row.ColumnInt64(0)
+			batch = append(batch, passage{
+				id: after, digest: row.ColumnInt64(1), at: time.UnixMilli(row.ColumnInt64(2)), voice: voice(row.ColumnInt64(3)),
+				part: row.ColumnInt64(4), origin: row.ColumnText(5), call: row.ColumnText(6), text: row.ColumnText(7),
+			})
+		}, source, after)
+		if err != nil || batch == nil {
+			return err
+		}
+		if err := move(batch); err != nil {
 			return err
 		}
 	}
-	if first == 0 {
-		return nil
-	}
-	// A session that goes on alone stays one run.
-	err := x.exec(`UPDATE run SET last = ?2 WHERE first = (SELECT max(first) FROM run) AND last = ?1 - 1 AND source = ?3`, first, last, id)
-	if err != nil || x.conn.Changes() > 0 {
-		return err
-	}
-	return x.exec(`INSERT INTO run VALUES (?, ?, ?)`, first, last, id)
 }
 
 // remove deletes the passages that meet an SQL condition, and reports whether any did.
-func (x *Index) remove(condition string, args ...any) (bool, error) {
-	if err := x.exec(`DELETE FROM terms WHERE rowid IN (SELECT id FROM passage WHERE `+condition+`)`, args...); err != nil {
+func (db *database) remove(condition string, args ...any) (bool, error) {
+	if err := db.exec(`DELETE FROM terms WHERE rowid IN (SELECT key FROM passage WHERE `+condition+`)`, args...); err != nil {
 		return false, err
 	}
-	err := x.exec(`DELETE FROM passage WHERE `+condition, args...)
-	return x.conn.Changes() > 0, err
+	err := db.exec(`DELETE FROM passage WHERE `+condition, args...)
+	return db.conn.Changes() > 0, err
 }
 
-// erase is remove that leaves no word behind. Deleting only hides terms, until their segments are merged.
-func (x *Index) erase(condition string, args ...any) error {
-	if removed, err := x.remove(condition, args...); err != nil || !removed {
+// drop deletes the sources that meet an SQL condition, and reports whether they had passages.
+func (db *database) drop(condition string, args ...any) (bool, error) {
+	theirs := `source IN (SELECT id FROM source WHERE ` + condition + `)`
+	removed, err := db.remove(theirs, args...)
+	return removed, cmp.Or(err, db.exec(`DELETE FROM progress WHERE `+theirs, args...), db.exec(`DELETE FROM source WHERE `+condition, args...))
+}
+
+// scrub follows a removal that must leave no word behind. Deleting only hides terms, until their segments are merged.
+func (db *database) scrub(removed bool, err error) error {
+	if err != nil || !removed {
 		return err
 	}
-	return cmp.Or(
-		x.exec(`DELETE FROM run WHERE NOT EXISTS (SELECT 1 FROM passage WHERE id BETWEEN first AND last)`),
-		x.exec(`INSERT INTO terms (terms) VALUES ('optimize')`))
-}
-
-// Forget overwrites all that the index holds of a session, and never reads it again.
-// Notes that were made of the session are files of their own, and stay.
-func (x *Index) Forget(ctx context.Context, hostName, session string) error {
-	const ofSession = `source IN (SELECT id FROM source WHERE host = ? AND name = ?)`
-	return x.write(ctx, func() error {
-		if err := x.erase(ofSession, hostName, session); err != nil {
-			return err
-		}
-		return cmp.Or(
-			x.exec(`DELETE FROM progress WHERE `+ofSession, hostName, session),
-			x.exec(`DELETE FROM source WHERE host = ? AND name = ?`, hostName, session),
-			x.exec(`INSERT OR IGNORE INTO forgotten VALUES (?, ?)`, hostName, session))
-	})
-}
-
-// Named is a session in the index.
-type Named struct{ Host, ID string }
-
-// Sessions lists the indexed sessions whose ids start with prefix.
-func (x *Index) Sessions(ctx context.Context, prefix string) (found []Named, err error) {
-	err = x.read(ctx, func() error {
-		return x.query(`SELECT DISTINCT host, name FROM source WHERE host != '' AND substr(name, 1, length(?1)) = ?1`, func(row *sqlite3.Stmt) {
-			found = append(found, Named{row.ColumnText(0), row.ColumnText(1)})
-		}, prefix)
-	})
-	return found, err
-}
-
-// Expire overwrites what was said before a time, and keeps it from being added
-// again. Notes stay for as long as their files do. Finding something to expire
-// costs a rewrite of every term, so let the time advance by days.
-func (x *Index) Expire(ctx context.Context, before time.Time) error {
-	return x.write(ctx, func() error {
-		if err := x.erase(`at < ? AND voice != ?`, before.UnixMilli(), int64(voiceNote)); err != nil {
-			return err
-		}
-		return x.exec(`UPDATE horizon SET at = ?1 WHERE at != ?1`, before.UnixMilli())
-	})
+	return db.exec(`INSERT INTO terms (terms) VALUES ('optimize')`)
 }

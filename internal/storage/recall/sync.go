@@ -7,19 +7,20 @@ import (
 	"errors"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
+	"github.com/ncruces/go-sqlite3"
 	"github.com/valyala/fastjson"
 
 	"github.com/ctxkeel/ctxkeel/internal/core/event"
+	"github.com/ctxkeel/ctxkeel/internal/core/prose"
 	"github.com/ctxkeel/ctxkeel/internal/host"
 )
 
 const (
-	// callHead and resultHead are how many bytes are kept of a tool's call and of its
-	// result. A failure keeps a whole passage.
-	callHead   = 800
-	resultHead = 800
+	// MaxResult is how many bytes are kept of a tool's call or result: its start and its end.
+	MaxResult = 4 << 20
 	// batchSize is how many bytes of text go into one transaction, during which others wait.
 	batchSize = 2 << 20
 	// graceTime is how long an interrupted read has to save its progress.
@@ -35,18 +36,23 @@ type place struct {
 	Own []string `json:"own,omitzero"`
 }
 
-// Sync indexes what is new in a session, under a project. What the host has since
-// dropped or rewritten stays. When ctx ends, the progress so far is kept.
+// Sync indexes what is new in a session, under a project unless it has one already. What the
+// host has since dropped or rewritten stays. When ctx ends, the progress so far is kept.
 func (x *Index) Sync(ctx context.Context, src host.Source, ref host.Ref, project string) error {
 	if ref.Host == "" || ref.ID == "" {
 		return errors.New("search index: the session has no host or id")
 	}
-	r := &reading{index: x, source: source{project, ref.Host, ref.ID}, ref: ref, at: cmp.Or(ref.Updated, time.Now())}
+	r := &reading{db: x.db, source: source{project, ref.Host, ref.ID}, ref: ref, at: cmp.Or(ref.Updated, time.Now())}
 	var stamp, saved string
 	var forgotten bool
-	err := x.read(ctx, func() (err error) {
-		if forgotten, err = x.forgotten(r.source); err == nil {
-			stamp, saved, err = x.progress(r.source, ref.Path)
+	err := x.db.read(ctx, func() (err error) {
+		err = x.db.query(`SELECT project FROM source WHERE host = ? AND name = ? AND project != '' ORDER BY project = ? DESC LIMIT 1`,
+			func(row *sqlite3.Stmt) { r.source.project = row.ColumnText(0) }, ref.Host, ref.ID, project)
+		if err == nil {
+			forgotten, err = x.db.forgotten(r.source)
+		}
+		if err == nil {
+			stamp, saved, err = x.db.progress(r.source, ref.Path)
 		}
 		return err
 	})
@@ -77,15 +83,15 @@ func (x *Index) Sync(ctx context.Context, src host.Source, ref host.Ref, project
 	return cmp.Or(err, r.err)
 }
 
-func (x *Index) forgotten(s source) (bool, error) {
-	n, err := x.number(`SELECT 1 FROM forgotten WHERE host = ? AND name = ?`, s.host, s.name)
+func (db *database) forgotten(s source) (bool, error) {
+	n, err := db.number(`SELECT 1 FROM forgotten WHERE host = ? AND name = ?`, s.host, s.name)
 	return n > 0, err
 }
 
 // reading turns one session's events into passages.
 type reading struct {
 	place
-	index  *Index
+	db     *database
 	source source
 	ref    host.Ref
 	// at stands in for the time of an event that has none.
@@ -100,33 +106,31 @@ func (r *reading) event(ctx context.Context, ev *event.Event) {
 	r.at = cmp.Or(ev.At, r.at)
 	switch {
 	case r.err != nil:
+	case ev.Kind == event.Prompt && ev.Author.Guest:
+		r.addSaid(ctx, ev, voiceGuest, guestName(ev.Author))
+	case ev.Kind == event.Prompt && ev.Asked != "":
+		r.addSaid(ctx, &event.Event{At: ev.At, Text: ev.Asked + " → " + ev.Text}, voiceAnswer, OriginUser)
 	case ev.Kind == event.Prompt:
-		r.addWhole(ctx, ev, voicePerson, speaker(ev.Author))
+		r.addSaid(ctx, ev, voiceUser, OriginUser)
 	case ev.Kind == event.Reply:
-		r.addWhole(ctx, ev, voiceAgent, OriginAgent)
+		r.addSaid(ctx, ev, voiceAgent, OriginAgent)
 	case ev.Kind == event.Summary:
-		r.addWhole(ctx, ev, voiceSummary, OriginSummary)
+		r.addSaid(ctx, ev, voiceSummary, OriginSummary)
 	case ev.Kind == event.Call && (ev.Tool.Kind == event.ToolOwn || host.IsCommand(ev.Tool.Command, "recall")):
 		const remembered = 16
 		r.Own = append(r.Own[max(0, len(r.Own)-remembered):], ev.ID)
 	case ev.Kind == event.Call && ev.Tool.Kind == event.ToolTalk:
 		ev := event.Event{At: ev.At, Text: r.callText(ev.Tool)}
-		r.addWhole(ctx, &ev, voiceAgent, OriginAgent)
+		r.addSaid(ctx, &ev, voiceAgent, OriginAgent)
 	case ev.Kind == event.Call:
-		r.addHead(ctx, ev, r.callText(ev.Tool), callHead)
-	case ev.Kind != event.Result || slices.Contains(r.Own, ev.ID):
-	case ev.Failed:
-		r.addHead(ctx, ev, string(ev.Output), passageSize)
-	default:
-		r.addHead(ctx, ev, string(ev.Output), resultHead)
+		r.addTool(ctx, ev, voiceCall, r.callText(ev.Tool))
+	case ev.Kind == event.Result && !slices.Contains(r.Own, ev.ID):
+		r.addTool(ctx, ev, voiceResult, string(ev.Output))
 	}
 }
 
-// speaker keeps a guest from passing for the owner or the agent by choice of name.
-func speaker(author event.Author) string {
-	if !author.Guest {
-		return OriginUser
-	}
+// guestName keeps a guest from passing for the owner or the agent by choice of name.
+func guestName(author event.Author) string {
 	name, _ := cut(oneLine(clean(cmp.Or(author.Name, author.ID))), 80)
 	switch fold(name) {
 	case "":
@@ -137,8 +141,8 @@ func speaker(author event.Author) string {
 	return name
 }
 
-// callText undoes JSON's escapes, which would hide words and secrets alike. The
-// path comes first, so that it is within the head.
+// callText undoes JSON's escapes, which would hide words and secrets alike. It
+// starts with the tool and its files.
 func (r *reading) callText(tool event.Tool) string {
 	text := []byte(tool.Name + " ")
 	if tool.Path != "" {
@@ -177,27 +181,36 @@ func appendPlain(text []byte, value *fastjson.Value, omit string) []byte {
 	return text
 }
 
-func (r *reading) addWhole(ctx context.Context, ev *event.Event, v voice, origin string) {
-	for rest := clean(ev.Text); rest != ""; {
+func (r *reading) addSaid(ctx context.Context, ev *event.Event, v voice, origin string) {
+	for part, rest := int64(0), clean(ev.Text); rest != ""; part++ {
 		var text string
-		text, rest = cut(rest, passageSize)
-		r.add(ctx, ev, passage{voice: v, origin: origin, text: text})
+		if text, rest = cut(rest, passageSize); text != "" {
+			r.add(ctx, passage{digest: digestOf(ev.At, origin, text), voice: v, part: part, origin: origin, text: text})
+		}
 	}
 }
 
-func (r *reading) addHead(ctx context.Context, ev *event.Event, text string, size int) {
-	head, rest := cut(clean(text), size)
-	if rest != "" {
-		head += "…"
-	}
-	r.add(ctx, ev, passage{voice: voiceTool, origin: OriginTool, text: head})
-}
-
-func (r *reading) add(ctx context.Context, ev *event.Event, p passage) {
-	if p.text == "" {
+// addTool cuts without trimming, and numbers the parts' digests in a row, so that [Index.Result] can join them again.
+func (r *reading) addTool(ctx context.Context, ev *event.Event, v voice, text string) {
+	rest := redacted(text)
+	if strings.TrimSpace(rest) == "" {
 		return
 	}
-	p.at, p.digest = r.at, int64(host.Hash([]byte(strconv.FormatInt(ev.At.UnixMilli(), 10)+p.origin+"\n"+p.text)))
+	p := passage{voice: v, origin: OriginTool, call: ev.ID, head: headDigest(ev, rest)}
+	rest = prose.Abridge(rest, MaxResult)
+	for p.digest = digestOf(ev.At, ev.ID, rest); rest != ""; p.digest, p.part, p.head = p.digest+1, p.part+1, 0 {
+		end := boundary(rest, passageSize)
+		p.text, rest = strings.Clone(strings.ToValidUTF8(rest[:end], "\uFFFD")), rest[end:]
+		r.add(ctx, p)
+	}
+}
+
+func digestOf(at time.Time, origin, text string) int64 {
+	return int64(host.Hash([]byte(strconv.FormatInt(at.UnixMilli(), 10) + origin + "\n" + text)))
+}
+
+func (r *reading) add(ctx context.Context, p passage) {
+	p.at = r.at
 	r.batch = append(r.batch, p)
 	if r.size += len(p.text); r.size >= batchSize {
 		r.flush(ctx, false)
@@ -206,32 +219,32 @@ func (r *reading) add(ctx context.Context, ev *event.Event, p passage) {
 
 // flush stores the batch. The cursor is good only after a read, so it goes with the last.
 func (r *reading) flush(ctx context.Context, last bool) {
-	x, batch := r.index, r.batch
+	db, batch := r.db, r.batch
 	r.batch, r.size = r.batch[:0], 0
 	if r.err != nil {
 		return
 	}
-	r.err = x.write(ctx, func() error {
+	r.err = db.write(ctx, func() error {
 		// Another process may have forgotten or expired this while it was being read.
-		if forgotten, err := x.forgotten(r.source); err != nil || forgotten {
+		if forgotten, err := db.forgotten(r.source); err != nil || forgotten {
 			return err
 		}
-		horizon, err := x.number(`SELECT at FROM horizon`)
+		horizon, err := db.number(`SELECT at FROM horizon`)
 		if err != nil {
 			return err
 		}
-		id, err := x.sourceID(r.source)
+		id, err := db.sourceID(r.source)
 		if err != nil {
 			return err
 		}
 		batch = slices.DeleteFunc(batch, func(p passage) bool { return p.at.UnixMilli() < horizon })
-		if err := x.insert(id, batch); err != nil || !last {
+		if err := db.insert(id, batch); err != nil || !last {
 			return err
 		}
 		saved, err := json.Marshal(&r.place)
 		if err != nil {
 			return err
 		}
-		return x.saveProgress(id, r.ref.Path, r.ref.Stamp, string(saved))
+		return db.saveProgress(id, r.ref.Path, r.ref.Stamp, string(saved))
 	})
 }

@@ -1,0 +1,236 @@
+package recall
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/ncruces/go-sqlite3"
+)
+
+// SQLite's own ranking reads every match of every word. These bounds, shared among a question's words, keep a search
+// quick at any size: it takes all the matches of a rare word, and a sample of a common one's.
+const (
+	saidMatches = 32_000
+	toolMatches = 8000
+	// jointMatches bounds the matches of a phrase, or of all the words together.
+	jointMatches = 1000
+)
+
+// What a word counts for where a passage lacks it, but a neighbour or the rest of its session has it.
+const (
+	neighbours    = 2
+	nearCredit    = 0.5
+	sessionCredit = 0.3
+)
+
+// wordSet holds a bit for each of a question's words.
+type wordSet uint32
+
+// scoped is a source that a search may look at.
+type scoped struct {
+	id int64
+	// passages counts those in each lane, and floor is the first key there that is recent enough.
+	passages [2]int64
+	floor    [2]key
+	// first and last are its times, in milliseconds.
+	first, last int64
+	// said is the words that were said anywhere in it.
+	said wordSet
+}
+
+// match is a passage that has some of the words.
+type match struct {
+	key     key
+	source  *scoped
+	words   wordSet
+	phrases int
+	score   float64
+}
+
+// gathering scores passages by their terms alone.
+type gathering struct {
+	db    *database
+	query Query
+	asked question
+	// sources are in descending order of id.
+	sources []*scoped
+	total   [2]float64
+	// matches are by place.
+	matches map[int64]*match
+	// weights are the words' rarity. sampled is the words of which not every match was taken.
+	weights []float64
+	sampled wordSet
+}
+
+// inScope is the condition on a source, given a query's project as ?1 and its session as ?2.
+const inScope = `(?1 = '' OR project = ?1) AND (?2 = '' OR name = ?2 AND host != '')`
+
+func (g *gathering) findSources() error {
+	since := g.query.Since.UnixMilli()
+	err := g.db.query(`SELECT id, said, tooled, first, last FROM source WHERE `+inScope+` AND last >= ?3 ORDER BY id DESC`, func(row *sqlite3.Stmt) {
+		s := &scoped{id: row.ColumnInt64(0), passages: [2]int64{row.ColumnInt64(1), row.ColumnInt64(2)}, first: row.ColumnInt64(3), last: row.ColumnInt64(4)}
+		g.sources = append(g.sources, s)
+	}, g.query.Project, g.query.Session, since)
+	for _, s := range g.sources {
+		for _, l := range g.lanes() {
+			if g.total[l] += float64(s.passages[l]); s.first < since && err == nil {
+				s.floor[l] = lastKey(l, s.id)
+				err = g.db.query(`SELECT key FROM passage INDEXED BY passage_order WHERE source = ? AND at >= ? AND key BETWEEN ? AND ? LIMIT 1`,
+					func(row *sqlite3.Stmt) { s.floor[l] = key(row.ColumnInt64(0)) }, s.id, since, int64(firstKey(l, s.id)), int64(lastKey(l, s.id)))
+			}
+		}
+	}
+	return err
+}
+
+func (g *gathering) lanes() []lane {
+	if g.query.Mine {
+		return []lane{laneSaid}
+	}
+	return []lane{laneSaid, laneTool}
+}
+
+func (g *gathering) gather() error {
+	if err := g.findSources(); err != nil || len(g.sources) == 0 {
+		return err
+	}
+	var needed []string
+	for i, word := range g.asked.words {
+		if err := g.gatherWord(1<<i, word); err != nil {
+			return err
+		}
+		if g.asked.needed&(1<<i) != 0 {
+			needed = append(needed, word.match)
+		}
+	}
+	for _, l := range g.lanes() {
+		if g.sampled&g.asked.needed != 0 {
+			if _, err := g.find(l, strings.Join(needed, " AND "), jointMatches, func(m *match) { m.words |= g.asked.needed }); err != nil {
+				return err
+			}
+		}
+		for _, phrase := range g.asked.phrases {
+			if _, err := g.find(l, phrase.match, jointMatches, func(m *match) { m.phrases++ }); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (g *gathering) gatherWord(bit wordSet, word clause) error {
+	// Tools' text is many times what was said, and would otherwise decide alone which words are common.
+	share := [2]float64{laneSaid: 1, laneTool: 0.1}
+	var having, all float64
+	for _, l := range g.lanes() {
+		limit := [2]int{laneSaid: saidMatches, laneTool: toolMatches}[l] / max(len(g.asked.words), 2)
+		count, err := g.find(l, word.match, limit, func(m *match) {
+			if m.words |= bit; l == laneSaid {
+				m.source.said |= bit
+			}
+		})
+		if err != nil {
+			return err
+		}
+		if count >= float64(limit) {
+			g.sampled |= bit
+		}
+		having, all = having+count*share[l], all+g.total[l]*share[l]
+	}
+	g.weights = append(g.weights, rarity(having, all))
+	return nil
+}
+
+// rarity is the inverse document frequency of BM25.
+func rarity(having, all float64) float64 { return math.Log(1 + (max(all-having, 0)+0.5)/(having+0.5)) }
+
+// find marks up to limit passages in scope that match an expression. It gives how many there are, estimated if more.
+func (g *gathering) find(l lane, expression string, limit int, mark func(*match)) (float64, error) {
+	// After this many matches in a row that are out of scope, it is quicker to start again at the next source.
+	const patience = 400
+	sources, count, passed, lowest := g.sources, 0, int64(0), firstKey(l, g.sources[len(g.sources)-1].id)
+	var reached key
+	for strayed := patience; strayed == patience && count < limit; {
+		strayed = 0
+		err := g.db.scan(`SELECT rowid FROM terms WHERE terms MATCH ? AND rowid BETWEEN ? AND ? ORDER BY rowid DESC`, func(row *sqlite3.Stmt) bool {
+			k := key(row.ColumnInt64(0))
+			for k.source() < sources[0].id {
+				passed, sources = passed+sources[0].passages[l], sources[1:]
+			}
+			if k.source() > sources[0].id {
+				strayed++
+				return strayed < patience
+			}
+			if strayed = 0; k >= sources[0].floor[l] {
+				if g.matches[k.place()] == nil {
+					g.matches[k.place()] = &match{key: k, source: sources[0]}
+				}
+				mark(g.matches[k.place()])
+				count, reached = count+1, k
+			}
+			return count < limit
+		}, expression, int64(lowest), int64(lastKey(l, sources[0].id)))
+		if err != nil {
+			return 0, err
+		}
+	}
+	if count < limit {
+		return float64(count), nil
+	}
+	passed += sources[0].passages[l] - (reached.place() - firstKey(l, sources[0].id).place())
+	return float64(count) * g.total[l] / float64(passed), nil
+}
+
+// weigh adds up the rarity of some words.
+func (g *gathering) weigh(words wordSet) (sum float64) {
+	for i, weight := range g.weights {
+		if words&(1<<i) != 0 {
+			sum += weight
+		}
+	}
+	return sum
+}
+
+// credit is what a passage earns by its words, and by those around it.
+func (g *gathering) credit(m *match) float64 {
+	var near wordSet
+	for place := m.key.place() - neighbours; place <= m.key.place()+neighbours; place++ {
+		if other := g.matches[place]; other != nil {
+			near |= other.words
+		}
+	}
+	return g.weigh(m.words) + nearCredit*g.weigh(near&^m.words) + sessionCredit*g.weigh(m.source.said&^near&^m.words) +
+		float64(m.phrases)*g.weigh(g.asked.needed)/2
+}
+
+// shortlist gives the best matches of each lane, so that tools' text cannot crowd out what was said.
+func (g *gathering) shortlist(size [2]int) []*match {
+	var lanes [2][]*match
+	for _, m := range g.matches {
+		if v := m.key.voice(); v.isUser() || !g.query.Mine {
+			m.score = (g.credit(m) + g.timely(m.source.first, m.source.last)) * v.weight() * brevity(m.key.size())
+			lanes[v.lane()] = append(lanes[v.lane()], m)
+		}
+	}
+	var best []*match
+	for l, matches := range lanes {
+		slices.SortFunc(matches, func(a, b *match) int {
+			if a.score != b.score {
+				return cmp.Compare(b.score, a.score)
+			}
+			return cmp.Or(cmp.Compare(b.source.last, a.source.last), cmp.Compare(b.key, a.key))
+		})
+		best = append(best, matches[:min(len(matches), size[l])]...)
+	}
+	return best
+}
+
+// timely is what it earns to lie in the time that the question names: as much as a word that few passages have.
+func (g *gathering) timely(first, last int64) float64 {
+	if g.asked.periods == nil {
+		return 0
+	}
+	return g.asked.periods.fit(first, last) * rarity(g.total[laneSaid]/50, g.total[laneSaid])
+}
