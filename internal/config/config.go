@@ -26,6 +26,12 @@ const (
 	GitPush   = "push"
 )
 
+// The scopes of the agent's searches.
+const (
+	RecallProject = "project"
+	RecallAll     = "all"
+)
+
 // The ways to write a summary.
 const (
 	StrategySummary = "summary"
@@ -48,6 +54,8 @@ type Config struct {
 	Alerts         []Target
 	// KeepSpills and KeepRecall are how long those are kept; 0 is for ever.
 	KeepSpills, KeepRecall time.Duration
+	// RecallScope is what the agent's tool searches.
+	RecallScope string
 
 	// Ignored lists the project's settings that wait for the project to be trusted.
 	Ignored []string
@@ -87,7 +95,7 @@ type Sources struct {
 func defaults() *Config {
 	const week = 7 * 24 * time.Hour
 	return &Config{
-		Settings: policy.Defaults(), Git: GitAuto, KeepSpills: week,
+		Settings: policy.Defaults(), Git: GitAuto, KeepSpills: week, RecallScope: RecallProject,
 		hosts: map[string]*Route{}, models: map[string]*Route{}, channels: map[string]*string{},
 		profiles:   map[string]*policy.Profile{"standard": new(policy.Standard()), "discord": new(policy.Discord())},
 		strategies: map[string]*string{"strategy": new(StrategySummary)},

@@ -49,7 +49,7 @@ func fixedKeys() [][]string {
 	for _, key := range slices.Concat([]string{"mode", "git", "compact_from_level", "compactor"}, routeKeys(), []string{
 		"rules_files", "private_channels", "alerts", "zones.yellow", "zones.red", "sentinel.compact", "sentinel.handoff", "sentinel.postgres",
 		"routing.heavy_keywords", "routing.heavy_tools", "routing.return_words", "signals.off", "signals.exempt",
-		"summary.strategy", "summary.command", "keep.spills", "keep.recall", "queue.command", "queue.mcp", "queue.tool",
+		"summary.strategy", "summary.command", "keep.spills", "keep.recall", "recall.scope", "queue.command", "queue.mcp", "queue.tool",
 	}) {
 		keys = append(keys, strings.Split(key, "."))
 	}
@@ -118,6 +118,8 @@ func (c *Config) field(key []string) field {
 		return duration(&c.KeepSpills).within(userOnly)
 	case "keep.recall":
 		return duration(&c.KeepRecall).within(userOnly)
+	case "recall.scope":
+		return choice(&c.RecallScope, RecallProject, RecallAll).within(userOnly)
 	case "queue.command":
 		return command(&c.Queue.Command)
 	case "queue.mcp":
