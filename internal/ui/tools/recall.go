@@ -16,10 +16,14 @@ import (
 )
 
 type recallArguments struct {
-	Query, Since, Call, Session string
-	Mine                        bool
-	Limit, Offset               int
-	ID                          int64
+	Query   string `json:"query"`
+	Since   string `json:"since"`
+	Mine    bool   `json:"mine"`
+	Limit   int    `json:"limit"`
+	Session string `json:"session"`
+	ID      int64  `json:"id"`
+	Call    string `json:"call"`
+	Offset  int    `json:"offset"`
 }
 
 // room is what a result may fill, with space left for its heading and its last line.
