@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -31,9 +30,12 @@ const (
 // advances cur. The value is valid only during the call. A last line that is
 // still being written is left for the next read. A path ending in .zst is
 // decompressed.
-//
-// Records of the bulky types are of no use to the caller, and may be left out unparsed.
-func ReadJSONL(ctx context.Context, path string, cur *Cursor, each func(*fastjson.Value), bulky ...string) (err error) {
+func ReadJSONL(ctx context.Context, path string, cur *Cursor, each func(*fastjson.Value)) error {
+	return ReadJSONLExcept(ctx, path, cur, each, nil)
+}
+
+// ReadJSONLExcept is [ReadJSONL] without the lines that needless picks, by their record's type, before they are parsed.
+func ReadJSONLExcept(ctx context.Context, path string, cur *Cursor, each func(*fastjson.Value), needless func(kind string, line []byte) bool) (err error) {
 	file, size, err := disk.Open(path)
 	if err != nil {
 		return err
@@ -57,7 +59,7 @@ func ReadJSONL(ctx context.Context, path string, cur *Cursor, each func(*fastjso
 
 	var parser fastjson.Parser
 	return scanLines(ctx, file, cur.Offset, func(line []byte, length int64, ended bool) error {
-		if len(bulky) > 0 && ended && slices.Contains(bulky, string(leadingType(line))) {
+		if needless != nil && ended && needless(string(leadingType(line)), line) {
 			cur.Offset += length
 			return nil
 		}

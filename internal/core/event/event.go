@@ -10,11 +10,12 @@ type Kind string
 
 // The kinds of event, each with the fields that it uses.
 const (
-	// Prompt is a message that a person sent: Text, Images, Author, Branch, ID, Aside, Asked, Goal.
+	// Prompt is a message that a person sent: Text, Images, Author, Branch, ID, Aside, Asked, Goal, Again.
 	// Text holds their words only, without the host's wrappers.
 	Prompt Kind = "prompt"
 	// Injected is context that nobody typed, such as a notification or a hook's
-	// note: Text or Bytes, Images, ID, and Path if it is a rules file.
+	// note: Text or Bytes, Images, ID, and Path if it is a rules file. The final report of
+	// a background task has Tool.Kind ToolSpawn, and Failed if the task did.
 	Injected Kind = "injected"
 	// Usage is the provider's count for one accepted main-thread request: Input,
 	// Generated, Recounted, ID. It comes before that reply's Reply and Call events, unless
@@ -81,7 +82,10 @@ type Event struct {
 	// Asked is the agent's question, for a prompt that answers one through the host's own form. Text is then the chosen answer.
 	Asked string
 	// Goal marks a prompt that the person declared to be the session's goal, with a command of the host's.
+	// With no Text, it withdraws that goal.
 	Goal bool
+	// Again marks the latest prompt, given once more because it turns out to hang from another Branch.
+	Again bool
 
 	// Input counts a request's tokens, cache included; Generated counts its reply's.
 	Input, Generated int

@@ -194,7 +194,9 @@ func (s *State) prompt(ev *event.Event, traits *event.Traits) Load {
 		s.rewind(ev.Branch)
 		s.Marks = append(last(s.Marks, maxMarks-1), Mark{Branch: digest(ev.Branch), Prompt: s.Total.Prompts, Live: s.Live})
 	}
-	s.Total.Prompts++
+	if !ev.Again {
+		s.Total.Prompts++
+	}
 	s.Live.Prompts++
 	s.Live.Recounted, s.Live.Recounting = s.Live.Recounted+s.Live.Recounting, 0
 	s.Live.Ahead = Exchange{} // a reply that was cut short is never counted

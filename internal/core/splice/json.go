@@ -19,6 +19,17 @@ func Decode(doc []byte, v any) error {
 	return json.Unmarshal(raw, v)
 }
 
+// DecodeFirst reads the JSON5 value that text starts with into v, whatever follows it.
+func DecodeFirst(text []byte, v any) error {
+	p := parser{doc: text}
+	p.skip()
+	first, err := p.value(0)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(first.standard(nil), v)
+}
+
 // Get returns the value at path as standard JSON, or nil if there is none.
 func Get(doc []byte, path ...string) (json.RawMessage, error) {
 	e := edit(doc)

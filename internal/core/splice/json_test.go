@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	"github.com/titanous/json5"
 )
 
 // must fails the test on an error, and otherwise passes the value on.
@@ -73,16 +72,17 @@ func TestAppendThenFilter(t *testing.T) {
 	}
 }
 
-func TestDecodeAgreesWithJSON5Library(t *testing.T) {
+func TestDecodeReadsJSON5(t *testing.T) {
 	doc := []byte("// c\n{a: 'x\"y', $b: [+1, .5, 5., 0x1F, -2e3,], \"c\": \"line\\\n2\\u00e9\", d: null}")
-	var got, want any
+	var got, first any
 	if err := Decode(doc, &got); err != nil {
 		t.Fatal(err)
 	}
-	if err := json5.Unmarshal(doc, &want); err != nil {
+	if err := DecodeFirst(append(doc, "); next()"...), &first); err != nil {
 		t.Fatal(err)
 	}
-	if diff := cmp.Diff(want, got); diff != "" {
+	want := map[string]any{"a": `x"y`, "$b": []any{1.0, .5, 5.0, 31.0, -2000.0}, "c": "line2é", "d": nil}
+	if diff := cmp.Diff([]any{want, want}, []any{got, first}); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -1,8 +1,6 @@
 package claude
 
 import (
-	"strings"
-
 	"github.com/valyala/fastjson"
 
 	"github.com/ctxkeel/ctxkeel/internal/core/event"
@@ -44,40 +42,6 @@ func attachmentsIn(content *fastjson.Value) []host.Attachment {
 		}
 	}
 	return attachments
-}
-
-// typedWords takes the host's wrappers off a message in the user's role, and reports whether a person addressed it to the model.
-func typedWords(text string) (string, bool) {
-	for _, tag := range []string{"system-reminder", "ide_opened_file", "ide_selection"} {
-		for found := true; found; {
-			text, _, found = cutElement(text, tag)
-		}
-	}
-	text = strings.TrimSpace(text)
-	for _, prefix := range []string{
-		"<command-name>", "<local-command-", "<bash-", "<task-notification", "<teammate-message", "<ci-monitor-event",
-		"[Request interrupted", "Operation stopped by hook", "Stop hook feedback", "Caveat: ", "Unknown skill", "Unknown slash",
-	} {
-		if strings.HasPrefix(text, prefix) {
-			return text, false
-		}
-	}
-	if strings.HasPrefix(text, "<command-message>") {
-		_, name, found := cutElement(text, "command-name")
-		if _, args, _ := cutElement(text, "command-args"); found {
-			return strings.TrimSpace(name + " " + args), true
-		}
-	}
-	return text, true
-}
-
-func cutElement(text, tag string) (rest, inner string, found bool) {
-	before, after, opened := strings.Cut(text, "<"+tag+">")
-	inner, after, closed := strings.Cut(after, "</"+tag+">")
-	if !opened || !closed {
-		return text, "", false
-	}
-	return before + after, inner, true
 }
 
 func describe(name string, input *fastjson.Value) event.Tool {

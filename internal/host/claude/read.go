@@ -26,14 +26,21 @@ type position struct {
 	Placed  bool   `json:"placed,omitzero"`
 	// Foreign lists the unanswered calls to MCP tools, whose errors can imitate the user's refusal.
 	Foreign []string `json:"foreign,omitzero"`
+	// Talking lists the unanswered calls that put a question or a plan to the person.
+	Talking []string `json:"talking,omitzero"`
 	// Creating gives the subject of each unanswered call that creates a task.
 	Creating map[string]string `json:"creating,omitzero"`
+
+	Turns     turns          `json:"turns,omitzero"`
+	Queue     queue          `json:"queue,omitzero"`
+	Delegated host.Delegated `json:"delegated,omitzero"`
 }
 
 type reader struct {
 	*position
 	subagent bool
-	seen     *host.Seen
+	path     string
+	cursor   *host.Cursor
 	out      func(*event.Event)
 
 	at    time.Time
@@ -44,8 +51,8 @@ type reader struct {
 // Read implements [host.Source].
 func (*Adapter) Read(ctx context.Context, ref host.Ref, cur *host.Cursor, emit func(*event.Event)) error {
 	return host.WithState(cur, func(p *position) error {
-		r := reader{position: p, subagent: strings.HasPrefix(ref.ID, subagentPrefix), seen: &cur.Seen, out: emit}
-		return host.ReadJSONL(ctx, ref.Path, cur, r.record, "progress", "api-request-blob", "api-request-shape", "file-history-snapshot")
+		r := reader{position: p, subagent: strings.HasPrefix(ref.ID, subagentPrefix), path: ref.Path, cursor: cur, out: emit}
+		return host.ReadJSONLExcept(ctx, ref.Path, cur, r.record, r.needless)
 	})
 }
 
@@ -70,22 +77,38 @@ func (r *reader) record(record *fastjson.Value) {
 			r.attachment(record)
 		}
 	case "system":
-		if string(record.GetStringBytes("subtype")) == "compact_boundary" && r.admit(record) {
-			about := record.Get("compactMetadata")
-			r.emit(event.Event{
-				Kind: event.Compaction, ID: host.Text(record, "uuid"),
-				Manual: host.Text(about, "trigger") == "manual", Input: about.GetInt("postTokens"),
-			})
-		}
+		r.system(record)
+	case "queue-operation":
+		r.queued(record)
+	case "last-prompt":
+		r.restart(record)
+	case "progress":
+		r.progress(record)
 	case "api-request-route":
 		r.at = time.Time{}
 		r.emit(event.Event{Kind: event.Described, Facts: event.Facts{Provider: host.Text(record, "provider")}})
-	case "progress", "summary", "api-request", "api-request-shape", "api-request-blob", "queue-operation", "last-prompt",
+	case "summary", "api-request", "api-request-shape", "api-request-blob",
 		"ai-title", "custom-title", "agent-name", "tag", "pr-link", "mode", "permission-mode", "file-history-snapshot",
 		"call-started", "declined-call", "tools-used", "cost-state", "atis-latch":
 	default:
 		r.at = time.Time{}
 		r.emit(event.Event{Kind: event.Unknown, Text: string(kind)})
+	}
+}
+
+func (r *reader) system(record *fastjson.Value) {
+	switch subtype := string(record.GetStringBytes("subtype")); {
+	case subtype == "compact_boundary" && r.admit(record):
+		about := record.Get("compactMetadata")
+		r.Turns.Compacted, r.Turns.Unanswered = true, 0
+		r.emit(event.Event{
+			Kind: event.Compaction, ID: host.Text(record, "uuid"),
+			Manual: host.Text(about, "trigger") == "manual", Input: about.GetInt("postTokens"),
+		})
+	case subtype == "local_command":
+		if _, args := command(host.Text(record, "content")); args != "" && r.admit(record) {
+			r.hear(r.message(record, record.Get("content")), r.byPerson(record))
+		}
 	}
 }
 
@@ -96,10 +119,10 @@ func (r *reader) admit(record *fastjson.Value) bool {
 	}
 	r.at = host.Time(record, "timestamp")
 	if id := record.GetStringBytes("uuid"); len(id) > 0 {
-		if !r.at.After(r.Latest) && r.seen.Has(id) {
+		if !r.at.After(r.Latest) && r.cursor.Seen.Has(id) {
 			return false
 		}
-		r.seen.Add(id)
+		r.cursor.Seen.Add(id)
 	}
 	if r.at.After(r.Latest) {
 		r.Latest = r.at
@@ -122,13 +145,20 @@ func (r *reader) admit(record *fastjson.Value) bool {
 	return true
 }
 
-// olderReserve gives the reserve of the versions that treated every model alike, and -1 for later ones.
-func olderReserve(version string) int {
+// versionNumber makes 2.1.20 into 2_001_020, and what is no version into 0.
+func versionNumber(version string) int {
 	var major, minor, patch int
 	if _, err := fmt.Sscanf(version, "%d.%d.%d", &major, &minor, &patch); err != nil {
 		return 0
 	}
-	switch number := major*1_000_000 + minor*1000 + patch; {
+	return major*1_000_000 + minor*1000 + patch
+}
+
+// olderReserve gives the reserve of the versions that treated every model alike, and -1 for later ones.
+func olderReserve(version string) int {
+	switch number := versionNumber(version); {
+	case number == 0:
+		return 0
 	case number <= 2_001_020:
 		return 45_000
 	case number <= 2_001_219:
@@ -139,6 +169,7 @@ func olderReserve(version string) int {
 
 func (r *reader) assistant(record *fastjson.Value) {
 	message := record.Get("message")
+	r.Turns.Unanswered = 0
 	if record.GetBool("isApiErrorMessage") {
 		r.emit(failure(host.Text(record, "errorDetails"), string(r.joinText(message.Get("content"))), record.GetInt("apiErrorStatus")))
 		return
@@ -178,7 +209,11 @@ func (r *reader) assistant(record *fastjson.Value) {
 			if strings.HasPrefix(name, "mcp__") {
 				r.Foreign = append(r.Foreign, id)
 			}
-			r.emit(event.Event{Kind: event.Call, ID: id, Tool: describe(name, input)})
+			tool := describe(name, input)
+			if tool.Kind == event.ToolTalk {
+				r.Talking = append(r.Talking, id)
+			}
+			r.emit(event.Event{Kind: event.Call, ID: id, Tool: tool})
 			if plan, ok := planOf(name, input); ok {
 				r.emit(plan)
 			} else if name == "TaskCreate" {
@@ -216,63 +251,36 @@ func failure(details, shown string, status int) event.Event {
 	return event.Event{Kind: event.Failure, Text: cmp.Or(details, shown), Status: status}
 }
 
-// The host's own words in messages that carry results.
-const (
-	toolLoaded    = "Tool loaded."
-	deniedOpening = "The user doesn't want to"
-	deniedBecause = "the user said:\n"
-)
-
-func (r *reader) user(record *fastjson.Value) {
-	content := record.Get("message", "content")
-	results := false
-	for _, block := range content.GetArray() {
-		if string(block.GetStringBytes("type")) == "tool_result" {
-			results = true
-			r.result(record, block)
-		}
-	}
-	text, images := string(r.joinText(content)), imagesIn(content)
-	if text == "" && images == nil && !record.GetBool("isCompactSummary") {
-		return
-	}
-	ev := event.Event{Kind: event.Injected, ID: host.Text(record, "uuid"), Text: text, Images: images}
-	origin := host.Text(record, "origin", "kind")
-	switch words, typed := typedWords(text); {
-	case record.GetBool("isCompactSummary"):
-		ev.Kind = event.Summary
-	case strings.HasPrefix(text, "[Request interrupted"):
-		r.emit(event.Event{Kind: event.Interrupt})
-	case results && text == toolLoaded, r.subagent, record.GetBool("isMeta"), origin != "" && origin != "human":
-	case typed && (words != "" || images != nil):
-		ev.Kind, ev.Text, ev.Bytes = event.Prompt, words, max(0, len(text)-len(words))
-		if ev.Aside = results; !ev.Aside { // what is typed when approving a call is stored beside its result
-			ev.Branch = host.Text(record, "parentUuid")
-		}
-	}
-	r.emit(ev)
-}
-
 func (r *reader) result(record, block *fastjson.Value) {
 	content := block.Get("content")
 	ev := event.Event{
 		Kind: event.Result, ID: host.Text(block, "tool_use_id"),
 		Output: r.joinText(content), Images: imagesIn(content), Failed: block.GetBool("is_error"),
 	}
-	foreign := slices.Contains(r.Foreign, ev.ID)
-	r.Foreign = slices.DeleteFunc(r.Foreign, func(id string) bool { return id == ev.ID })
-	var reason string
+	foreign, talking := strike(&r.Foreign, ev.ID), strike(&r.Talking, ev.ID)
+	details := record.Get("toolUseResult")
+	if !foreign && !details.GetBool("isAsync") {
+		r.gather(cmp.Or(host.Text(details, "agentId"), host.Text(details, "task", "task_id")))
+	}
+	var said []byte
 	ev.Denied = ev.Failed && bytes.HasPrefix(ev.Output, []byte(deniedOpening))
 	if ev.Denied && !r.subagent && (!foreign || record.Exists("userFeedback")) {
-		refusal, words, _ := bytes.Cut(ev.Output, []byte(deniedBecause))
-		ev.Output = refusal
-		reason, _ = typedWords(string(words))
+		ev.Output, said, _ = bytes.Cut(ev.Output, []byte(deniedBecause))
 	}
 	r.emit(ev)
-	if reason != "" {
-		r.emit(event.Event{Kind: event.Prompt, Text: reason, Aside: true})
+	if said != nil {
+		r.refusal(string(said))
+	} else if talking && !ev.Failed && !r.subagent {
+		r.talked(details, string(ev.Output))
 	}
 	r.createTask(record, &ev)
+}
+
+// strike takes id off a list, and reports whether it was there.
+func strike(ids *[]string, id string) bool {
+	before := len(*ids)
+	*ids = slices.DeleteFunc(*ids, func(listed string) bool { return listed == id })
+	return len(*ids) < before
 }
 
 func (r *reader) attachment(record *fastjson.Value) {
@@ -285,12 +293,8 @@ func (r *reader) attachment(record *fastjson.Value) {
 	var source *fastjson.Value
 	switch string(attachment.GetStringBytes("type")) {
 	case "queued_command":
-		prompt := attachment.Get("prompt")
-		ev.Text, ev.Images, ev.Bytes = string(r.joinText(prompt)), imagesIn(prompt), 0
-		origin := host.Text(attachment, "origin", "kind")
-		if words, typed := typedWords(ev.Text); typed && !r.subagent && host.Text(attachment, "commandMode") == "prompt" && (origin == "" || origin == "human") {
-			ev.Kind, ev.Text = event.Prompt, words
-		}
+		r.delivered(record, attachment)
+		return
 	case "model":
 		r.choose(attachment.GetStringBytes("identity", "modelId"))
 	case "file":
@@ -314,7 +318,7 @@ func (r *reader) attachment(record *fastjson.Value) {
 	if ev.Bytes == 0 {
 		ev.Bytes = len(host.JSON(source))
 	}
-	if ev.Bytes > 0 || ev.Text != "" || ev.Images != nil {
+	if ev.Bytes > 0 || ev.Images != nil {
 		r.emit(ev)
 	}
 }

@@ -9,6 +9,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
+	"github.com/ctxkeel/ctxkeel/internal/host"
+	"github.com/ctxkeel/ctxkeel/internal/host/claude"
 	"github.com/ctxkeel/ctxkeel/internal/host/hosttest"
 	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
@@ -58,7 +61,13 @@ func TestCorpus(t *testing.T) {
 		if want := row[1] + " " + row[4] + " " + row[6]; got != want {
 			t.Errorf("%s: tokens, calls and compactions are %s, want %s", row[0], got, want)
 		}
-		if files++; strconv.Itoa(f.State.Total.Prompts) == row[5] {
+		prompts := 0 // the labels leave out those that are only in the queue's log, which have no id
+		err := claude.New(hosttest.Env(t)).Read(t.Context(), host.Ref{Path: filepath.Join(dir, row[0])}, new(host.Cursor), func(ev *event.Event) {
+			if ev.Kind == event.Prompt && !ev.Aside && ev.ID != "" {
+				prompts++
+			}
+		})
+		if files++; err == nil && strconv.Itoa(prompts) == row[5] {
 			agreed++
 		}
 	}

@@ -67,6 +67,8 @@ type header struct {
 	// base is the file whose records before the ordinal baseEnd come first.
 	base    string
 	baseEnd int
+	// start is the first ordinal that is a sub-agent's own.
+	start int
 }
 
 func readHeader(ctx context.Context, path string) (header, error) {
@@ -75,7 +77,7 @@ func readHeader(ctx context.Context, path string) (header, error) {
 		if string(record.GetStringBytes("type")) == "session_meta" {
 			meta := record.Get("payload")
 			head = header{
-				id:   host.Text(meta, "id"),
+				id: host.Text(meta, "id"), start: meta.GetInt("subagent_history_start_ordinal"),
 				base: host.Text(meta, "history_base", "thread_id"), baseEnd: meta.GetInt("history_base", "end_ordinal_exclusive"),
 			}
 		}

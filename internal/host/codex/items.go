@@ -22,6 +22,7 @@ func (r *reader) responseItem(item *fastjson.Value) {
 		r.call(item)
 	case "function_call_output", "custom_tool_call_output", "tool_search_output":
 		r.send(r.result(item))
+		r.answered(item)
 	case "additional_tools":
 		r.send(event.Event{Kind: event.Injected, Bytes: len(host.JSON(item.Get("tools")))})
 	case "reasoning", "configuration_update", "ghost_snapshot", "compaction", "compaction_summary", "context_compaction":
@@ -55,7 +56,9 @@ func (r *reader) message(item *fastjson.Value) {
 		return
 	}
 	ev := event.Event{Kind: event.Injected, ID: id, Text: string(r.text(content)), Images: images(content)}
-	if _, rest, ok := strings.Cut(ev.Text, rulesHeading+" for "); ok {
+	if report, ok := r.report(ev.Text); ok {
+		ev.Text, ev.Bytes, ev.Tool.Kind = report, len(ev.Text)-len(report), event.ToolSpawn
+	} else if _, rest, ok := strings.Cut(ev.Text, rulesHeading+" for "); ok {
 		dir, _, _ := strings.Cut(rest, "\n")
 		ev.Path = filepath.Join(dir, "AGENTS.md")
 	}
@@ -81,7 +84,7 @@ func mayBeTyped(item *fastjson.Value) bool {
 	if label := item.GetStringBytes("internal_chat_message_metadata_passthrough", "content_item_kinds", "0"); label != nil {
 		return bytes.HasPrefix(label, []byte("user."))
 	}
-	return !hasAnyPrefix(item.GetStringBytes("content", "0", "text"), rulesHeading, "<environment_context>", "<user_instructions>")
+	return !hasAnyPrefix(item.GetStringBytes("content", "0", "text"), rulesHeading, "<environment_context>", "<user_instructions>", "<subagent_notification>")
 }
 
 func hasAnyPrefix(text []byte, prefixes ...string) bool {
@@ -152,6 +155,12 @@ func (r *reader) call(item *fastjson.Value) {
 		args, _ = host.Parse(&r.arguments, args.GetStringBytes()) // a model may write arguments that do not parse
 	default:
 		input = host.JSON(args)
+	}
+	switch toolName {
+	case "request_user_input":
+		r.Offers.Question = r.cursor.Offset
+	case "create_goal": // the update that follows is not the person's
+		r.Goal = host.Hash(args.GetStringBytes("objective"))
 	}
 	tool := describe(toolName, input, args)
 	r.send(event.Event{Kind: event.Call, ID: callID(item), Tool: tool})

@@ -32,6 +32,10 @@ type state struct {
 	Depth int `json:"depth,omitzero"`
 	// Held is the latest record, if it is a user message. The next one tells whether a person sent it.
 	Held *held `json:"held,omitzero"`
+	// Goal is the digest of the thread's goal.
+	Goal      uint64         `json:"goal,omitzero"`
+	Offers    offers         `json:"offers,omitzero"`
+	Delegated host.Delegated `json:"delegated,omitzero"`
 }
 
 type held struct {
@@ -45,6 +49,10 @@ type reader struct {
 	emit func(*event.Event)
 	// settings is the file that can move the compaction point, if the session is this user's.
 	settings string
+	// path and cursor are those of the file being read, which may be an inherited one.
+	path   string
+	cursor *host.Cursor
+	seen   *host.Seen
 
 	event     event.Event
 	at        time.Time
@@ -55,7 +63,7 @@ type reader struct {
 // Read implements [host.Source]. A fork or revert starts with the history that it inherits.
 func (a *Adapter) Read(ctx context.Context, ref host.Ref, cur *host.Cursor, emit func(*event.Event)) error {
 	return host.WithState(cur, func(s *state) error {
-		r := &reader{state: s, emit: emit}
+		r := &reader{state: s, emit: emit, seen: &cur.Seen}
 		if strings.HasPrefix(ref.Path, a.path()) {
 			r.settings = a.path(settingsFile)
 		}
@@ -72,6 +80,7 @@ func (a *Adapter) Read(ctx context.Context, ref host.Ref, cur *host.Cursor, emit
 				return err
 			}
 		}
+		r.path, r.cursor = ref.Path, cur
 		return host.ReadJSONL(ctx, ref.Path, cur, func(record *fastjson.Value) {
 			r.record(record, cur.Offset == 0)
 			if !whole {
@@ -83,8 +92,9 @@ func (a *Adapter) Read(ctx context.Context, ref host.Ref, cur *host.Cursor, emit
 }
 
 func (r *reader) inherit(ctx context.Context, links []link) error {
-	for ; r.Links < len(links); r.Links, r.Link = r.Links+1, (host.Cursor{}) {
+	for ; r.Links < len(links); r.Links, r.Link, r.Offers = r.Links+1, (host.Cursor{}), (offers{}) {
 		from := links[r.Links]
+		r.path, r.cursor = from.path, &r.Link
 		err := host.ReadJSONL(ctx, from.path, &r.Link, func(record *fastjson.Value) {
 			if record.GetInt("ordinal") < from.end {
 				r.record(record, false)
@@ -177,11 +187,15 @@ func (r *reader) eventMessage(msg *fastjson.Value) {
 		r.send(event.Event{Kind: event.Rewind, Branch: strconv.Itoa(r.Depth)})
 	case "exec_command_end", "patch_apply_end", "mcp_tool_call_end":
 		r.nested(msg.GetStringBytes("call_id"), msg)
+	case "thread_goal_updated":
+		r.goal(msg)
+	case "sub_agent_activity", "collab_waiting_end":
+		r.activity(msg)
 	case "agent_reasoning", "agent_reasoning_raw_content", "context_compacted", "thread_settings_applied",
-		"thread_name_updated", "thread_goal_updated", "entered_review_mode", "exited_review_mode", "undo_completed",
-		"web_search_end", "image_generation_end", "view_image_tool_call", "sub_agent_activity", "guardian_assessment",
+		"thread_name_updated", "entered_review_mode", "exited_review_mode", "undo_completed",
+		"web_search_end", "image_generation_end", "view_image_tool_call", "guardian_assessment",
 		"dynamic_tool_call_request", "dynamic_tool_call_response", "collab_agent_spawn_end",
-		"collab_agent_interaction_end", "collab_waiting_end", "collab_close_end", "collab_resume_end":
+		"collab_agent_interaction_end", "collab_close_end", "collab_resume_end":
 	default:
 		r.unknown("event_msg/", kind)
 	}
@@ -195,32 +209,15 @@ func (r *reader) item(item *fastjson.Value) {
 		r.send(event.Event{Kind: event.Reply, Text: string(r.text(item.Get("content")))})
 	case "CommandExecution", "FileChange", "McpToolCall", "ImageView":
 		r.nested(item.GetStringBytes("id"), item)
-	case "Reasoning", "HookPrompt", "ContextCompaction", "SubAgentActivity", "CollabAgentToolCall", "Plan", "WebSearch",
+	case "Plan":
+		r.Offers.Plan = r.cursor.Offset
+	case "SubAgentActivity", "CollabAgentToolCall":
+		r.activity(item)
+	case "Reasoning", "HookPrompt", "ContextCompaction", "WebSearch",
 		"ImageGeneration", "DynamicToolCall", "Extension", "EnteredReviewMode", "ExitedReviewMode":
 	default:
 		r.unknown("item/", kind)
 	}
-}
-
-func isPrompt(payload *fastjson.Value) bool {
-	return string(payload.GetStringBytes("type")) == "user_message" || string(payload.GetStringBytes("item", "type")) == "UserMessage"
-}
-
-func (r *reader) prompt(text string) {
-	ev := event.Event{Kind: event.Prompt, Text: ownWords(text), Branch: strconv.Itoa(r.Depth)}
-	if r.Held != nil {
-		ev.ID, ev.Images, ev.Bytes = r.Held.ID, r.Held.Images, max(0, r.Held.Bytes-len(ev.Text))
-	}
-	r.Depth, r.Held = r.Depth+1, nil
-	r.send(ev)
-}
-
-// ownWords drops what the editor extension and the app put before a prompt.
-func ownWords(prompt string) string {
-	if _, words, ok := strings.Cut(prompt, "\n## My request for Codex:"); ok && strings.HasPrefix(strings.TrimSpace(prompt), "# ") {
-		return strings.TrimSpace(words)
-	}
-	return prompt
 }
 
 func (r *reader) tokenCount(info *fastjson.Value) {

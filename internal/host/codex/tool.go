@@ -6,10 +6,10 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/titanous/json5"
 	"github.com/valyala/fastjson"
 
 	"github.com/ctxkeel/ctxkeel/internal/core/event"
+	"github.com/ctxkeel/ctxkeel/internal/core/splice"
 	"github.com/ctxkeel/ctxkeel/internal/host"
 )
 
@@ -84,7 +84,7 @@ func plan(tool event.Tool) ([]event.Task, bool) {
 	var update struct {
 		Plan []struct{ Step, Status string }
 	}
-	if json5.NewDecoder(strings.NewReader(literal)).Decode(&update) != nil || update.Plan == nil {
+	if splice.DecodeFirst([]byte(literal), &update) != nil || update.Plan == nil {
 		return nil, false
 	}
 	tasks := make([]event.Task, len(update.Plan))

@@ -74,7 +74,7 @@ func Story(tb testing.TB, source host.Source, path string, kinds ...event.Kind) 
 func Tell(ev *event.Event) string {
 	const longest = 60
 	output := string(ev.Output[:min(len(ev.Output), longest)])
-	words := []string{string(ev.Kind), ev.Text, string(ev.Tool.Kind), ev.Tool.Name, ev.Tool.Path, ev.Tool.Command, output}
+	words := []string{string(ev.Kind), ev.Asked, ev.Text, string(ev.Tool.Kind), ev.Tool.Name, ev.Tool.Path, ev.Tool.Command, output}
 	for _, edit := range ev.Tool.Edits {
 		words = append(words, fmt.Sprintf("%s:%q>%q", edit.Path, edit.Old, edit.New))
 	}
@@ -84,9 +84,9 @@ func Tell(ev *event.Event) string {
 	for _, image := range ev.Images {
 		words = append(words, fmt.Sprintf("%dx%d", image.Width, image.Height))
 	}
-	for i, set := range []bool{ev.Nested, ev.Failed, ev.Denied, ev.Manual} {
+	for i, set := range []bool{ev.Nested, ev.Failed, ev.Denied, ev.Manual, ev.Aside, ev.Goal} {
 		if set {
-			words = append(words, []string{"(nested)", "(failed)", "(denied)", "(manual)"}[i])
+			words = append(words, []string{"(nested)", "(failed)", "(denied)", "(manual)", "(aside)", "(goal)"}[i])
 		}
 	}
 	return strings.Join(strings.Fields(strings.Join(words, " ")), " ")
