@@ -23,6 +23,7 @@ type position struct {
 	// Long is the model that was chosen with the [1m] suffix, which replies leave out.
 	Long    string `json:"long,omitzero"`
 	Version string `json:"version,omitzero"`
+	Branch  string `json:"branch,omitzero"`
 	Placed  bool   `json:"placed,omitzero"`
 	// Foreign lists the unanswered calls to MCP tools, whose errors can imitate the user's refusal.
 	Foreign []string `json:"foreign,omitzero"`
@@ -94,6 +95,9 @@ func (r *reader) record(record *fastjson.Value) {
 		r.at = time.Time{}
 		r.emit(event.Event{Kind: event.Unknown, Text: string(kind)})
 	}
+	if id := record.GetStringBytes("uuid"); len(id) > 0 {
+		r.Turns.Tip = host.Hash(id)
+	}
 }
 
 func (r *reader) system(record *fastjson.Value) {
@@ -138,6 +142,10 @@ func (r *reader) admit(record *fastjson.Value) bool {
 	if version := record.GetStringBytes("version"); len(version) > 0 && string(version) != r.Version {
 		r.Version = string(version)
 		facts.Reserve = olderReserve(r.Version)
+	}
+	if branch := record.GetStringBytes("gitBranch"); len(branch) > 0 && string(branch) != r.Branch {
+		r.Branch = string(branch)
+		facts.Branch = r.Branch
 	}
 	if facts != (event.Facts{}) {
 		r.emit(event.Event{Kind: event.Described, Facts: facts})

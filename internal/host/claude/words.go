@@ -26,7 +26,9 @@ const root = "root"
 type turns struct {
 	// First is the branch of the conversation's first prompt.
 	First string `json:"first,omitzero"`
-	// Unanswered is the offset of a later prompt that has had no reply yet, or 0.
+	// Tip is the digest of the latest record's id.
+	Tip uint64 `json:"tip,omitzero"`
+	// Unanswered is the offset of a later prompt that hangs from the tip and has had no reply yet, or 0.
 	Unanswered int64 `json:"unanswered,omitzero"`
 	Compacted  bool  `json:"compacted,omitzero"`
 }
@@ -104,8 +106,10 @@ func (r *reader) hear(ev event.Event, byPerson bool) {
 		ev.Branch = ""
 	case r.Turns.First == "":
 		r.Turns.First = ev.Branch
-	case ev.Branch != "" && !ev.Again:
+	case host.Hash([]byte(ev.Branch)) == r.Turns.Tip:
 		r.Turns.Unanswered = r.cursor.Offset
+	default:
+		r.Turns.Unanswered = 0
 	}
 	r.emit(ev)
 	if plan != "" {
@@ -127,7 +131,8 @@ func carriedPlan(words string) (plan, feedback string) {
 	return strings.TrimSpace(plan), feedback
 }
 
-// restart takes in that the first prompt was rewound, which the host notes only after the prompt that replaces it.
+// restart reads the mark that follows the prompt after a rewind. If that prompt hangs from the tip
+// all the same, the host had no earlier parent to give it: the first prompt was rewound.
 func (r *reader) restart(record *fastjson.Value) {
 	if !record.GetBool("explicit") || host.Text(record, "leafUuid") != "00000000-0000-0000-0000-000000000000" || r.Turns.Unanswered == 0 {
 		return
