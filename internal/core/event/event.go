@@ -38,6 +38,7 @@ const (
 	Failure Kind = "failure"
 	// Compaction starts a new cycle: ID, Manual, and Input if the host estimates
 	// the size of the messages that remain (system prompt and tools left out).
+	// Whole says that nothing before it stays unless it is recorded again.
 	Compaction Kind = "compaction"
 	// Summary follows a Compaction whose summary can be read: Text, even if empty.
 	Summary Kind = "summary"

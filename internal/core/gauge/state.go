@@ -332,11 +332,12 @@ func (s *State) compact(ev *event.Event, traits *event.Traits) {
 	if ev.Input > 0 {
 		s.Live.Kept = 0
 	}
-	if traits.KeepsTail {
+	keepsTail := traits.KeepsTail && !ev.Whole
+	if keepsTail {
 		s.Live.Pending, s.Live.Typed = before.Said.Plus(before.Pending), before.Typed
 		s.Live.Bytes = s.Live.Pending.Bytes
 	}
-	s.Pictures = slices.DeleteFunc(s.Pictures, func(p Picture) bool { return !traits.KeepsTail || p.Request < s.Requests })
+	s.Pictures = slices.DeleteFunc(s.Pictures, func(p Picture) bool { return !keepsTail || p.Request < s.Requests })
 	s.Refusal, s.Marks = nil, nil
 }
 

@@ -32,6 +32,7 @@ type position struct {
 	// Creating gives the subject of each unanswered call that creates a task.
 	Creating map[string]string `json:"creating,omitzero"`
 
+	Copies    copies         `json:"copies,omitzero"`
 	Turns     turns          `json:"turns,omitzero"`
 	Queue     queue          `json:"queue,omitzero"`
 	Delegated host.Delegated `json:"delegated,omitzero"`
@@ -66,15 +67,15 @@ func (r *reader) emit(ev event.Event) {
 func (r *reader) record(record *fastjson.Value) {
 	switch kind := record.GetStringBytes("type"); string(kind) {
 	case "assistant":
-		if r.admit(record) {
+		if r.admit(record) && !r.Copies.carried(r, record) {
 			r.assistant(record)
 		}
 	case "user":
-		if r.admit(record) {
+		if r.admit(record) && !r.Copies.carried(r, record) {
 			r.user(record)
 		}
 	case "attachment":
-		if r.admit(record) {
+		if r.admit(record) && !r.Copies.carried(r, record) {
 			r.attachment(record)
 		}
 	case "system":
@@ -101,14 +102,11 @@ func (r *reader) record(record *fastjson.Value) {
 }
 
 func (r *reader) system(record *fastjson.Value) {
+	before := r.Latest
 	switch subtype := string(record.GetStringBytes("subtype")); {
 	case subtype == "compact_boundary" && r.admit(record):
-		about := record.Get("compactMetadata")
 		r.Turns.Compacted, r.Turns.Unanswered = true, 0
-		r.emit(event.Event{
-			Kind: event.Compaction, ID: host.Text(record, "uuid"),
-			Manual: host.Text(about, "trigger") == "manual", Input: about.GetInt("postTokens"),
-		})
+		r.Copies.boundary(r, record, before)
 	case subtype == "local_command":
 		if _, args := command(host.Text(record, "content")); args != "" && r.admit(record) {
 			r.hear(r.message(record, record.Get("content")), r.byPerson(record))

@@ -67,6 +67,9 @@ func userEvent(message *fastjson.Value) event.Event {
 	ev := event.Event{Kind: event.Injected, ID: id, Text: sent, Images: images(parts(content))}
 	// What was shown is what was typed, before files and commands were expanded into it.
 	words := ownWords(cmp.Or(textOf(message.Get("displayContent")), sent))
+	if typed, ok := hint(words); ok {
+		words = typed
+	}
 	if (words != "" || len(ev.Images) > 0) && !isAutomatic(words) {
 		ev.Kind, ev.Branch, ev.Text, ev.Bytes = event.Prompt, id, words, max(0, len(sent)-len(words))
 	}
@@ -128,6 +131,8 @@ func resultEvent(id string, group []*fastjson.Value) event.Event {
 		ev.Failed = !ev.Denied && !hasPrefix(fault, "Tool result blocked: ")
 	} else if host.Text(group[0], "functionResponse", "name") == shellTool {
 		ev.Failed = commandFailed(ev.Output)
+	} else if host.Text(group[0], "functionResponse", "name") == planTool {
+		ev.Denied = !hasPrefix(ev.Output, "Plan approved.")
 	}
 	return ev
 }

@@ -38,6 +38,8 @@ type state struct {
 	Replies []replyState `json:"replies,omitzero"`
 	// Open is digests of the calls that await a result, which is written twice.
 	Open []uint64 `json:"open,omitzero"`
+
+	Delegated host.Delegated `json:"delegated,omitzero"`
 }
 
 type replyState struct {
@@ -55,6 +57,7 @@ type reader struct {
 	*state
 	adapter *Adapter
 	path    string
+	seen    *host.Seen
 	emit    func(*event.Event)
 
 	event event.Event
@@ -65,7 +68,7 @@ type reader struct {
 // Read implements [host.Source].
 func (a *Adapter) Read(ctx context.Context, ref host.Ref, cur *host.Cursor, emit func(*event.Event)) error {
 	return host.WithState(cur, func(s *state) error {
-		r := &reader{state: s, adapter: a, path: ref.Path, emit: emit}
+		r := &reader{state: s, adapter: a, path: ref.Path, seen: &cur.Seen, emit: emit}
 		if err := r.reload(cur.Offset); err != nil {
 			return err
 		}
@@ -203,18 +206,24 @@ func (r *reader) user(message *fastjson.Value) {
 	}
 	r.at = host.Time(message, "timestamp")
 	if content := message.Get("content"); hasResults(content) {
-		r.results(content, "")
+		r.results(content, nil)
+		if words, typed := hint(textOf(content)); typed {
+			r.send(event.Event{Kind: event.Prompt, Text: words})
+		}
 	} else {
 		r.send(userEvent(message))
 	}
 }
 
-func (r *reader) results(content *fastjson.Value, callID string) {
+// results emits those that are new. call is the record that they are stored in, if any.
+func (r *reader) results(content, call *fastjson.Value) {
 	for _, group := range resultGroups(parts(content)) {
-		id := cmp.Or(callID, host.Text(group[0], "functionResponse", "id"))
+		id := cmp.Or(host.Text(call, "id"), host.Text(group[0], "functionResponse", "id"))
 		if at := slices.Index(r.Open, host.Hash([]byte(id))); at >= 0 {
 			r.Open = slices.Delete(r.Open, at, at+1)
-			r.send(resultEvent(id, group))
+			result := resultEvent(id, group)
+			r.send(result)
+			r.outcome(call, result.Output)
 		}
 	}
 }
@@ -249,7 +258,7 @@ func (r *reader) reply(message *fastjson.Value) {
 		r.call(calls[seen.Calls])
 	}
 	for _, call := range calls {
-		r.results(call.Get("result"), host.Text(call, "id"))
+		r.results(call.Get("result"), call)
 	}
 }
 
