@@ -17,13 +17,14 @@ import (
 
 // Board is the live set of reports that the long-running commands share. It is safe for concurrent use.
 type Board struct {
+	// Beat is how often changes are taken in, so that a burst of writes costs one read.
+	Beat time.Duration
+	// Polls has the board do without file events, as it does by itself where the system has too few. Set both before Run.
+	Polls bool
+
 	engine *engine.Engine
 	all    bool
 	ready  chan struct{}
-	// beat is how often changes are taken in, so that a burst of writes costs one read.
-	beat time.Duration
-	// polls has the board do without file events.
-	polls bool
 
 	// Only Run touches these.
 	roots   []*root
@@ -63,7 +64,7 @@ type entry struct {
 // NewBoard returns a board of the sessions active in the last day, or of all. It is empty until it runs.
 func NewBoard(e *engine.Engine, all bool) *Board {
 	return &Board{
-		engine: e, all: all, beat: 400 * time.Millisecond,
+		engine: e, all: all, Beat: 400 * time.Millisecond,
 		ready: make(chan struct{}), changed: make(chan struct{}), entries: map[identity]*entry{},
 	}
 }
@@ -108,7 +109,7 @@ func (b *Board) Run(ctx context.Context) {
 	// Setting the watches takes a walk, which the first screen need not wait for. The sweep that follows finds what came meanwhile.
 	files := newLookout(b)
 	defer files.close()
-	beat := time.NewTicker(b.beat)
+	beat := time.NewTicker(b.Beat)
 	defer beat.Stop()
 	var sweepAt time.Time
 	for {

@@ -1,4 +1,4 @@
-package fleet
+package fleet_test
 
 import (
 	"context"
@@ -14,52 +14,63 @@ import (
 
 	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/engine"
+	"github.com/ctxkeel/ctxkeel/internal/fleet"
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/host/fleettest"
 	"github.com/ctxkeel/ctxkeel/internal/host/hosttest"
 	"github.com/ctxkeel/ctxkeel/internal/host/registry"
 )
 
-// counted counts how often a host's records are opened.
+// counted tells a rig how often a host's records are opened.
 type counted struct {
 	host.Adapter
-	lists, reads *atomic.Int64
+	rig *boardRig
 }
 
 func (c counted) Sessions(ctx context.Context, path string) ([]host.Ref, error) {
-	c.lists.Add(1)
+	c.rig.lists.Add(1)
+	if _, again := c.rig.listed.LoadOrStore(c.Info().Name+path, true); again {
+		c.rig.relisted()
+	}
 	return c.Adapter.Sessions(ctx, path)
 }
 
 func (c counted) Read(ctx context.Context, ref host.Ref, cur *host.Cursor, emit func(*event.Event)) error {
-	c.reads.Add(1)
+	c.rig.reads.Add(1)
 	return c.Adapter.Read(ctx, ref, cur, emit)
 }
 
 type boardRig struct {
-	*Board
+	*fleet.Board
 	*fleettest.Fleet
-	t            *testing.T
+	t    *testing.T
+	home string
+
 	lists, reads atomic.Int64
+	listed       sync.Map
+	relisted     func()
 }
 
 func newBoardRig(t *testing.T, all bool) *boardRig {
 	t.Parallel()
 	env := hosttest.Env(t)
-	r := &boardRig{t: t, Fleet: fleettest.New(t, env.Home)}
+	r := &boardRig{t: t, home: env.Home, Fleet: fleettest.New(t, env.Home)}
 	adapters := registry.All(env)
 	for i, adapter := range adapters {
-		adapters[i] = counted{adapter, &r.lists, &r.reads}
+		adapters[i] = counted{adapter, r}
 	}
-	r.Board = NewBoard(engine.New(env, adapters, env.Home), all)
+	r.Board = fleet.NewBoard(engine.New(env, adapters, env.Home), all)
 	return r
 }
 
+// start returns once the board has begun its second listing, by when it is listening for changes.
 func (r *boardRig) start() {
+	listening := make(chan struct{})
+	r.relisted = sync.OnceFunc(func() { close(listening) })
 	var running sync.WaitGroup
 	running.Go(func() { r.Run(r.t.Context()) })
 	r.t.Cleanup(running.Wait)
-	<-r.Ready()
+	<-listening
 }
 
 // shows waits for the board to hold these measured tokens, and no other sessions. It gives up well before a sweep would hide a missed event.
@@ -83,28 +94,15 @@ func (r *boardRig) shows(want ...int) {
 	}
 }
 
-// rests waits until the board has opened no records for several beats.
-func (r *boardRig) rests() {
-	r.t.Helper()
-	for range 10 {
-		before := r.lists.Load() + r.reads.Load()
-		if time.Sleep(3 * r.beat); r.lists.Load()+r.reads.Load() == before {
-			return
-		}
-	}
-	r.t.Fatal("the board keeps reading")
-}
-
 func TestTheBoardFollowsSessions(t *testing.T) {
 	for name, polls := range map[string]bool{"by events": false, "by polling": true} {
 		t.Run(name, func(t *testing.T) {
 			r := newBoardRig(t, false)
-			if r.polls = polls; polls {
-				r.beat /= 10
+			if r.Polls = polls; polls {
+				r.Beat /= 10
 			}
 			r.start()
 			r.shows()
-			time.Sleep(2 * r.beat) // past the first sweep
 
 			first := r.Claude("first", "shop").Prompt("Fix the cart.").Reply(20_000)
 			r.shows(20_000)
@@ -136,14 +134,16 @@ func TestTheBoardReadsOnlyWhatChanged(t *testing.T) {
 	r.Claude("still", "shop").Prompt("Fix the till.").Reply(10_000)
 	r.Discord("help").Turn("Hello", 40_000)
 	r.start()
-	r.rests()
+	for tokens := 19_997; tokens <= 20_000; tokens++ { // each takes a beat, and the first few also look at the database again
+		busy.Reply(tokens)
+		r.shows(10_000, tokens, 40_000)
+	}
 	before, _ := r.Snapshot()
 	lists, reads := r.lists.Load(), r.reads.Load()
 
 	const writes = 50
 	busy.Climb(20_000, 70_000, writes)
 	r.shows(10_000, 40_000, 70_000)
-	r.rests()
 	if lists, reads = r.lists.Load()-lists, r.reads.Load()-reads; lists > 0 || reads > writes/5 {
 		t.Errorf("%d writes to one file cost %d listings and %d reads", writes, lists, reads)
 	}
@@ -160,7 +160,6 @@ func TestAnOldSessionShowsOnceItIsResumed(t *testing.T) {
 	r := newBoardRig(t, false)
 	old := r.Claude("old", "shop").Prompt("Fix the cart.").Reply(20_000).Age(48 * time.Hour)
 	r.start()
-	r.rests()
 	r.shows()
 	old.Reply(22_000)
 	r.shows(22_000)
@@ -169,7 +168,7 @@ func TestAnOldSessionShowsOnceItIsResumed(t *testing.T) {
 func TestABrokenStoreDoesNotDisturbTheBoard(t *testing.T) {
 	r := newBoardRig(t, true)
 	r.Claude("old", "shop").Prompt("Fix the cart.").Reply(20_000).Age(48 * time.Hour)
-	hosttest.Put(t, filepath.Join(r.engine.Env.Home, ".local", "share", "opencode", "opencode.db"), []byte("SQLite format 3\x00 and no more"))
+	hosttest.Put(t, filepath.Join(r.home, ".local", "share", "opencode", "opencode.db"), []byte("SQLite format 3\x00 and no more"))
 	r.start()
 	r.shows(20_000)
 	if _, problems := r.Snapshot(); len(problems) != 1 || problems[0].Host != "opencode" {

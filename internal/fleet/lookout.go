@@ -60,7 +60,7 @@ func stampOf(path string) (stamp fileStamp) {
 
 func newLookout(b *Board) *lookout {
 	l := &lookout{b: b, heard: map[string]fsnotify.Op{}, polled: map[string]*polled{}}
-	if b.polls {
+	if b.Polls {
 		return l
 	}
 	if watcher, err := fsnotify.NewWatcher(); err == nil {
@@ -81,9 +81,9 @@ func (l *lookout) close() {
 func (l *lookout) sweepEvery(took time.Duration) time.Duration {
 	const share, soonest, latest = 300, 10, 150 // the last two in beats
 	if l.watcher != nil {
-		return latest * l.b.beat
+		return latest * l.b.Beat
 	}
-	return min(max(took*share, soonest*l.b.beat), latest*l.b.beat)
+	return min(max(took*share, soonest*l.b.Beat), latest*l.b.Beat)
 }
 
 func (l *lookout) records() string { return l.b.engine.Store.Path(storage.Sessions) }
