@@ -2,29 +2,23 @@ package web_test
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"os"
-	"path/filepath"
-	"strings"
+	"sync"
 	"time"
 
-	"github.com/coder/websocket"
-	"github.com/coder/websocket/wsjson"
+	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/chromedp"
 
 	"github.com/ctxkeel/ctxkeel/e2e/rig"
 )
 
-type params = map[string]any
-
-// browser is one tab of a headless Chromium, driven by the DevTools protocol.
+// browser is one tab of a headless Chromium. Anything that a page writes to the console fails the test.
 type browser struct {
 	*rig.Rig
-	socket  *websocket.Conn
-	session string
-	calls   int
-	// complaints are the console's errors and warnings. Any that are left fail the test.
-	complaints []string
+	tab context.Context
+	// failuresExpected excuses the console's line for each request that fails.
+	failuresExpected bool
 }
 
 func newBrowser(r *rig.Rig) *browser {
@@ -32,131 +26,106 @@ func newBrowser(r *rig.Rig) *browser {
 	// Chromium keeps a socket in TMPDIR, whose path must be short.
 	profile, err := os.MkdirTemp("", "tab")
 	check(r.T, err)
-	r.T.Cleanup(func() { _ = os.RemoveAll(profile) })
-	r.Env["TMPDIR"] = profile
-	args := strings.Fields("--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking " +
-		"--disable-component-update --disable-sync --hide-scrollbars --remote-debugging-port=0")
-	if os.Geteuid() == 0 {
-		args = append(args, "--no-sandbox")
-	}
-	r.Start(program(r, "chromium"), append(args, "--user-data-dir="+profile, "about:blank")...)
-	var address []string
-	r.Await("Chromium", func() bool {
-		content, _ := os.ReadFile(filepath.Join(profile, "DevToolsActivePort"))
-		address = strings.Fields(string(content))
-		return len(address) == 2
-	})
-	socket, response, err := websocket.Dial(r.T.Context(), "ws://127.0.0.1:"+address[0]+address[1], nil)
-	check(r.T, err)
-	if response.Body != nil {
-		_ = response.Body.Close()
-	}
-	b := &browser{Rig: r, socket: socket}
-	b.socket.SetReadLimit(-1)
-	var tab struct{ TargetID, SessionID string }
-	b.call("Target.createTarget", params{"url": "about:blank"}, &tab)
-	b.call("Target.attachToTarget", params{"targetId": tab.TargetID, "flatten": true}, &tab)
-	b.session = tab.SessionID
-	b.call("Runtime.enable", nil, nil)
-	b.call("Log.enable", nil, nil)
-	b.resize(1280, 800, "light")
-	r.T.Cleanup(func() {
-		b.eval("0")
-		for _, complaint := range b.complaints {
-			r.T.Error("in the console:", complaint)
+	started, stop := chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:],
+		chromedp.ExecPath(program(r, "chromium")), chromedp.DisableGPU, chromedp.UserDataDir(profile), chromedp.StartTimeout(r.Timeout),
+		chromedp.NoInheritEnv, chromedp.Env("HOME="+r.Home, "PATH="+r.Env["PATH"], "TMPDIR="+profile, "TZ=UTC"))...)
+	tab, closeTab := chromedp.NewContext(started)
+	b, console := &browser{Rig: r, tab: tab}, chromedp.Console(tab)
+	var (
+		listening sync.WaitGroup
+		written   []chromedp.ConsoleMessage
+	)
+	listening.Go(func() {
+		for message, err := range console {
+			if err == nil && message.Type != chromedp.ConsoleDebug {
+				written = append(written, message)
+			}
 		}
-		_ = b.socket.CloseNow()
 	})
+	r.T.Cleanup(func() {
+		closeTab()
+		stop()
+		listening.Wait()
+		_ = os.RemoveAll(profile)
+		for _, message := range written {
+			if message.Source != "network" || !b.failuresExpected {
+				r.T.Error("in the console:", message, message.URL)
+			}
+		}
+	})
+	b.desktop("light")
 	return b
 }
 
-func (b *browser) call(method string, given params, result any) {
+func run[T any](b *browser, action chromedp.Action[T]) T {
 	b.T.Helper()
-	ctx, cancel := context.WithTimeout(context.Background(), b.Timeout)
+	ctx, cancel := context.WithTimeout(b.tab, b.Timeout)
 	defer cancel()
-	b.calls++
-	request := params{"id": b.calls, "method": method, "params": given}
-	if b.session != "" {
-		request["sessionId"] = b.session
-	}
-	check(b.T, wsjson.Write(ctx, b.socket, request))
-	for {
-		var message struct {
-			ID                    int
-			Method                string
-			Params, Result, Error json.RawMessage
-		}
-		check(b.T, wsjson.Read(ctx, b.socket, &message))
-		switch {
-		case message.Method == "Runtime.exceptionThrown", message.Method == "Runtime.consoleAPICalled",
-			message.Method == "Log.entryAdded" && !strings.Contains(string(message.Params), `"level":"verbose"`):
-			b.complaints = append(b.complaints, string(message.Params))
-		case message.ID != b.calls:
-		case message.Error != nil && method != "Runtime.evaluate": // which fails while a page is being replaced
-			b.T.Fatalf("%s: %s", method, message.Error)
-		default:
-			if result != nil && message.Result != nil {
-				check(b.T, json.Unmarshal(message.Result, result))
-			}
+	result, err := chromedp.Run(ctx, action)
+	check(b.T, err)
+	return result
+}
+
+func (b *browser) do(steps ...chromedp.Action[chromedp.Void]) {
+	b.T.Helper()
+	run(b, chromedp.Steps(steps...))
+}
+
+func (b *browser) eval(expression string) any {
+	b.T.Helper()
+	return run(b, chromedp.Evaluate[any]("("+expression+") ?? false"))
+}
+
+// until waits for a JavaScript condition. Unlike [chromedp.Poll] it outlasts a change of page, and needs no eval, which the pages forbid.
+func (b *browser) until(condition string) {
+	b.T.Helper()
+	ctx, cancel := context.WithTimeout(b.tab, time.Minute)
+	defer cancel()
+	for tick := time.Tick(50 * time.Millisecond); ctx.Err() == nil; <-tick {
+		if holds, _ := chromedp.Run(ctx, chromedp.Evaluate[bool]("Boolean("+condition+")")); holds {
 			return
 		}
 	}
+	b.T.Fatalf("never true: %s\n%s", condition, b.eval("document.body.innerText"))
 }
 
-// eval gives a JavaScript expression's value, or nil if it throws.
-func (b *browser) eval(expression string) any {
-	b.T.Helper()
-	var answer struct{ Result struct{ Value any } }
-	b.call("Runtime.evaluate", params{"expression": expression, "returnByValue": true}, &answer)
-	return answer.Result.Value
-}
+func shows(text string) string { return fmt.Sprintf("document.body.innerText.includes(%q)", text) }
 
-// until waits for a JavaScript condition, and says how long that took.
-func (b *browser) until(condition string) time.Duration {
+func (b *browser) see(text string) {
 	b.T.Helper()
-	start := time.Now()
-	for b.eval("Boolean("+condition+")") != true {
-		if time.Since(start) > 30*time.Second {
-			b.T.Fatalf("never true: %s\n%s", condition, b.eval("document.body.innerText"))
-		}
-		time.Sleep(25 * time.Millisecond)
-	}
-	return time.Since(start)
-}
-
-func (b *browser) see(text string) time.Duration {
-	b.T.Helper()
-	return b.until(fmt.Sprintf("document.body.innerText.includes(%q)", text))
+	b.until(shows(text))
 }
 
 // open loads a page, and waits for text on it.
 func (b *browser) open(url, text string) {
 	b.T.Helper()
-	b.call("Page.navigate", params{"url": url}, nil)
+	b.do(chromedp.Navigate(url))
 	b.see(text)
 }
 
-// press takes characters, and the names of keys.
-func (b *browser) press(keys ...string) {
-	for _, key := range keys {
-		event := params{"type": "keyDown", "key": key}
-		if key == "Enter" {
-			event["text"], event["windowsVirtualKeyCode"] = "\r", 13
-		} else if len(key) == 1 {
-			event["text"] = key
-		}
-		b.call("Input.dispatchKeyEvent", event, nil)
-	}
-}
-
-func (b *browser) resize(width, height int, scheme string) {
-	b.call("Emulation.setDeviceMetricsOverride", params{"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false}, nil)
-	b.call("Emulation.setEmulatedMedia", params{"features": []params{{"name": "prefers-color-scheme", "value": scheme}}}, nil)
-}
-
-func (b *browser) photograph(path string) {
+func (b *browser) press(keys string) {
 	b.T.Helper()
-	var picture struct{ Data []byte }
-	b.call("Page.captureScreenshot", nil, &picture)
-	check(b.T, os.WriteFile(path, picture.Data, 0o644))
+	b.do(chromedp.KeyEvent(keys))
+}
+
+func (b *browser) click(selector string) {
+	b.T.Helper()
+	b.do(chromedp.Click(chromedp.CSS(selector)))
+}
+
+func (b *browser) desktop(scheme string) { b.do(chromedp.EmulateViewport(1180, 800), prefer(scheme)) }
+
+func (b *browser) tablet(scheme string) { b.do(chromedp.EmulateViewport(800, 800), prefer(scheme)) }
+
+func (b *browser) phone(scheme string) {
+	b.do(chromedp.EmulateViewport(360, 740, chromedp.EmulateTouch), prefer(scheme))
+}
+
+func prefer(scheme string) chromedp.Action[chromedp.Void] {
+	return chromedp.Func(func(ctx context.Context, _ *chromedp.Target) error {
+		_, err := chromedp.Call(ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
+			Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}},
+		})
+		return err
+	})
 }

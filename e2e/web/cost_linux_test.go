@@ -24,6 +24,7 @@ var soak = flag.Duration("soak", 10*time.Minute, "how long BenchmarkServe's sess
 //	CTXKEEL_E2E=1 go test ./e2e/web -run '^$' -bench Serve -timeout 30m
 func BenchmarkServe(b *testing.B) {
 	r := rig.New(b)
+	r.Env["CTXKEEL_TOKEN"] = token
 	var active []*webtest.Session
 	for n := range 1000 {
 		s := webtest.New(b, r.Home, fmt.Sprintf("%s/p%d", r.Project, n%40), n).Ask("Make the importer stream its rows")
@@ -37,7 +38,8 @@ func BenchmarkServe(b *testing.B) {
 	b.ReportMetric(wall, "first-screen-ms")
 	b.ReportMetric(cpu, "first-screen-cpu-ms")
 
-	url, server := serve(r)
+	running := serve(r)
+	url, server := withToken(running.url), running.Process
 	ctx, stop := context.WithCancel(b.Context())
 	var clients sync.WaitGroup
 	defer clients.Wait()
@@ -85,12 +87,12 @@ func firstScreen(r *rig.Rig) (wall, cpu float64) {
 		for !strings.HasSuffix(server.Stdout(), "\n") && !server.Exited() {
 			time.Sleep(time.Millisecond)
 		}
-		body := fetch(r.T, strings.TrimSpace(server.Stdout())+"api/sessions")
+		body := fetch(r.T, withToken(strings.TrimSpace(server.Stdout()))+"api/sessions")
 		if times = append(times, time.Since(start).Seconds()*1000); strings.Count(body, `"title"`) != 50 {
 			r.T.Fatalf("want 50 sessions: %.300s", body)
 		}
 		for strings.Contains(body, `"title":""`) {
-			body = fetch(r.T, strings.TrimSpace(server.Stdout())+"api/sessions")
+			body = fetch(r.T, withToken(strings.TrimSpace(server.Stdout()))+"api/sessions")
 		}
 		costs = append(costs, 10*ticks(r, server))
 		server.Kill()

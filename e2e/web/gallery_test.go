@@ -5,9 +5,12 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"path/filepath"
 	"testing"
 	"time"
+
+	"github.com/chromedp/chromedp"
 
 	"github.com/ctxkeel/ctxkeel/e2e/rig"
 	"github.com/ctxkeel/ctxkeel/internal/ui/web/webtest"
@@ -19,23 +22,24 @@ var pictures = flag.String("pictures", "", "save a picture of every view in this
 func TestEveryViewFits(t *testing.T) {
 	r := rig.New(t)
 	busy, stuck := inventSessions(r)
-	url, _ := serve(r)
-	b := newBrowser(r)
+	s, b := visit(r)
 	for _, view := range []struct{ name, path, text string }{
 		{"overview", "/", "Write the release notes"},
 		{"session", "/session/claude-code/" + busy.ID, "Saved a summary"},
 		{"stuck", "/session/claude-code/" + stuck.ID, "ctxkeel rescue " + stuck.ID},
 		{"recall", "/recall?q=ledger+migrations", "The best"},
 	} {
-		b.open(url+view.path, view.text)
+		b.open(s.url+view.path, view.text)
 		b.until("![...document.querySelectorAll('.who a')].some(link => link.href.endsWith(link.innerText))")
-		for _, width := range []int{1180, 800, 360} {
+		for screen, emulate := range map[string]func(string){"desktop": b.desktop, "tablet": b.tablet, "phone": b.phone} {
 			for _, scheme := range []string{"light", "dark"} {
-				b.resize(width, 800, scheme)
+				emulate(scheme)
 				b.until("document.documentElement.scrollWidth <= innerWidth")
 				b.until("[...document.querySelectorAll('.plot > svg')].every(chart => chart.clientWidth == chart.parentNode.clientWidth)")
 				if *pictures != "" {
-					b.photograph(filepath.Join(*pictures, fmt.Sprintf("%s-%d-%s.png", view.name, width, scheme)))
+					const png = 100
+					path := filepath.Join(*pictures, fmt.Sprintf("%s-%s-%s.png", view.name, screen, scheme))
+					check(t, os.WriteFile(path, run(b, chromedp.FullScreenshot(png)), 0o644))
 				}
 			}
 		}
@@ -65,7 +69,7 @@ func inventSessions(r *rig.Rig) (busy, stuck *webtest.Session) {
 	}
 	hook := func(s *webtest.Session, event string) {
 		p := r.Start(r.Bin, "hook", "claude-code")
-		check(r.T, json.NewEncoder(p.Stdin).Encode(params{"hook_event_name": event, "session_id": s.ID, "transcript_path": s.Path}))
+		check(r.T, json.NewEncoder(p.Stdin).Encode(map[string]string{"hook_event_name": event, "session_id": s.ID, "transcript_path": s.Path}))
 		p.Wait()
 	}
 

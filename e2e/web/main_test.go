@@ -13,16 +13,37 @@ import (
 
 func TestMain(m *testing.M) { rig.Main(m) }
 
-// serve starts the dashboard on a free port, and gives its URL without the last slash.
-func serve(r *rig.Rig, args ...string) (string, *rig.Process) {
+// server is a running dashboard.
+type server struct {
+	*rig.Process
+	// login is the address that it printed, and url its root, without the last slash.
+	login, url string
+}
+
+// serve starts the dashboard, on a free port unless args name one.
+func serve(r *rig.Rig, args ...string) server {
 	r.T.Helper()
 	p := r.Start(r.Bin, append([]string{"serve", "--listen", "127.0.0.1:0"}, args...)...)
-	r.Await("the URL", func() bool { return strings.HasSuffix(p.Stdout(), "/\n") || p.Exited() })
+	r.Await("the URL", func() bool { return strings.HasSuffix(p.Stdout(), "\n") || p.Exited() })
 	if p.Exited() {
 		r.T.Fatal("serve ended:", p.Stderr())
 	}
-	return strings.TrimSuffix(p.Stdout(), "/\n"), p
+	login := strings.TrimSpace(p.Stdout())
+	return server{p, login, login[:strings.LastIndex(login, "/")]}
 }
+
+func (s server) listensOn() string { return strings.TrimPrefix(s.url, "http://") }
+
+// visit starts the dashboard, and a browser that is logged in to it.
+func visit(r *rig.Rig) (server, *browser) {
+	r.T.Helper()
+	s, b := serve(r), newBrowser(r)
+	b.open(s.login, "Live")
+	return s, b
+}
+
+// withToken makes an address carry the token that a test gave the server.
+func withToken(url string) string { return strings.Replace(url, "//", "//me:"+token+"@", 1) }
 
 func program(r *rig.Rig, name string) string {
 	r.T.Helper()

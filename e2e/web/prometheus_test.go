@@ -25,8 +25,7 @@ func deployed(t *testing.T, name string) string {
 func TestPromtoolAccepts(t *testing.T) {
 	r := rig.New(t)
 	webtest.New(t, r.Home, r.Project, 1).Ask("Tune the lamp").Say("Tuned.", 90_000).Jam()
-	address, _ := serve(r)
-	metrics := fetch(t, address+"/metrics")
+	metrics := fetch(t, serve(r).url+"/metrics")
 	lint := r.Start(program(r, "promtool"), "check", "metrics")
 	_, err := io.WriteString(lint.Stdin, metrics)
 	check(t, err)
@@ -42,8 +41,7 @@ func TestPrometheusFiresForAStuckSession(t *testing.T) {
 	s := webtest.New(t, r.Home, r.Project, 1).Ask("Tune the lamp").Say("Tuned.", 90_000)
 	webtest.New(t, other.Home, other.Project, 2).Ask("Paint the wall").Say("Painted.", 30_000)
 	r.Env["CTXKEEL_TOKEN"], other.Env["CTXKEEL_TOKEN"] = token, token
-	first, _ := serve(r)
-	second, _ := serve(other)
+	first, second := serve(r), serve(other)
 	settings := r.Write("prometheus.yml", fmt.Sprintf(`
 global: {scrape_interval: 1s, evaluation_interval: 1s}
 rule_files: [%q]
@@ -51,7 +49,7 @@ scrape_configs:
   - job_name: ctxkeel
     authorization: {credentials: %s}
     static_configs: [{targets: [%q, %q]}]
-`, deployed(t, "alerts.yml"), token, strings.TrimPrefix(first, "http://"), strings.TrimPrefix(second, "http://")))
+`, deployed(t, "alerts.yml"), token, first.listensOn(), second.listensOn()))
 	free, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	check(t, err)
 	check(t, free.Close())
@@ -68,7 +66,7 @@ scrape_configs:
 	s.Jam()
 	r.Await("the alert", func() bool { return strings.Contains(ask("alerts"), "firing") })
 	if alerts := ask("alerts"); strings.Count(alerts, "alertname") != 1 || !strings.Contains(alerts, "CtxkeelSessionStuck") ||
-		!strings.Contains(alerts, first+"/session/claude-code/"+s.ID) {
+		!strings.Contains(alerts, first.url+"/session/claude-code/"+s.ID) {
 		t.Error("want one alert, with the stuck session's page:", alerts)
 	}
 

@@ -2,14 +2,18 @@ package cli
 
 import (
 	"cmp"
+	"crypto/rand"
 	"fmt"
 	"net"
+	"net/url"
 	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/ctxkeel/ctxkeel/internal/core/prose"
+	"github.com/ctxkeel/ctxkeel/internal/storage"
+	"github.com/ctxkeel/ctxkeel/internal/storage/disk"
 	"github.com/ctxkeel/ctxkeel/internal/ui/web"
 )
 
@@ -19,8 +23,10 @@ func serveCommand(a *app) *cobra.Command {
 		Use: "serve", Short: "Serve a live dashboard, and metrics for Prometheus", Args: cobra.NoArgs,
 		Long: `Serve a live dashboard, and metrics for Prometheus at /metrics. It only reads.
 
-Any address but loopback needs a token, from --token-file or CTXKEEL_TOKEN. A browser asks
-for it as the password, with any user name; other clients send it as a bearer token.`,
+The address that it prints logs a browser in, with a token that it makes once and keeps private.
+
+Any address but loopback needs a token of your own, from --token-file or CTXKEEL_TOKEN. A browser
+asks for that as the password, with any user name; other clients send it as a bearer token.`,
 		Example: "  ctxkeel serve\n  ctxkeel serve --listen :7878 --token-file ~/.config/ctxkeel/token",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			token, err := serveToken(a, tokenFile)
@@ -39,8 +45,13 @@ for it as the password, with any user name; other clients send it as a bearer to
 				return fmt.Errorf("%w; choose another address with --listen, where port 0 means any free one", err)
 			}
 			a.warn(a.engine.Projects.At("").ConfigErr)
-			a.say("%s", browsable(listener.Addr()))
-			return web.New(a.engine, token).Serve(cmd.Context(), listener)
+			access, link := web.Access{Token: token}, browsable(listener.Addr())
+			if token == "" {
+				access = web.Access{Token: privateToken(a), Local: true}
+				link += "?token=" + url.QueryEscape(access.Token)
+			}
+			a.say("%s", link)
+			return web.New(a.engine, access).Serve(cmd.Context(), listener)
 		},
 	}
 	cmd.Flags().StringVar(&listen, "listen", "127.0.0.1:7878", "the `address` to listen on")
@@ -50,7 +61,6 @@ for it as the password, with any user name; other clients send it as a bearer to
 
 // serveToken gives "" if the user set none.
 func serveToken(a *app, file string) (string, error) {
-	const shortest, longest = 16, 1024
 	given := a.engine.Env.Getenv("CTXKEEL_TOKEN")
 	if file != "" {
 		content, err := os.ReadFile(file)
@@ -62,11 +72,31 @@ func serveToken(a *app, file string) (string, error) {
 		return "", nil
 	}
 	token := strings.TrimSpace(given)
-	if len(token) < shortest || len(token) > longest || strings.ContainsFunc(token, func(c rune) bool { return c <= ' ' || c > '~' }) {
+	if !isToken(token) {
 		return "", misused("the token in %s must be %d to %d ASCII characters with no spaces; `openssl rand -hex 16` makes one",
-			cmp.Or(file, "CTXKEEL_TOKEN"), shortest, longest)
+			cmp.Or(file, "CTXKEEL_TOKEN"), shortestToken, longestToken)
 	}
 	return token, nil
+}
+
+const shortestToken, longestToken = 16, 1024
+
+func isToken(text string) bool {
+	return len(text) >= shortestToken && len(text) <= longestToken && !strings.ContainsFunc(text, func(c rune) bool { return c <= ' ' || c > '~' })
+}
+
+// privateToken is kept from run to run, so that a restart logs nobody out.
+func privateToken(a *app) string {
+	path := a.engine.Store.Path(storage.Token)
+	kept, _ := disk.Read(path) // one that is missing or damaged is made again
+	if token := strings.TrimSpace(prose.Decode(string(kept))); isToken(token) {
+		return token
+	}
+	token := rand.Text()
+	if err := storage.Replace(path, []byte(token+"\n")); err != nil {
+		a.warn(fmt.Errorf("the token will change at the next start: %w", err))
+	}
+	return token
 }
 
 func browsable(address net.Addr) string {

@@ -1,4 +1,4 @@
-// Package web is the dashboard and the Prometheus endpoint: a front over package monitor that only reads.
+// Package web is the dashboard and the Prometheus endpoint. It only reads.
 //
 // The pages are static files, which draw themselves from the JSON routes. Start at [Server.Serve].
 package web
@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"strings"
 	"sync"
 	"time"
 
@@ -29,9 +30,9 @@ const workLimit = 30 * time.Second
 
 // Server is one dashboard.
 type Server struct {
-	m     *engine.Engine
-	board *fleet.Board
-	token string
+	m      *engine.Engine
+	board  *fleet.Board
+	access Access
 
 	// readers limits the requests that have a ledger or the index in memory at once.
 	readers       chan struct{}
@@ -40,10 +41,10 @@ type Server struct {
 	faults        faultCounter
 }
 
-// New returns a dashboard. With a token every request must carry it; without, only requests addressed to loopback are answered.
-func New(m *engine.Engine, token string) *Server {
+// New returns a dashboard. It does no work.
+func New(m *engine.Engine, access Access) *Server {
 	const readers = 3
-	return &Server{m: m, board: fleet.NewBoard(m, false), token: token, readers: make(chan struct{}, readers), indexer: indexer{wanted: make(chan struct{}, 1)}}
+	return &Server{m: m, board: fleet.NewBoard(m, false), access: access, readers: make(chan struct{}, readers), indexer: indexer{wanted: make(chan struct{}, 1)}}
 }
 
 // Serve answers on listener until ctx ends. Call it once.
@@ -87,8 +88,20 @@ func (s *Server) routes() http.Handler {
 	mux.Handle("/api/sessions/{host}/{id}", s.loaded(s.session))
 	mux.Handle("/api/recall", s.loaded(s.search))
 	mux.Handle("/api/recall/{hit}", s.loaded(s.around))
-	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) { fail(w, refusal{http.StatusNotFound, "no such page"}) })
+	mux.HandleFunc("/", notFound)
 	return mux
+}
+
+// notFound gives a browser the page, whose script says that there is no such address.
+func notFound(w http.ResponseWriter, r *http.Request) {
+	if !strings.Contains(r.Header.Get("Accept"), "text/html") {
+		fail(w, refusal{http.StatusNotFound, "no such page"})
+		return
+	}
+	page, _ := static.ReadFile("static/index.html") // it is embedded
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.WriteHeader(http.StatusNotFound)
+	_, _ = w.Write(page) // the client may have left
 }
 
 func (s *Server) health(w http.ResponseWriter, _ *http.Request) {
@@ -176,7 +189,7 @@ func (d document) send(w http.ResponseWriter, r *http.Request) {
 func sendStatic(w http.ResponseWriter, r *http.Request, name string) {
 	content, err := static.ReadFile("static/" + name)
 	if err != nil {
-		fail(w, refusal{http.StatusNotFound, "no such file"})
+		notFound(w, r)
 		return
 	}
 	w.Header().Set("Cache-Control", "no-cache")

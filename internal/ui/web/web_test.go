@@ -25,6 +25,8 @@ import (
 	"github.com/ctxkeel/ctxkeel/internal/ui/web/webtest"
 )
 
+const token = "not-a-real-token-0123"
+
 // site is a dashboard over a scratch home.
 type site struct {
 	*Server
@@ -36,7 +38,7 @@ type site struct {
 func newSite(t *testing.T) *site {
 	t.Helper()
 	env, project := hosttest.Env(t), t.TempDir()
-	return &site{Server: New(engine.New(env, registry.All(env), project), ""), t: t, project: project}
+	return &site{Server: New(engine.New(env, registry.All(env), project), Access{Token: token, Local: true}), t: t, project: project}
 }
 
 func (s *site) invent(n int, prompt string, tokens int) *webtest.Session {
@@ -66,6 +68,7 @@ func (s *site) ask(method, target string, headers ...string) *httptest.ResponseR
 		target = "http://localhost:7878" + target
 	}
 	request, response := httptest.NewRequestWithContext(s.t.Context(), method, target, nil), httptest.NewRecorder()
+	request.Header.Set("Authorization", "Bearer "+token)
 	for i := 0; i < len(headers); i += 2 {
 		request.Header.Set(headers[i], headers[i+1])
 	}
@@ -211,31 +214,39 @@ func TestRecall(t *testing.T) {
 }
 
 func TestGuard(t *testing.T) {
-	const token = "not-a-real-token-0123"
 	s := newSite(t)
 	s.start()
+	const private, given = true, false
+	bearer := []string{"Authorization", "bearer " + token}
 	for _, c := range []struct {
-		token, method, target string
-		headers               []string
-		want                  int
+		local          bool
+		method, target string
+		headers        []string
+		want           int
 	}{
-		{"", "GET", "http://127.0.0.1:7878/", nil, 200},
-		{"", "GET", "http://[::1]:7878/metrics", nil, 200},
-		{"", "HEAD", "http://LocalHost/static/app.js", nil, 200},
-		{"", "GET", "http://localhost.example:7878/api/sessions", nil, 403},
-		{"", "GET", "http://127.0.0.1.example/healthz", nil, 403},
-		{"", "POST", "/api/sessions", nil, 405},
-		{"", "GET", "/api/recall?q=a", []string{"Sec-Fetch-Site", "cross-site", "Sec-Fetch-Mode", "no-cors"}, 403},
-		{"", "GET", "/", []string{"Sec-Fetch-Site", "cross-site", "Sec-Fetch-Mode", "navigate"}, 200},
-		{token, "GET", "/", nil, 401},
-		{token, "GET", "/metrics", []string{"Authorization", "Bearer " + token + "4"}, 401},
-		{token, "GET", "/api/sessions?token=" + token, nil, 401},
-		{token, "GET", "http://box.example/metrics", []string{"Authorization", "bearer " + token}, 200},
-		{token, "GET", "/", []string{"Authorization", "Basic bWU6bm90LWEtcmVhbC10b2tlbi0wMTIz"}, 200},
-		{token, "GET", "http://box.example/healthz", nil, 200},
+		{private, "GET", "http://127.0.0.1:7878/", nil, 200},
+		{private, "GET", "http://[::1]:7878/metrics", nil, 200},
+		{private, "GET", "/healthz", nil, 200},
+		{private, "HEAD", "http://LocalHost/static/app.js", nil, 200},
+		{private, "GET", "/api/sessions", nil, 401},
+		{private, "GET", "/api/older", nil, 401},
+		{private, "GET", "/api/recall?q=a", nil, 401},
+		{private, "GET", "/api/sessions/claude-code/1", []string{"Authorization", "Bearer " + token + "4"}, 401},
+		{private, "GET", "/api/sessions", bearer, 200},
+		{private, "GET", "http://localhost.example:7878/metrics", nil, 403},
+		{private, "GET", "http://127.0.0.1.example/healthz", nil, 403},
+		{private, "POST", "/api/sessions", bearer, 405},
+		{private, "GET", "/api/recall?q=a", append([]string{"Sec-Fetch-Site", "cross-site", "Sec-Fetch-Mode", "no-cors"}, bearer...), 403},
+		{private, "GET", "/", []string{"Sec-Fetch-Site", "cross-site", "Sec-Fetch-Mode", "navigate"}, 200},
+		{given, "GET", "/", nil, 401},
+		{given, "GET", "/metrics", []string{"Authorization", "Bearer " + token + "4"}, 401},
+		{given, "GET", "/api/sessions?token=" + token, nil, 401},
+		{given, "GET", "http://box.example/metrics", bearer, 200},
+		{given, "GET", "/", []string{"Authorization", "Basic bWU6bm90LWEtcmVhbC10b2tlbi0wMTIz"}, 200},
+		{given, "GET", "http://box.example/healthz", nil, 200},
 	} {
-		s.token = c.token
-		got := s.ask(c.method, c.target, c.headers...)
+		s.access.Local = c.local
+		got := s.ask(c.method, c.target, append([]string{"Authorization", ""}, c.headers...)...)
 		if got.Code != c.want || !strings.HasPrefix(got.Header().Get("Content-Security-Policy"), "default-src 'none'") {
 			t.Errorf("%+v: %d %v", c, got.Code, got.Header())
 		}

@@ -1,5 +1,6 @@
 // The JSON routes, and the types of what they give.
-import { element } from "./dom.js";
+import { element, patch } from "./dom.js";
+import { prose } from "./parts.js";
 
 /**
  * @typedef {object} Report
@@ -51,55 +52,102 @@ import { element } from "./dom.js";
  * @property {string} handoff
  */
 /** @typedef {{id: number, host?: string, session?: string, origin: string, excerpt: string, at: string}} Hit */
-/** @typedef {{hits: Hit[], indexing?: {done: number, total: number}, warning?: string}} Found */
+/** @typedef {{hits: Hit[], indexing?: {done: number, total: number}, warning?: string, error?: string}} Found */
+
+// The token is kept in local storage, which belongs to this port alone. A cookie would go to every server on the machine.
+export function logIn() {
+  const address = new URL(location.href);
+  const token = address.searchParams.get("token");
+  if (!token) return;
+  localStorage.setItem("token", token);
+  address.searchParams.delete("token");
+  history.replaceState(null, "", address);
+}
 
 /** @param {string} message shown above the page, which keeps its last content; empty to clear */
 function complain(message) {
   const trouble = element("trouble");
   trouble.hidden = !message;
-  if (trouble.textContent !== message) trouble.textContent = message;
-}
-
-/**
- * Gives undefined after a failure, which it has shown.
- * @param {string} path @param {string} [etag] @returns {Promise<{etag: string, body: any} | undefined>}
- */
-export async function get(path, etag = "") {
-  try {
-    const response = await fetch(location.origin + path, { cache: "no-store", headers: etag ? { "If-None-Match": etag } : {} });
-    const body = response.status === 304 ? await response.text().then(() => null) : await response.json();
-    complain(body?.error ? body.error[0].toUpperCase() + body.error.slice(1) + "." : "");
-    return body?.error ? undefined : { etag: response.headers.get("ETag") ?? "", body };
-  } catch {
-    complain("ctxkeel serve is not answering. What you see may be out of date.");
-    return undefined;
-  }
+  patch(trouble, prose(message));
 }
 
 /** @param {number} milliseconds */
 export const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
 /**
+ * Ends a slow request if the server has stopped answering altogether. One that is only busy still sends its files.
+ * @param {AbortController} request
+ */
+async function watch(request) {
+  const patience = 2000;
+  while ((await sleep(patience), !request.signal.aborted)) {
+    await fetch(`${location.origin}/static/icon.svg`, { method: "HEAD", cache: "no-store", signal: AbortSignal.timeout(patience) }).catch(() => request.abort());
+  }
+}
+
+/** @typedef {{status: number, etag: string, body: any}} Answer Its status is 0 if none came, and its body null if that has not changed. */
+
+/** @param {string} path @param {string} [etag] @returns {Promise<Answer>} */
+async function ask(path, etag = "") {
+  const [request, headers, token] = [new AbortController(), new Headers(), localStorage.getItem("token")];
+  if (etag) headers.set("If-None-Match", etag);
+  // Where the user chose the token, the browser has asked for it, and sends it itself.
+  if (token) headers.set("Authorization", `Bearer ${encodeURI(token)}`);
+  watch(request);
+  try {
+    const response = await fetch(location.origin + path, { cache: "no-store", headers, signal: request.signal });
+    if (response.status === 401 && token === localStorage.getItem("token")) localStorage.removeItem("token");
+    return { status: response.status, etag: response.headers.get("ETag") ?? "", body: response.status === 304 ? null : await response.json() };
+  } catch {
+    return { status: 0, etag, body: { error: "`ctxkeel serve` is not answering. What you see may be out of date" } };
+  } finally {
+    request.abort();
+  }
+}
+
+/**
+ * Asks until the server gives an answer, or a refusal that asking again would not change, and shows what is wrong meanwhile.
+ * @param {string} path @param {string} [etag] @returns {Promise<Answer>}
+ */
+export async function get(path, etag) {
+  const [link, retry] = [element("link"), 2000];
+  for (; ; await sleep(retry)) {
+    const answer = await ask(path, etag);
+    const settled = [200, 304, 400, 404].includes(answer.status);
+    if (answer.status === 401) complain("You are not logged in. Open the address that `ctxkeel serve` printed.");
+    else complain(settled ? "" : sentence(answer.body.error));
+    document.body.classList.toggle("locked", answer.status === 401);
+    link.className = settled ? "live" : "lost";
+    patch(link, settled ? "Live" : "Not live");
+    if (settled) return answer;
+  }
+}
+
+/** @param {string} error */
+export const sentence = (error) => `${error[0].toUpperCase()}${error.slice(1)}.`;
+
+/**
  * Calls show with a route's content whenever that changes, and now and then besides, to keep
- * "2 min ago" true. A hidden tab asks for nothing.
+ * "2 min ago" true. A hidden tab asks for nothing. It gives a function that stops it.
  * @param {string} path @param {(body: any) => void} show @param {number} [every] milliseconds
  */
-export async function follow(path, show, every = 500) {
-  const [link, redraw, retry] = [element("link"), 20_000, 2000];
-  let [etag, body, shownAt] = ["", null, 0];
-  for (;;) {
-    const started = Date.now();
-    const answer = await get(path, etag);
-    const state = answer ? "Live" : "Not live";
-    if (link.textContent !== state) [link.textContent, link.className] = [state, answer ? "live" : "lost"];
-    if (answer?.body) [etag, body, shownAt] = [answer.etag, answer.body, 0];
-    if (body && Date.now() - shownAt > redraw) {
-      show(body);
-      shownAt = Date.now();
+export function follow(path, show, every = 500) {
+  const [redraw, slowest] = [20_000, 2000];
+  let [etag, body, shownAt, wanted] = ["", null, 0, true];
+  (async () => {
+    while (wanted) {
+      const started = Date.now();
+      const answer = await get(path, etag);
+      if (answer.body) [etag, body, shownAt] = [answer.etag, answer.body, 0];
+      if (wanted && Date.now() - shownAt > redraw) {
+        show(body);
+        shownAt = Date.now();
+      }
+      await sleep(answer.status >= 400 ? slowest : Math.max(every, Math.min(Date.now() - started, slowest)));
+      if (document.hidden) await new Promise((resolve) => document.addEventListener("visibilitychange", resolve, { once: true }));
     }
-    await sleep(answer ? Math.max(every, Math.min(Date.now() - started, retry)) : retry);
-    if (document.hidden) await new Promise((resolve) => document.addEventListener("visibilitychange", resolve, { once: true }));
-  }
+  })();
+  return () => void (wanted = false);
 }
 
 /** @param {string} host @param {string} id */

@@ -1,15 +1,21 @@
+import { logIn } from "./api.js";
 import { element } from "./dom.js";
 import { showOverview } from "./overview.js";
+import { missing } from "./parts.js";
 import { showRecall } from "./recall.js";
 import { showSession } from "./session.js";
 
-const main = element("main");
-const [, view, ...address] = location.pathname.split("/");
-document.querySelector(`nav a[href="${view === "recall" ? "/recall" : "/"}"]`)?.setAttribute("aria-current", "page");
+logIn();
+const [main, path] = [element("view"), location.pathname];
+const session = path.match(/^\/session\/([^/]+\/[^/]+)$/)?.[1];
+for (const link of document.querySelectorAll("nav a")) {
+  if (link.getAttribute("href") === (session ? "/" : path)) link.setAttribute("aria-current", "page");
+}
 
-if (view === "session") showSession(main, address.join("/"));
-else if (view === "recall") showRecall(main);
-else showOverview(main);
+if (session) showSession(main, session);
+else if (path === "/recall") showRecall(main);
+else if (path === "/") showOverview(main);
+else main.append(missing("No such page", "The address may be mistyped."));
 
 document.addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey || event.target instanceof HTMLInputElement || event.target instanceof HTMLSelectElement) return;

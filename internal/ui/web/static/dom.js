@@ -49,7 +49,7 @@ export function patch(parent, ...children) {
   }
 }
 
-/** @param {Element} shown @param {Element} wanted */
+/** Whether a section is open is the reader's to say, once it is shown. @param {Element} shown @param {Element} wanted */
 function patchChildren(shown, wanted) {
   const [before, after] = [[...shown.childNodes], [...wanted.childNodes]];
   after.forEach((next, i) => {
@@ -59,7 +59,7 @@ function patchChildren(shown, wanted) {
     else if (node.isEqualNode(next)) return;
     else if (node instanceof Element && next instanceof Element) {
       for (const name of node.getAttributeNames()) if (name !== "open" && !next.hasAttribute(name)) node.removeAttribute(name);
-      for (const { name, value } of next.attributes) if (node.getAttribute(name) !== value) node.setAttribute(name, value);
+      for (const { name, value } of next.attributes) if (name !== "open" && node.getAttribute(name) !== value) node.setAttribute(name, value);
       patchChildren(node, next);
     } else node.nodeValue = next.nodeValue;
   });

@@ -92,3 +92,9 @@ export const prose = (text) => text.split(/`([^`]+)`/).map((piece, i) => (i % 2 
 
 /** @param {"code" | "pre"} tag @param {string} text */
 export const copyable = (tag, text) => h("div", `copyable ${tag}`, h(tag, { tabindex: tag === "pre" && 0 }, text), h("button", { class: "copy", type: "button" }, "Copy"));
+
+/** A page that has nothing to show. @param {string} title @param {string} reason */
+export function missing(title, reason) {
+  document.title = `${title} · ctxkeel`;
+  return h("section", "card welcome", h("h1", {}, title), h("p", "quiet", reason), h("a", { href: "/" }, "See all sessions"));
+}

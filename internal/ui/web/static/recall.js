@@ -1,7 +1,8 @@
 // Search over everything that was said, compacted parts included.
-import { get, sessionURL, sleep } from "./api.js";
+import { get, sentence, sessionURL, sleep } from "./api.js";
 import { h, patch } from "./dom.js";
 import { clock, count } from "./parts.js";
+import { returnToPlace } from "./place.js";
 
 /** @import {Found, Hit} from "./api.js" */
 
@@ -20,21 +21,24 @@ export async function showRecall(main) {
     results);
   if (!query) return input.focus();
 
-  results.addEventListener("toggle", async ({ target }) => {
-    if (!(target instanceof HTMLDetailsElement) || !target.open || !target.lastElementChild) return;
-    /** @type {Found | undefined} */
-    const around = (await get(`/api/recall/${target.dataset.hit}`))?.body;
-    patch(target.lastElementChild, around?.hits.map((hit) => h("li", `${hit.id}` === target.dataset.hit ? "found" : "", h("small", {}, origin(hit)), excerpt(hit, query))));
-  }, true);
+  /** @param {HTMLDetailsElement} section */
+  async function fill(section) {
+    if (!section.open || !section.lastElementChild) return;
+    /** @type {Found} */
+    const { hits, error } = (await get(`/api/recall/${section.dataset.hit}`)).body;
+    patch(section.lastElementChild, error ? h("li", {}, sentence(error))
+      : hits.map((hit) => h("li", `${hit.id}` === section.dataset.hit ? "found" : "", h("small", {}, origin(hit)), excerpt(hit, query))));
+  }
+  results.addEventListener("toggle", ({ target }) => target instanceof HTMLDetailsElement && fill(target), true);
 
   // A passage that is being read stays where it is.
   const reading = () => results.querySelector("details[open]");
   patch(results, h("p", "quiet tally", "Searching…"));
   for (let more = true; more; await sleep(700)) {
     if (reading()) continue;
-    /** @type {Found | undefined} */
-    const found = (await get(`/api/recall?${asked}`))?.body;
-    if (!found) return;
+    /** @type {Found} */
+    const found = (await get(`/api/recall?${asked}`)).body;
+    if (found.error) return patch(results, h("p", "notice warn tally", sentence(found.error)));
     if (reading()) continue;
     const { hits, indexing, warning } = found;
     more = Boolean(indexing);
@@ -43,6 +47,7 @@ export async function showRecall(main) {
         : hits.length ? `The best ${count(hits.length, "passage")}` : "Nothing found. Try fewer or other words."),
       h("ol", "hits", hits.map((hit) => result(hit, query))),
       warning && h("p", "notice warn", warning));
+    if (hits.length) await returnToPlace(fill);
   }
 }
 

@@ -2,7 +2,8 @@
 import { follow, sessionURL } from "./api.js";
 import { Chart } from "./chart.js";
 import { h, patch } from "./dom.js";
-import { ago, badge, bar, called, clock, copyable, count, deeds, duration, gauge, grouped, percent, prose, short, size, tokens, tone, troubled } from "./parts.js";
+import { ago, badge, bar, called, clock, copyable, count, deeds, duration, gauge, grouped, missing, percent, prose, short, size, tokens, tone, troubled } from "./parts.js";
+import { returnToPlace } from "./place.js";
 
 /** @import {Detail, Mark, Part, Report} from "./api.js" */
 /** @import {Child} from "./dom.js" */
@@ -10,17 +11,23 @@ import { ago, badge, bar, called, clock, copyable, count, deeds, duration, gauge
 /** @param {HTMLElement} main @param {string} address the host and id, as they are in the page's URL */
 export function showSession(main, address) {
   const [above, below, chart] = [h("div"), h("div"), new Chart()];
-  main.append(h("a", { class: "back", href: "/" }, "← All sessions"), above, below);
-  patch(above, h("p", "quiet", "Waiting for the session…"));
-  follow(`/api/sessions/${address}`, (/** @type {Detail} */ d) => {
+  main.append(above, below);
+  patch(above, h("p", "quiet", "Reading the session…"));
+  follow(`/api/sessions/${address}`, (/** @type {Detail | {error: string}} */ d) => {
+    if ("error" in d) {
+      chart.node.remove();
+      patch(below);
+      return patch(above, missing("No such session", "Its host may have deleted it, or the address may be mistyped."));
+    }
     document.title = `${percent(d.session)} ${called(d.session, d.title)} · ctxkeel`;
-    patch(above, heading(d), verdict(d.session), figures(d.session));
+    patch(above, h("a", { class: "back", href: "/" }, "← All sessions"), heading(d), verdict(d.session), figures(d.session));
     if (!chart.node.isConnected) above.after(chart.node);
     chart.show(d);
     patch(below,
       h("div", "columns", h("div", {}, breakdown(d), audit(d)), h("div", {}, signals(d.session), state(d), actions(d.actions), prompts(d))),
       draft("Handoff", "A draft from which another agent can carry on", d.handoff, command("handoff --save", d.session)),
       draft("Anchor", "What would come back after a compaction now", d.anchor));
+    returnToPlace();
   });
 }
 

@@ -1,0 +1,45 @@
+//go:build unix
+
+package web_test
+
+import (
+	"syscall"
+	"testing"
+
+	"github.com/ctxkeel/ctxkeel/e2e/rig"
+	"github.com/ctxkeel/ctxkeel/internal/ui/web/webtest"
+)
+
+func TestASuspendedServerIsNoticed(t *testing.T) {
+	r := rig.New(t)
+	s := webtest.New(t, r.Home, r.Project, 1).Ask("Tune the lighthouse lamp").Say("Tuned.", 90_000)
+	server, b := visit(r)
+	b.failuresExpected = true
+	b.phone("light")
+	b.open(server.url+"/session/claude-code/"+s.ID, "90,000")
+	b.eval("scrollTo(0, 600)")
+
+	check(t, syscall.Kill(server.Pid(), syscall.SIGSTOP))
+	b.see("Not live")
+	b.see("is not answering")
+	b.see("90,000")
+	b.until("scrollY >= 600 && document.getElementById('trouble').getBoundingClientRect().top >= 0")
+	check(t, syscall.Kill(server.Pid(), syscall.SIGCONT))
+	b.until("!" + shows("is not answering") + " && " + shows("Live"))
+}
+
+func TestRecallOutlastsARestart(t *testing.T) {
+	r := rig.New(t)
+	webtest.New(t, r.Home, r.Project, 1).Ask("Tune the lighthouse lamp").Say("Tuned to amber.", 90_000)
+	server, b := visit(r)
+	b.failuresExpected = true
+	b.open(server.url+"/recall?q=lighthouse", "The best")
+
+	server.Kill()
+	b.eval("import('/static/recall.js').then(page => (view.replaceChildren(), page.showRecall(view))), 0") // a search, begun as the server goes
+	b.see("is not answering")
+	b.see("Searching")
+	serve(r, "--listen", server.listensOn())
+	b.see("The best")
+	b.until("!" + shows("is not answering"))
+}
