@@ -195,8 +195,6 @@ func killedAt(t *testing.T, step sandbox.Moment, call string, nth int) bool {
 	case step == sandbox.Compacting:
 		s.Compact()
 		answer = s.Fire(sandbox.Compacted, "")
-	case answer == "" && strings.Contains(s.Read(trace), "write(1,"): // it was marked as given, and only the command repeats it
-		answer = s.Run("anchor", s.ID).Stdout
 	case answer == "":
 		answer = s.Fire(sandbox.Requesting, "")
 	}

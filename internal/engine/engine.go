@@ -27,6 +27,9 @@ type Engine struct {
 	// Decided is given a hook's answer before that is marked as delivered, for a caller
 	// whose deadline may pass while it is. It may be nil.
 	Decided func(answer []byte)
+	// Print, which may be nil, hands the host an answer that must arrive before it is marked as delivered.
+	// The hook gives that answer back all the same.
+	Print func(answer []byte) error
 }
 
 // New returns an engine that keeps its files where env says. It does no work.

@@ -113,7 +113,7 @@ func (e *Engine) signal(ctx context.Context, call *host.Call) (event.Answer, *Se
 	}
 	// The record marks the answer as given, so it is saved last: a kill any earlier loses nothing.
 	cacheErr := s.reader.save()
-	saveErr := s.saveRecord()
+	saveErr := saveAnswered(s, call, answer)
 	if saveErr != nil && !policy.MayRepeat(signal.Moment, s.State) {
 		answer.Inject, answer.Notify, answer.Compact = "", "", false
 		if act.lostPin && signal.Can.Has(event.CanNotify) {
@@ -121,6 +121,20 @@ func (e *Engine) signal(ctx context.Context, call *host.Call) (event.Answer, *Se
 		}
 	}
 	return answer, s, errors.Join(readErr, err, s.lockErr, s.record.fault(), saveErr, cacheErr)
+}
+
+// saveAnswered saves the record. Words for the model stay owed in it until they have been printed, so that no kill loses them.
+func saveAnswered(s *Session, call *host.Call, answer event.Answer) error {
+	if answer.Inject == "" || s.Info.Traits.ForgetsInjected || s.engine.Print == nil {
+		return s.saveRecord()
+	}
+	owed := &s.record.Memo.Mail.ForModel
+	owed.Put(string(policy.Restore), answer.Inject)
+	if err := s.saveRecord(); err != nil || s.engine.Print(call.Encode(answer)) != nil {
+		return err
+	}
+	owed.Drop(string(policy.Restore))
+	return s.saveRecord()
 }
 
 // syncForHook reads what is new. It says whether that was all there is, and gives whatever doctor should hear of.

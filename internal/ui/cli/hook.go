@@ -9,6 +9,7 @@ import (
 	"os/signal"
 	"runtime/debug"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -69,6 +70,15 @@ func answerInTime(a *app, hostName, command string, work func() []byte) (sound b
 	var decided atomic.Pointer[[]byte]
 	decided.Store(new([]byte))
 	a.engine.Decided = func(out []byte) { decided.Store(&out) }
+	var (
+		once     sync.Once
+		printErr error
+	)
+	printOnce := func(out []byte) error {
+		once.Do(func() { printErr = deliver(a, out) })
+		return printErr
+	}
+	a.engine.Print = printOnce
 	answer := make(chan []byte, 1)
 	go func() {
 		defer func() {
@@ -81,13 +91,13 @@ func answerInTime(a *app, hostName, command string, work func() []byte) (sound b
 	}()
 	select {
 	case out, finished := <-answer:
-		err := deliver(a, out)
+		err := printOnce(out)
 		if err != nil && command == "hook" { // a host drops a status line that it no longer wants
 			a.engine.Log(hostName, command, fmt.Errorf("the host did not take the answer: %w", err))
 		}
 		return finished && err == nil
 	case <-time.After(hookDeadline):
-		_ = deliver(a, *decided.Load())
+		_ = printOnce(*decided.Load())
 		a.engine.Log(hostName, command, errors.New("gave up at the deadline"))
 		return false
 	}
