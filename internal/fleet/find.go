@@ -41,7 +41,26 @@ func List(ctx context.Context, e *engine.Engine) (refs []host.Ref, problems []Pr
 			}
 		}
 	}
-	return newestFirst(refs), problems
+	return newestFirst(redated(ctx, e, refs)), problems
+}
+
+// redated gives each session whose file claims to be from the future the time of its last record.
+// Otherwise it would be the newest, and active, until that day.
+func redated(ctx context.Context, e *engine.Engine, refs []host.Ref) []host.Ref {
+	const skew = time.Minute
+	latest := e.Now().Add(skew)
+	for i, ref := range refs {
+		if !ref.Updated.After(latest) {
+			continue
+		}
+		refs[i].Updated = time.Time{}
+		if s, err := e.Glance(ctx, ref); err == nil && !s.State.Updated.After(latest) {
+			refs[i].Updated = s.State.Updated
+		} else if heard := storage.Touched(engine.RecordFile(e.Store, ref.Host, ref.ID).Path); !heard.After(latest) {
+			refs[i].Updated = heard
+		}
+	}
+	return refs
 }
 
 // ListAt gives the sessions in a file, a database or a folder, each host recognised by its content.
@@ -66,7 +85,7 @@ func ListAt(ctx context.Context, e *engine.Engine, path string) (refs []host.Ref
 	}
 	if info, err := os.Stat(path); err != nil || !info.IsDir() {
 		visit(path)
-		return newestFirst(refs), problems
+		return newestFirst(redated(ctx, e, refs)), problems
 	}
 	_ = filepath.WalkDir(path+string(filepath.Separator), func(file string, entry fs.DirEntry, err error) error {
 		switch {
@@ -79,7 +98,7 @@ func ListAt(ctx context.Context, e *engine.Engine, path string) (refs []host.Ref
 		}
 		return ctx.Err()
 	})
-	return newestFirst(refs), problems
+	return newestFirst(redated(ctx, e, refs)), problems
 }
 
 func newestFirst(refs []host.Ref) []host.Ref {
