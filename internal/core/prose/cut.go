@@ -14,7 +14,7 @@ func Line(text string, limit int) string {
 	if cut {
 		text = strings.ToValidUTF8(text[:(limit+1)*longestRune*2], "")
 	}
-	text = strings.Join(strings.FieldsFunc(text, func(r rune) bool {
+	text = strings.Join(strings.FieldsFunc(unescaped(text), func(r rune) bool {
 		return unicode.IsSpace(r) || unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)
 	}), " ")
 	if head, rest := Cut(text, limit); rest != "" || cut {

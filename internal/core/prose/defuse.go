@@ -3,6 +3,8 @@ package prose
 import (
 	"strings"
 	"unicode"
+
+	"github.com/charmbracelet/x/ansi"
 )
 
 // Defuse returns text that looks the same in a chat but cannot mention a crowd,
@@ -32,13 +34,25 @@ func begins(s string, prefixes ...string) bool {
 	return false
 }
 
-// Visible drops control characters. A service that strips them itself would
-// join up the mention or secret that they had split.
+// Visible drops control characters and terminal escapes. A service that strips them itself
+// would join up the mention or secret that they had split.
 func Visible(text string) string {
 	return strings.Map(func(r rune) rune {
 		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
 			return -1
 		}
 		return r
-	}, text)
+	}, unescaped(text))
+}
+
+// unescaped drops terminal escapes. One that is left open takes no more than its line.
+func unescaped(text string) string {
+	if !strings.Contains(text, "\x1b") {
+		return text
+	}
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		lines[i] = ansi.Strip(line)
+	}
+	return strings.Join(lines, "\n")
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/prose"
 	"github.com/ctxkeel/ctxkeel/internal/core/redact"
 )
 
@@ -40,10 +41,9 @@ func unescape(text string) string {
 	return strings.ReplaceAll(strings.ReplaceAll(text, `<\!--`, "<!--"), `<\\`, `<\`)
 }
 
-// clean makes text fit to store. A NUL would turn the file binary for grep and git.
+// clean makes text fit to store. A NUL would turn the file binary for grep and git, and an escape would act on whoever prints it.
 func clean(text string) string {
-	text = strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "")
-	return strings.TrimSpace(redact.Text(unixLines(text)))
+	return strings.TrimSpace(redact.Text(prose.Visible(unixLines(strings.ToValidUTF8(text, "\uFFFD")))))
 }
 
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
