@@ -1,6 +1,7 @@
 package host
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/base64"
 	"image"
@@ -15,7 +16,7 @@ import (
 	"github.com/ctxkeel/ctxkeel/internal/storage/disk"
 )
 
-// InlineImage measures base64 data or a data URL. Only the header is decoded.
+// InlineImage measures base64 data or a data URL. Of a picture, only the header is decoded.
 func InlineImage(data []byte) event.Image {
 	_, data = splitDataURL(data)
 	return measure(base64.NewDecoder(base64.StdEncoding, bytes.NewReader(data)), len(data))
@@ -54,7 +55,14 @@ func splitDataURL(url []byte) (mediaType string, data []byte) {
 }
 
 func measure(content io.Reader, size int) event.Image {
-	config, _, err := image.DecodeConfig(content)
+	buffered := bufio.NewReader(content)
+	if mark, _ := buffered.Peek(len(pdfMark)); string(mark) == pdfMark {
+		const longest = 64 << 20
+		pdf := bytes.NewBuffer(make([]byte, 0, min(size, longest)))
+		_, _ = pdf.ReadFrom(io.LimitReader(buffered, longest)) // what could be read is what is counted
+		return event.Image{Bytes: size, Pages: pdfPages(pdf.Bytes())}
+	}
+	config, _, err := image.DecodeConfig(buffered)
 	if err != nil {
 		return event.Image{Bytes: size}
 	}

@@ -33,7 +33,7 @@ const (
 	Approval Kind = "approval"
 	// Interrupt is the person stopping the agent.
 	Interrupt Kind = "interrupt"
-	// Failure is a model request that ended in an error: Text, Status. Only the
+	// Failure is a model request that ended in an error: Text, Status, Shed. Only the
 	// host's error records become one, never chat text that quotes an error.
 	Failure Kind = "failure"
 	// Compaction starts a new cycle: ID, Manual, and Input if the host estimates
@@ -95,6 +95,8 @@ type Event struct {
 	Recounted int
 	Status    int
 	Manual    bool
+	// Shed marks a failure that the host mended, by taking the refused pictures or documents out of the context.
+	Shed bool
 
 	Tasks []Task
 	// Whole says that Tasks replaces the list instead of updating it by id.
@@ -109,6 +111,8 @@ type Image struct {
 	Bytes  int `json:"b"`
 	Width  int `json:"w,omitzero"`
 	Height int `json:"h,omitzero"`
+	// Pages is 0 for a picture.
+	Pages int `json:"pages,omitzero"`
 }
 
 // Author is who sent a prompt. The zero value is the owner.

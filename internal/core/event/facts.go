@@ -88,6 +88,9 @@ type Traits struct {
 	// Size gives the context that the host uses for a model when it states none,
 	// or 0 to leave that to the catalogue. It may be nil.
 	Size func(model string) int
+	// Guess is set for a host that states a size from its own beliefs, not from the user's settings.
+	// It gives the size that the host makes up for a model that it does not know, and 0 for one that it does.
+	Guess func(model string) int
 	// Window gives the host's working window within a context of the given size.
 	// Nil means all of it.
 	Window func(model string, size int) int

@@ -24,6 +24,8 @@ type Capacity struct {
 	Source Source
 	// CompactsAt is where the host will compact, or 0 if it never will.
 	CompactsAt int
+	// Doubted says that the host has made up a size for a model that it does not know.
+	Doubted bool
 	// Limits is where the provider refuses.
 	Limits Limits
 }
@@ -40,8 +42,13 @@ type Overrides struct {
 // Capacity works out the window, the compaction point and the limits.
 func (s *State) Capacity(traits *event.Traits, known Overrides) Capacity {
 	facts := s.Facts
-	size, source := s.size(traits)
-	c := Capacity{Window: size, Source: source}
+	guessed := 0
+	if traits.Guess != nil && facts.Reserve <= 0 {
+		guessed = traits.Guess(facts.Model)
+	}
+	doubted := guessed > 0 && (facts.Size == guessed || facts.Size == 0)
+	size, source := s.size(traits, doubted)
+	c := Capacity{Window: size, Source: source, Doubted: doubted}
 	switch {
 	case known.Window > 0:
 		c.Window, c.Source = known.Window, FromConfig
@@ -58,6 +65,9 @@ func (s *State) Capacity(traits *event.Traits, known Overrides) Capacity {
 	if source != Assumed || c.Source == FromConfig {
 		c.Limits.Tokens = max(size, c.Window)
 	}
+	if c.Limits.Tokens > 0 && s.Proven > c.Limits.Tokens && c.Source != FromConfig {
+		c.Limits.Tokens = max(catalogSize(facts.Model), sizeAbove(facts.Model, s.Proven))
+	}
 	// A remembered limit that this session has passed belongs to another route, or is out of date.
 	if known.Remembered.Tokens >= s.Peak {
 		c.Limits = c.Limits.With(Limits{Tokens: known.Remembered.Tokens})
@@ -72,6 +82,8 @@ func (s *State) Capacity(traits *event.Traits, known Overrides) Capacity {
 
 	switch {
 	case facts.CompactsAt == event.Never:
+	case doubted && known.Window == 0: // the host goes by its own figure, so a refusal may come first
+		c.CompactsAt = min(c.Window, cmp.Or(facts.CompactsAt, traits.CompactsAt(facts.Model, cmp.Or(facts.Window, guessed))))
 	case facts.CompactsAt > 0:
 		c.CompactsAt = facts.CompactsAt
 	case facts.Reserve > 0:
@@ -85,9 +97,16 @@ func (s *State) Capacity(traits *event.Traits, known Overrides) Capacity {
 }
 
 // size gives the model's whole context. A request that was accepted outranks a guess.
-func (s *State) size(traits *event.Traits) (int, Source) {
-	if s.Facts.Size > 0 {
-		return s.Facts.Size, FromHost
+func (s *State) size(traits *event.Traits, doubted bool) (int, Source) {
+	// A size that the user set is still where the host will compact, so it is given up only while the context is far past it.
+	passed := 0
+	if traits.Guess != nil {
+		passed = s.Proven
+	} else if s.Exact() && s.Facts.CompactsAt <= 0 {
+		passed = min(s.Proven, s.Live.Input)
+	}
+	if stated := s.Facts.Size; stated > 0 && !doubted && passed <= stated+stated/10 {
+		return stated, FromHost
 	}
 	size, source := 0, FromCatalog
 	if traits.Size != nil {
@@ -95,7 +114,7 @@ func (s *State) size(traits *event.Traits) (int, Source) {
 	}
 	switch size = cmp.Or(size, catalogSize(s.Facts.Model)); {
 	case size > 0:
-	case s.Facts.Window > 0:
+	case s.Facts.Window > 0 && !doubted:
 		size, source = s.Facts.Window, FromHost
 	default:
 		size, source = AssumedWindow, Assumed

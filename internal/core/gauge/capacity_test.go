@@ -11,6 +11,13 @@ func TestCapacity(t *testing.T) {
 		Window:     func(_ string, size int) int { return min(size, 400_000) },
 		CompactsAt: func(_ string, window int) int { return window - 33_000 },
 	}
+	guessing := working
+	guessing.Guess = func(model string) int {
+		if IsClaude(model) {
+			return 0
+		}
+		return 1_000_000
+	}
 	tooLong := failure(400, "prompt is too long: 212424 tokens > 200000 maximum")
 	type want struct {
 		window            int
@@ -44,11 +51,25 @@ func TestCapacity(t *testing.T) {
 		"a peak above the working window": {
 			facts: event.Facts{Model: opus}, traits: working, events: []event.Event{usage(450_000, 1)}, want: want{1_000_000, FromCatalog, 967_000, 1_000_000},
 		},
-		"a peak leaves a stated size": {
-			facts: event.Facts{Model: sonnet, Size: 200_000}, events: []event.Event{usage(210_000, 1)}, want: want{200_000, FromHost, 200_000, 200_000},
+		"a peak just past a stated size lifts only the limit": {
+			facts: event.Facts{Model: sonnet, Size: 200_000}, events: []event.Event{usage(210_000, 1)}, want: want{200_000, FromHost, 200_000, 1_000_000},
 		},
-		"compaction is off": {facts: event.Facts{Model: sonnet, CompactsAt: event.Never}, traits: working, want: want{200_000, FromCatalog, 0, 200_000}},
-		"an older host":     {facts: event.Facts{Model: opus, Reserve: 45_000}, traits: working, want: want{1_000_000, FromCatalog, 955_000, 1_000_000}},
+		"a peak disproves a host's belief for good": {
+			facts: event.Facts{Model: opus, Size: 200_000}, traits: guessing, events: []event.Event{usage(300_000, 1), {Kind: event.Compaction}},
+			want: want{400_000, FromCatalog, 367_000, 1_000_000},
+		},
+		"but not for the next model": {
+			facts: event.Facts{Model: opus}, traits: guessing, events: []event.Event{usage(300_000, 1), described(event.Facts{Model: sonnet, Size: 200_000})},
+			want: want{200_000, FromHost, 167_000, 200_000},
+		},
+		"a size that the user set returns with the compaction": {
+			facts: event.Facts{Model: opus, Size: 200_000}, events: []event.Event{usage(300_000, 1), {Kind: event.Compaction}}, want: want{200_000, FromHost, 200_000, 1_000_000},
+		},
+		"the catalogue beats a host's guess": {facts: event.Facts{Model: "glm-5", Size: 1_000_000}, traits: guessing, want: want{202_752, FromCatalog, 202_752, 202_752}},
+		"so does an assumption":              {facts: event.Facts{Model: "house", Size: 1_000_000}, traits: guessing, want: want{200_000, Assumed, 200_000, 0}},
+		"a size that is not the guess":       {facts: event.Facts{Model: "house", Size: 64_000}, traits: guessing, want: want{64_000, FromHost, 31_000, 64_000}},
+		"compaction is off":                  {facts: event.Facts{Model: sonnet, CompactsAt: event.Never}, traits: working, want: want{200_000, FromCatalog, 0, 200_000}},
+		"an older host":                      {facts: event.Facts{Model: opus, Reserve: 45_000}, traits: working, want: want{1_000_000, FromCatalog, 955_000, 1_000_000}},
 		"a refusal corrects the limit": {
 			facts: event.Facts{Model: opus}, events: []event.Event{tooLong}, want: want{1_000_000, FromCatalog, 1_000_000, 200_000},
 		},
@@ -115,6 +136,10 @@ func TestCatalogue(t *testing.T) {
 		"gpt-4o":                                 {0, 128_000},
 		"gpt-oss-120b":                           {0, 131_072},
 		"gemini-2.5-flash":                       {0, 1_048_576},
+		"z-ai/glm-5":                             {0, 202_752},
+		"glm-5.2":                                {0, 1_000_000},
+		"kimi-k2.6":                              {0, 262_144},
+		"MiniMax-M2.7":                           {0, 204_800},
 		"llama3":                                 {},
 	} {
 		if v, size := ClaudeVersion(model), catalogSize(model); v != want.claude || size != want.size {

@@ -53,6 +53,12 @@ func version(name string) float64 {
 	return float64(tenths) / 10
 }
 
+// IsClaude reports whether a name is that of a Claude model, or an alias of one.
+func IsClaude(model string) bool {
+	kind, _ := identify(model)
+	return kind == claudeFamily
+}
+
 // ClaudeVersion gives a Claude model's version, such as 4.6. It is 0 for an alias or another family.
 func ClaudeVersion(model string) float64 {
 	if kind, v := identify(model); kind == claudeFamily {
@@ -81,6 +87,25 @@ func catalogSize(model string) int {
 	case kind == geminiFamily && v >= 2:
 		return 1_048_576
 	}
+	return otherSize(strings.ToLower(model))
+}
+
+// otherSize covers the models that people most often put behind another maker's agent, as their own makers serve them.
+func otherSize(model string) int {
+	glm, kimi := version(after(model, "glm-")), version(after(model, "kimi-k"))
+	minimax, deepseek := version(after(model, "minimax-m")), version(after(model, "deepseek-v"))
+	switch {
+	case strings.HasSuffix(model, "[1m]"), glm >= 5.2, kimi >= 3, minimax >= 3, deepseek >= 4:
+		return 1_000_000
+	case glm >= 4.6 && !containsAny(model, "4.6v", "flash"):
+		return 202_752
+	case glm >= 4.5, deepseek >= 3:
+		return 131_072
+	case kimi >= 2.5:
+		return 262_144
+	case minimax >= 2:
+		return 204_800
+	}
 	return 0
 }
 
@@ -100,6 +125,9 @@ func sizeAbove(model string, peak int) int {
 
 // imageTokens applies the provider's formula. An image of unknown size is taken to be a screenshot.
 func imageTokens(model string, image event.Image) int {
+	if image.Pages > 0 {
+		return image.Pages * pageTokens(model)
+	}
 	w, h := float64(image.Width), float64(image.Height)
 	if w <= 0 || h <= 0 {
 		w, h = 1280, 960
@@ -121,6 +149,14 @@ func imageTokens(model string, image event.Image) int {
 		return patches(28, 2576, 4784)
 	}
 	return patches(28, 1568, 1568)
+}
+
+// pageTokens is the usual price of a page of a PDF. All but Gemini charge for its text and for a picture of it.
+func pageTokens(model string) int {
+	if kind, _ := identify(model); kind == geminiFamily {
+		return 258
+	}
+	return 2300
 }
 
 // Limits is what a route to a model accepts in one request. Zero is unknown.

@@ -15,6 +15,7 @@ type wording struct {
 func wordings() []wording {
 	tokens := func(request, limit int) Refusal { return Refusal{Cause: CauseTokens, Tokens: request, Limit: limit} }
 	bytes, image, orphan := Refusal{Cause: CauseBytes}, Refusal{Cause: CauseImage}, Refusal{Cause: CauseOrphan}
+	reasoning := Refusal{Cause: CauseUnknown, Flaw: FlawReasoning}
 	return []wording{
 		{0, `{"type":"error","error":{"type":"request_too_large","message":"Request exceeds the maximum size"}}`, bytes},
 		// The host names its own figure here, whatever the cap that refused it.
@@ -53,7 +54,36 @@ func wordings() []wording {
 		{400, "unexpected `tool_use_id` found in `tool_result` blocks: toolu_01", orphan},
 		{400, "`tool_use` ids were found without `tool_result` blocks immediately after", orphan},
 		{400, "No tool output found for function call call_1.", orphan},
-		{400, "messages.3.content.0: Invalid `signature` in `thinking` block", Refusal{Cause: CauseUnknown}},
+		{400, "messages.3.content.0: Invalid `signature` in `thinking` block", reasoning},
+		{400, "messages.3.content.0: `thinking` or `redacted_thinking` blocks in the latest assistant message cannot be modified.", reasoning},
+		{0, "The encrypted content gAAA...xx could not be verified.", reasoning},
+		{400, "Function call is missing a thought_signature in functionCall parts.", reasoning},
+		{400, "The request body is not valid JSON: no low surrogate in string: line 1 column 9001", Refusal{Cause: CauseUnknown, Flaw: FlawText}},
+		{400, "upstream rejected: payload exceeds gateway policy", Refusal{Cause: CauseUnknown, Flaw: FlawSize}},
+		{400, "400 status code (no body)", Refusal{Cause: CauseUnknown, Flaw: FlawSize}},
+		{400, "messages.7: text content blocks must be non-empty", Refusal{Cause: CauseUnknown}},
+		{400, "messages.1.content.0.citations: Extra inputs are not permitted", Refusal{Cause: CauseUnknown}},
+		{400, "A maximum of 100 PDF pages may be provided.", image},
+		{400, "decoded body exceeds 50331648 bytes", Refusal{Cause: CauseBytes, Limit: 48 << 20}},
+		{400, `{"code":"1261","message":"Prompt exceeds max length"}`, tokens(0, 0)},
+		{400, "InternalError.Algo.InvalidParameter: Range of input length should be [1, 258048]", tokens(0, 258_048)},
+		{400, "Input length 131393 exceeds the maximum allowed input length of 131040 tokens.", tokens(131_393, 131_040)},
+		{400, "The input (516368 tokens) is longer than the model's context length (262144 tokens).", tokens(516_368, 262_144)},
+		{400, "Input length (265330) exceeds model's maximum context length (262144).", tokens(265_330, 262_144)},
+		{400, "Prompt contains 140000 tokens and 0 draft tokens, too large for model with 131072 maximum context length", tokens(140_000, 131_072)},
+		{400, "Prompt has 9,100 tokens, but the configured context size is 8,192 tokens", tokens(9100, 8192)},
+		{400, "prompt too long; exceeded max context length by 100918 tokens", tokens(0, 0)},
+		{400, "too many tokens: total number of tokens in the prompt cannot exceed the limit", tokens(0, 0)},
+
+		// A new session would get the same answer.
+		{400, "Unexpected value(s) `x-2026` for the `anthropic-beta` header.", Refusal{}},
+		{400, "The provided model identifier is invalid.", Refusal{}},
+		{400, "claude-sonet is not a valid model ID", Refusal{}},
+		{400, "The requested model 'gpt-9' does not exist.", Refusal{}},
+		{400, `{"error":{"code":"1211","message":"Unknown Model, please check the model code."}}`, Refusal{}},
+		{400, "max_tokens: 64000 > 32000, which is the maximum allowed number of output tokens", Refusal{}},
+		{400, "tools.3.custom.input_schema: JSON schema is invalid", Refusal{}},
+		{400, "context_management: Extra inputs are not permitted", Refusal{}},
 
 		// A smaller request would get the same answer, or the same request will go through later.
 		{429, "Request too large for gpt-4o: Limit 30000, Requested 41000", Refusal{}},

@@ -27,11 +27,17 @@ type State struct {
 
 	Live    Live     `json:"live"`
 	Refusal *Refusal `json:"refusal,omitzero"`
+	// Failing says that the latest request failed, whatever the reason.
+	Failing bool `json:"failing,omitzero"`
+	// Torn lists the events since the last accepted request that may hold half a character.
+	Torn []uint32 `json:"torn,omitzero"`
 	// Learned is the limits that refusals have shown.
 	Learned Limits `json:"learned,omitzero"`
 	// Peak and PeakBytes are the largest request that was accepted.
 	Peak      int `json:"peak,omitzero"`
 	PeakBytes int `json:"peak_bytes,omitzero"`
+	// Proven is the largest request that the present model has accepted.
+	Proven int `json:"proven,omitzero"`
 	// Base is the tokens of the system prompt and tools, once a request has shown them.
 	Base  int   `json:"base,omitzero"`
 	Scale Scale `json:"scale,omitzero"`
@@ -43,6 +49,17 @@ type State struct {
 	Calls []uint32 `json:"calls,omitzero"`
 	Tasks Progress `json:"tasks,omitzero"`
 	Marks []Mark   `json:"marks,omitzero"`
+
+	// Rescued is what a rescue has done since the latest record. The records cannot show it.
+	Rescued Rescued `json:"-"`
+}
+
+// Rescued is the effect of a rescue on a session, until that session's next request.
+type Rescued struct {
+	// To is where the work went on, for an original: a session's id, or a handoff's path.
+	To string `json:"to,omitzero"`
+	// Tokens is the size of a copy, whose records still have the figures of its original.
+	Tokens int `json:"tokens,omitzero"`
 }
 
 // Counts is how often each thing happened.
@@ -126,190 +143,11 @@ const (
 // Cycle numbers the stretches between compactions and resets, from 0.
 func (s *State) Cycle() int { return s.Total.Compactions + s.Resets }
 
-// Apply folds one event in, and returns the load that it added.
-func (s *State) Apply(ev *event.Event, traits *event.Traits) Load {
-	if !ev.At.IsZero() {
-		if s.Started.IsZero() {
-			s.Started = ev.At
-		}
-		s.Updated = ev.At
-	}
-	if ev.Nested {
-		return Load{}
-	}
-	switch ev.Kind {
-	case event.Prompt:
-		return s.prompt(ev, traits)
-	case event.Injected, event.Result, event.Summary:
-		load := s.add(ev, traits, &s.Live.Pending)
-		if ev.Kind == event.Injected && ev.Path != "" && traits.RereadTokens > 0 {
-			s.Live.Kept = 0 // this host does record what it reads back
-		}
-		if ahead := &s.Live.Ahead; *ahead != (Exchange{}) {
-			ahead.Results = ahead.Results.Plus(load)
-		}
-		return load
-	case event.Call:
-		s.Total.ToolCalls++
-		s.Live.ToolCalls++
-		if len(s.Calls) < maxCalls {
-			s.Calls = append(s.Calls, digest(ev.ID))
-		}
-		return s.say(ev, traits)
-	case event.Reply:
-		return s.say(ev, traits)
-	case event.Usage:
-		s.measure(ev)
-	case event.Failure:
-		s.fail(ev)
-	case event.Compaction:
-		s.compact(ev, traits)
-	case event.Reset:
-		s.Resets++
-		s.Live = Live{Input: s.Live.Input, Generated: s.Live.Generated, Reply: s.Live.Reply, Stale: true}
-		s.Refusal, s.Pictures, s.Marks, s.Calls, s.Tasks, s.Pace = nil, nil, nil, nil, Progress{}, Pace{}
-	case event.Rewind:
-		s.rewind(ev.Branch)
-	case event.Plan:
-		if s.Tasks.update(ev) {
-			s.Milestones++
-		}
-	case event.Described:
-		s.describe(ev.Facts)
-	case event.Unknown:
-		s.countUnknown(ev.Text)
-	case event.Interrupt:
-	}
-	return Load{}
-}
-
 // HasCall reports whether the reply that made a call is the latest one in the records.
 func (s *State) HasCall(id string) bool { return slices.Contains(s.Calls, digest(id)) }
 
-func (s *State) prompt(ev *event.Event, traits *event.Traits) Load {
-	if ev.Aside {
-		return s.add(ev, traits, &s.Live.Pending)
-	}
-	if ev.Branch != "" {
-		s.rewind(ev.Branch)
-		s.Marks = append(last(s.Marks, maxMarks-1), Mark{Branch: digest(ev.Branch), Prompt: s.Total.Prompts, Live: s.Live})
-	}
-	if !ev.Again {
-		s.Total.Prompts++
-	}
-	s.Live.Prompts++
-	s.Live.Recounted, s.Live.Recounting = s.Live.Recounted+s.Live.Recounting, 0
-	s.Live.Ahead = Exchange{} // a reply that was cut short is never counted
-	if s.Live.Stated > 0 {    // the host's figure ends here, and what follows adds to it
-		s.Live.Kept, s.Live.Stated = max(s.Live.Kept, s.Live.Stated-s.tokens(s.Live.Pending)), 0
-	}
-	if traits.ImageTurns > 0 {
-		s.Pictures = slices.DeleteFunc(s.Pictures, func(p Picture) bool { return s.Total.Prompts-p.Prompt > traits.ImageTurns })
-	}
-	load := s.add(ev, traits, &s.Live.Pending)
-	s.Live.Typed += load.Weight
-	return load
-}
-
-func (s *State) say(ev *event.Event, traits *event.Traits) Load {
-	reads := ev.Kind == event.Call && (ev.Tool.Kind == event.ToolRead || ev.Tool.Kind == event.ToolSearch)
-	if !traits.UsageTrails {
-		s.Live.Reads = s.Live.Reads || reads
-		return s.add(ev, traits, &s.Live.Said)
-	}
-	load, ahead := s.add(ev, traits, &s.Live.Pending), &s.Live.Ahead
-	ahead.Said, ahead.Reads = ahead.Said.Plus(load), ahead.Reads || reads
-	if ev.Kind == event.Call {
-		ahead.Calls++
-	}
-	return load
-}
-
-func (s *State) add(ev *event.Event, traits *event.Traits, to *Load) Load {
-	load := Weigh(ev, s.Facts.Model)
-	*to = to.Plus(load)
-	s.Live.Bytes += load.Bytes
-	for _, image := range ev.Images {
-		s.Pictures = append(s.Pictures, Picture{Image: image, Prompt: s.Total.Prompts, Request: s.Requests})
-	}
-	if len(ev.Images) > 0 {
-		s.Pictures = last(s.Pictures, positiveOr(traits.MaxImages, maxPictures))
-	}
-	return load
-}
-
-func (s *State) measure(ev *event.Event) {
-	if ev.Input <= 0 { // error records and some gateways report zeros
-		return
-	}
-	live, reply := &s.Live, digest(ev.ID)
-	if ev.ID != "" && reply == live.Reply {
-		live.Input, live.Generated = ev.Input, ev.Generated
-		return
-	}
-	ahead := live.Ahead
-	unsent := ahead.Said.Plus(ahead.Results)
-	live.Pending = live.Pending.minus(unsent)
-	switch {
-	case live.Input == 0 || live.Stale:
-		s.learnBase(ev.Input - s.tokens(live.Pending) - live.Kept)
-		s.Pace.restart(ev.At)
-		live.Opening = ev.Input
-	default:
-		if s.unreported() == 0 {
-			s.Scale.learn(live.Pending, ev.Input-live.Input-live.Generated)
-		}
-		s.Pace.step(ev.Input-live.Input, live.Reads, ev.At)
-	}
-	if r := s.Refusal; r != nil && (r.Cause == CauseBytes || r.Cause == CauseImage) {
-		// Nothing was compacted, so the host got through by leaving the refused images out.
-		s.Pictures = slices.DeleteFunc(s.Pictures, func(p Picture) bool { return p.Request == s.Requests })
-	}
-	s.Requests++
-	s.Refusal, s.Calls = nil, last(s.Calls, ahead.Calls)
-	*live = Live{
-		Prompts: live.Prompts, ToolCalls: live.ToolCalls, Compacted: live.Compacted, Opening: live.Opening,
-		Bytes: live.Bytes + live.Kept*baseBytesPerToken,
-		Input: ev.Input, Generated: ev.Generated, Reply: reply,
-		Said: ahead.Said, Pending: ahead.Results, Reads: ahead.Reads,
-		Recounted: live.Recounted, Recounting: live.Recounting + ev.Recounted,
-	}
-	s.Peak, s.PeakBytes = max(s.Peak, ev.Input), max(s.PeakBytes, s.RequestBytes()-unsent.Bytes)
-	if ev.Input > s.Learned.Tokens {
-		s.Learned.Tokens = 0
-	}
-}
-
-func (s *State) learnBase(unexplained int) {
-	if unexplained > 0 && unexplained <= largestBase && (s.Base == 0 || !s.Live.Compacted) {
-		s.Base = unexplained
-	}
-}
-
-func (s *State) fail(ev *event.Event) {
-	s.Total.Errors++
-	refusal := classify(ev.Text, ev.Status)
-	if refusal.Cause == "" {
-		return
-	}
-	if s.Refusal != nil {
-		refusal.Times = s.Refusal.Times
-		if refusal.Cause == s.Refusal.Cause {
-			refusal.Tokens = positiveOr(refusal.Tokens, s.Refusal.Tokens)
-			refusal.Limit = positiveOr(refusal.Limit, s.Refusal.Limit)
-		}
-	}
-	refusal.Times++
-	s.Refusal = &refusal
-	switch refusal.Cause {
-	case CauseTokens:
-		s.Learned.Tokens = positiveOr(refusal.Limit, s.Learned.Tokens)
-	case CauseBytes:
-		s.LearnBytes(s.RequestBytes())
-	case CauseImage:
-		s.Learned.ImageBytes = positiveOr(refusal.Limit, s.Learned.ImageBytes)
-	}
-}
+// IsTorn reports whether the event with this id is new to the provider, and may hold half a character.
+func (s *State) IsTorn(id string) bool { return slices.Contains(s.Torn, digest(id)) }
 
 // LearnBytes takes in that a request of this size was refused as too large.
 func (s *State) LearnBytes(refused int) {
@@ -319,68 +157,11 @@ func (s *State) LearnBytes(refused int) {
 	}
 }
 
-func (s *State) compact(ev *event.Event, traits *event.Traits) {
-	before := s.Live
-	history := max(0, s.Tokens()-s.base())
-	s.Total.Compactions++
-	s.Live = Live{
-		Input: before.Input, Generated: before.Generated, Reply: before.Reply,
-		Stale: true, Compacted: true, Kept: min(traits.KeptTokens, history), Stated: ev.Input,
-	}
-	const rereadShare = 8 // a short history has few files behind it
-	s.Live.Kept += min(traits.RereadTokens, history/rereadShare)
-	if ev.Input > 0 {
-		s.Live.Kept = 0
-	}
-	keepsTail := traits.KeepsTail && !ev.Whole
-	if keepsTail {
-		s.Live.Pending, s.Live.Typed = before.Said.Plus(before.Pending), before.Typed
-		s.Live.Bytes = s.Live.Pending.Bytes
-	}
-	s.Pictures = slices.DeleteFunc(s.Pictures, func(p Picture) bool { return !keepsTail || p.Request < s.Requests })
-	s.Refusal, s.Marks = nil, nil
-}
-
-func (s *State) rewind(branch string) {
-	at := digest(branch)
-	i := slices.IndexFunc(s.Marks, func(m Mark) bool { return m.Branch == at })
-	if i < 0 {
-		return
-	}
-	mark := s.Marks[i]
-	s.Pictures = slices.DeleteFunc(s.Pictures, func(p Picture) bool { return p.Prompt > mark.Prompt })
-	s.Live, s.Marks, s.Refusal, s.Calls = mark.Live, s.Marks[:i], nil, nil
-}
-
-func (s *State) describe(facts event.Facts) {
-	if facts.Model != "" && s.Facts.Model != "" && facts.Model != s.Facts.Model {
-		// What was learned belongs to the earlier model.
-		if s.Facts.Size > 0 && s.Facts.CompactsAt != event.Never {
-			s.Facts.CompactsAt = 0
-		}
-		s.Facts.Size, s.Learned.Tokens = 0, 0
-		if tokenizerFor(facts.Model) != tokenizerFor(s.Facts.Model) {
-			s.Scale = Scale{}
-		}
-	}
-	s.Facts = s.Facts.With(facts)
-}
-
-func (s *State) countUnknown(name string) {
-	const longestName = 48
-	name = name[:min(len(name), longestName)]
-	if s.Unknown == nil {
-		s.Unknown = map[string]int{}
-	}
-	if _, known := s.Unknown[name]; known || len(s.Unknown) < maxUnknown {
-		s.Unknown[name]++
-	}
-}
-
 // Clone returns a copy that can be changed freely.
 func (s *State) Clone() *State {
 	c := *s
 	c.Pictures, c.Calls, c.Marks = slices.Clone(s.Pictures), slices.Clone(s.Calls), slices.Clone(s.Marks)
+	c.Torn = slices.Clone(s.Torn)
 	c.Tasks.Open, c.Unknown = slices.Clone(s.Tasks.Open), maps.Clone(s.Unknown)
 	return &c
 }

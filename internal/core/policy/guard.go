@@ -74,13 +74,19 @@ func (i Item) plus(j Item) Item {
 	return Item{Tokens: i.Tokens + j.Tokens, Bytes: i.Bytes + j.Bytes, Images: i.Images + j.Images}
 }
 
-func (d *decision) itemOf(ev *event.Event) Item {
-	if most := d.Traits.MaxResultBytes; most > 0 && len(ev.Output) > most {
+// budget weighs what would enter the next request against the room that is left in it.
+type budget struct {
+	*Situation
+	health *Health
+}
+
+func (b budget) itemOf(ev *event.Event) Item {
+	if most := b.Traits.MaxResultBytes; most > 0 && len(ev.Output) > most {
 		cut := *ev
 		cut.Output, ev = ev.Output[:most], &cut
 	}
-	load := gauge.Weigh(ev, d.State.Facts.Model)
-	item := Item{ID: ev.ID, Tokens: d.State.Cost(load), Bytes: load.Bytes, Images: len(ev.Images), images: ev.Images}
+	load := gauge.Weigh(ev, b.State.Facts.Model)
+	item := Item{ID: ev.ID, Tokens: b.State.Cost(load), Bytes: load.Bytes, Images: len(ev.Images), images: ev.Images}
 	for _, image := range ev.Images {
 		item.Bytes += image.Bytes
 	}
@@ -100,39 +106,39 @@ const (
 	notesBytes      = 48_000
 )
 
-func (d *decision) compactsMidTurn() bool {
-	return d.Traits.CompactsMidTurn && !d.State.Facts.WholeTurns
+func (s *Subject) compactsMidTurn() bool {
+	return s.Traits.CompactsMidTurn && !s.State.Facts.WholeTurns
 }
 
 // next is the size of the next request as it stands.
-func (d *decision) next() Item {
-	recorded := Item{Tokens: d.State.Tokens(), Bytes: d.State.RequestBytes(), Images: len(d.State.Pictures)}
-	return recorded.plus(d.Tally.sum(func(Item) bool { return true }))
+func (b budget) next() Item {
+	recorded := Item{Tokens: b.State.Tokens(), Bytes: b.State.RequestBytes(), Images: len(b.State.Pictures)}
+	return recorded.plus(b.Tally.sum(func(Item) bool { return true }))
 }
 
 // compacted is the size of the next request if the host compacts first. That spares the running batch.
-func (d *decision) compacted(prompt bool) Item {
+func (b budget) compacted(prompt bool) Item {
 	var floor Item
-	if floor.Tokens, floor.Bytes = d.State.Floor(d.Traits); prompt {
+	if floor.Tokens, floor.Bytes = b.State.Floor(b.Traits); prompt {
 		return floor
 	}
-	if d.State.HasCall(d.Signal.Event.ID) {
-		tail := d.State.Tail()
-		floor = floor.plus(Item{Tokens: d.State.Cost(tail), Bytes: tail.Bytes})
+	if b.State.HasCall(b.Signal.Event.ID) {
+		tail := b.State.Tail()
+		floor = floor.plus(Item{Tokens: b.State.Cost(tail), Bytes: tail.Bytes})
 	}
-	return floor.plus(d.Tally.sum(func(item Item) bool { return !item.Sent }))
+	return floor.plus(b.Tally.sum(func(item Item) bool { return !item.Sent }))
 }
 
 // overflow says how item would break the next request, as the end of a sentence; "" if it fits.
-func (d *decision) overflow(item Item, prompt bool) string {
-	limits, next := d.health.Limits, d.next()
-	if problem := d.badImage(item, next.Images+item.Images); problem != "" {
+func (b budget) overflow(item Item, prompt bool) string {
+	limits, next := b.health.Limits, b.next()
+	if problem := b.badImage(item, next.Images+item.Images); problem != "" {
 		return problem
 	}
-	makesRoom := d.health.CompactsAt > 0 && (prompt || d.compactsMidTurn())
+	makesRoom := b.health.CompactsAt > 0 && (prompt || b.compactsMidTurn())
 	tokens, share := next.Tokens, loopShare
 	if makesRoom {
-		if tokens, share = min(tokens, d.compacted(prompt).Tokens), batchShare; prompt {
+		if tokens, share = min(tokens, b.compacted(prompt).Tokens), batchShare; prompt {
 			share = promptShare
 		}
 	}
@@ -141,14 +147,17 @@ func (d *decision) overflow(item Item, prompt bool) string {
 	if prompt && item.Tokens < shortMessage && item.Images == 0 {
 		return ""
 	}
+	if limits.Tokens == 0 && b.health.Doubted && makesRoom && !prompt {
+		limits.Tokens = b.health.Window // the host would let a batch grow to its guess, and a spill loses nothing
+	}
 	if limits.Tokens > 0 && float64(tokens+item.Tokens) > share*float64(limits.Tokens) {
 		return "would not fit in the model's context"
 	}
 
 	// No host counts bytes before it sends. But a spill has to be readable, even at the price of a compaction.
 	bytes := next.Bytes
-	if d.ReadsSpill && makesRoom {
-		bytes = min(bytes, d.compacted(prompt).Bytes)
+	if b.ReadsSpill && makesRoom {
+		bytes = min(bytes, b.compacted(prompt).Bytes)
 	}
 	if limits.Bytes > 0 && bytes+item.Bytes > usableBytes(limits.Bytes) {
 		return "would take the request past its limit of " + prose.Size(limits.Bytes)
@@ -161,30 +170,30 @@ func usableBytes(limit int) int {
 }
 
 // badImage checks item's images, in a request that will hold count in all.
-func (d *decision) badImage(item Item, count int) string {
-	limits := d.health.Limits
+func (b budget) badImage(item Item, count int) string {
+	limits := b.health.Limits
 	if item.Images == 0 {
 		return ""
 	}
-	if limits.Images > 0 && count > limits.Images && (d.Traits.MaxImages == 0 || d.Traits.MaxImages > limits.Images) {
+	if limits.Images > 0 && count > limits.Images && (b.Traits.MaxImages == 0 || b.Traits.MaxImages > limits.Images) {
 		return fmt.Sprintf("would take the request past its limit of %d images", limits.Images)
 	}
 	images, side := item.images, limits.ImageSide
 	if count > gauge.Crowd && limits.CrowdedSide > 0 { // the stricter limit applies to the old ones too
 		images, side = slices.Clone(images), limits.CrowdedSide
-		for _, picture := range d.State.Pictures {
+		for _, picture := range b.State.Pictures {
 			images = append(images, event.Image{Width: picture.Width, Height: picture.Height})
 		}
 	}
 	for _, image := range images {
 		longer := max(image.Width, image.Height)
-		if d.Traits.MaxImageSide > 0 {
-			longer = min(longer, d.Traits.MaxImageSide)
+		if b.Traits.MaxImageSide > 0 {
+			longer = min(longer, b.Traits.MaxImageSide)
 		}
 		switch {
 		case side > 0 && longer > side:
 			return fmt.Sprintf("would put an image of %d by %d pixels in a request that allows %d", image.Width, image.Height, side)
-		case d.Traits.MaxImageSide == 0 && limits.ImageBytes > 0 && image.Bytes > limits.ImageBytes && longer > 0:
+		case b.Traits.MaxImageSide == 0 && limits.ImageBytes > 0 && image.Bytes > limits.ImageBytes && longer > 0:
 			return "holds an image above the limit of " + prose.Size(limits.ImageBytes)
 		}
 	}
@@ -192,22 +201,22 @@ func (d *decision) badImage(item Item, count int) string {
 }
 
 // exhausted reports whether a tool loop that the host will not interrupt has used all the room there is.
-func (d *decision) exhausted() bool {
-	limit := d.health.Limits.Tokens
-	makesRoom := d.compactsMidTurn() && d.health.CompactsAt > 0
-	return !makesRoom && limit > 0 && float64(d.next().Tokens) > callShare*float64(limit)
+func (b budget) exhausted() bool {
+	limit := b.health.Limits.Tokens
+	makesRoom := b.compactsMidTurn() && b.health.CompactsAt > 0
+	return !makesRoom && limit > 0 && float64(b.next().Tokens) > callShare*float64(limit)
 }
 
 // previewRoom is how many bytes of a spilled result can stay, leaving room for the rest of a large batch.
-func (d *decision) previewRoom() int {
+func (b budget) previewRoom() int {
 	const least, most, batch, bytesPerToken = 200, 2400, 24, 2
-	limits, next := d.health.Limits, d.next()
+	limits, next := b.health.Limits, b.next()
 	room := most * batch
 	if limits.Bytes > 0 {
 		room = min(room, limits.Bytes-next.Bytes)
 	}
-	if d.compactsMidTurn() {
-		next.Tokens = min(next.Tokens, d.compacted(false).Tokens)
+	if b.compactsMidTurn() {
+		next.Tokens = min(next.Tokens, b.compacted(false).Tokens)
 	}
 	if limits.Tokens > 0 {
 		room = min(room, (limits.Tokens-next.Tokens)*bytesPerToken)

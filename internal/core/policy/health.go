@@ -44,6 +44,8 @@ type Health struct {
 	gauge.Capacity
 	Tokens int
 	Level  Level
+	// ByBytes says that the level comes from the size of the request, not from its tokens.
+	ByBytes bool
 	// Starts is the tokens at which warning, critical, emergency and lockdown start.
 	Starts [4]int
 	Zone   Zone
@@ -74,6 +76,12 @@ func Assess(s *Subject) Health {
 			h.Level = Level(i + 1)
 		}
 	}
+	if level := bytesLevel(s.State, h.Limits.Bytes); level > h.Level {
+		h.Level, h.ByBytes = level, true
+	}
+	if s.State.Rescued.To != "" {
+		h.Level, h.ByBytes = OK, false
+	}
 	if from := s.Profile.BlockImages; from.Level != OK {
 		h.blocksImages = h.firm && h.Level >= from.Level
 	} else {
@@ -95,6 +103,20 @@ func Assess(s *Subject) Health {
 		}
 	}
 	return h
+}
+
+// bytesLevel has shares of its own, for no host compacts by bytes, and the guard stops at [bytesShare].
+func bytesLevel(state *gauge.State, limit int) (level Level) {
+	if limit <= 0 || state.PeakBytes > limit { // a limit that was passed is none
+		return OK
+	}
+	share := float64(state.RequestBytes()) / float64(limit)
+	for _, start := range []float64{0.75, 0.85, 0.92, 0.97} {
+		if share >= start {
+			level++
+		}
+	}
+	return level
 }
 
 func (h *Health) sentinel(s *Subject) {

@@ -30,7 +30,10 @@ func (d *decision) levelNotice() string {
 		about = "~"
 	}
 	text := fmt.Sprintf("Context is at the %s level: %s%s of %s tokens (%d%%", h.Level, about, prose.Grouped(h.Tokens), prose.Grouped(h.Window), h.Tokens*100/h.Window)
-	if h.Source == gauge.Assumed {
+	if h.ByBytes {
+		bytes := d.State.RequestBytes()
+		text = fmt.Sprintf("The request is at the %s level: ~%s of %s (%d%%", h.Level, prose.Size(bytes), prose.Size(h.Limits.Bytes), bytes*100/h.Limits.Bytes)
+	} else if h.Source == gauge.Assumed {
 		text += " of an assumed window"
 	}
 	text += "). A summary, the rules and the task state are saved"
@@ -104,14 +107,14 @@ func (d *decision) redNotice() string {
 	return text + d.wayOut()
 }
 
-func (d *decision) redRefusal() string {
+func (g gatekeeper) redRefusal() string {
 	text := "This call was not run: the user's strict mode pauses tools after a long run of them. A handoff is drafted. "
-	if d.Traits.SpawnTool != "" && !d.Traits.BlindToSubagents {
-		text += "You can give the rest to a sub-agent with " + d.Traits.SpawnTool + ". Otherwise tell"
+	if g.Traits.SpawnTool != "" && !g.Traits.BlindToSubagents {
+		text += "You can give the rest to a sub-agent with " + g.Traits.SpawnTool + ". Otherwise tell"
 	} else {
 		text += "Tell"
 	}
-	compact, reset := commands(d.Traits)
+	compact, reset := commands(g.Traits)
 	return text + " the user where the work stands, and that " + compact + " or " + reset + " lifts the pause."
 }
 
@@ -131,24 +134,24 @@ func driftNote(finding drift.Finding) string {
 	return "An observation (" + finding.Kind + "): " + finding.Evidence + ". " + next
 }
 
-func (d *decision) promptRefusal(problem string) string {
+func (g gatekeeper) promptRefusal(problem string) string {
 	text := "This message was not sent to the model, because it " + problem + ". "
-	if len(d.Signal.Event.Images) > 0 {
-		return text + d.imageAlternatives()
+	if len(g.Signal.Event.Images) > 0 {
+		return text + g.imageAlternatives()
 	}
 	return text + "Put the long part in a file and name the file, or send it in parts."
 }
 
-func (d *decision) imageRefusal() string {
-	return "This message was not sent to the model, because the session is too full for images (" + d.health.Level.String() + " level). " + d.imageAlternatives()
+func (g gatekeeper) imageRefusal() string {
+	return "This message was not sent to the model, because the session is too full for images (" + g.health.Level.String() + " level). " + g.imageAlternatives()
 }
 
-func (d *decision) imageAlternatives() string {
+func (g gatekeeper) imageAlternatives() string {
 	text := "Send a link to the image instead"
-	if d.Traits.SpawnTool != "" {
+	if g.Traits.SpawnTool != "" {
 		text += ", or ask for a sub-agent to look at it"
 	}
-	return text + ". " + d.wayOut()
+	return text + ". " + g.wayOut()
 }
 
 // Advice is the one thing that the person should know or do about a session.
@@ -158,6 +161,10 @@ func Advice(s *Subject, h *Health) string {
 	switch {
 	case h.Stuck != "":
 		return "Stuck: " + Diagnosis(h.Stuck) + ". Run `ctxkeel rescue`."
+	case s.State.Rescued.To != "":
+		return "Rescued: the work goes on from " + s.State.Rescued.To + "."
+	case s.State.Failing && s.State.Refusal == nil && s.State.Rescued.Tokens == 0 && h.Level == OK:
+		return "The latest request failed, but not for anything that the session holds. The host's message says why."
 	case h.Limits.Tokens > 0 && h.Tokens > h.Limits.Tokens:
 		return "The next request is above the provider's limit. Use " + compact + " now."
 	case limit > 0 && s.State.RequestBytes() > limit*3/4:

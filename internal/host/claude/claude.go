@@ -38,6 +38,7 @@ func (*Adapter) Info() host.Info {
 		Name: Name, Title: "Claude Code", Program: "claude", SessionVar: "CLAUDE_CODE_SESSION_ID", Launch: "claude ",
 		Resume: func(ref host.Ref) string { return "claude --resume " + host.Quote(ref.ID) },
 		Traits: event.Traits{
+			Guess:           guess,
 			Window:          window,
 			CompactsAt:      compactsAt,
 			CompactsMidTurn: true,
@@ -51,6 +52,13 @@ func (*Adapter) Info() host.Info {
 			ResetCommand:    "/clear",
 		},
 	}
+}
+
+func guess(model string) int {
+	if model == "" || gauge.IsClaude(model) || strings.HasSuffix(model, "[1m]") {
+		return 0
+	}
+	return 1_000_000
 }
 
 func window(model string, size int) int {

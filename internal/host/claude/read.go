@@ -177,7 +177,9 @@ func (r *reader) assistant(record *fastjson.Value) {
 	message := record.Get("message")
 	r.Turns.Unanswered = 0
 	if record.GetBool("isApiErrorMessage") {
-		r.emit(failure(host.Text(record, "errorDetails"), string(r.joinText(message.Get("content"))), record.GetInt("apiErrorStatus")))
+		ev := failure(host.Text(record, "errorDetails"), string(r.joinText(message.Get("content"))), record.GetInt("apiErrorStatus"))
+		ev.Shed = ev.Shed || host.Text(record, "apiError") == "media_removed"
+		r.emit(ev)
 		return
 	}
 	model := message.GetStringBytes("model")
@@ -254,7 +256,7 @@ func failure(details, shown string, status int) event.Event {
 	if status == 0 {
 		_, _ = fmt.Sscanf(strings.TrimPrefix(cmp.Or(details, shown), "API Error: "), "%d", &status)
 	}
-	return event.Event{Kind: event.Failure, Text: cmp.Or(details, shown), Status: status}
+	return event.Event{Kind: event.Failure, Text: cmp.Or(details, shown), Status: status, Shed: strings.Contains(shown, "could not be processed and was removed")}
 }
 
 func (r *reader) result(record, block *fastjson.Value) {

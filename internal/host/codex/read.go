@@ -266,6 +266,9 @@ func (r *reader) failure(fault *fastjson.Value) {
 	if info := fault.GetObject("codex_error_info"); info != nil {
 		info.Visit(func(_ []byte, detail *fastjson.Value) { ev.Status = detail.GetInt("http_status_code") })
 	}
+	if host.Text(fault, "codex_error_info") == "other" && strings.HasPrefix(ev.Text, "{") {
+		ev.Status = 400 // the only answer that Codex records as the bare body
+	}
 	r.Failed = true
 	r.send(ev)
 }
