@@ -29,7 +29,10 @@ func (q question) densest(folded string, size int, weights []float64) int {
 	const mostPlaces = 8
 	type place struct{ at, clause int }
 	var places []place
-	clauses := slices.Concat(q.words, q.phrases)
+	clauses := slices.Clone(q.words)
+	for _, p := range q.phrases {
+		clauses = append(clauses, p.clause)
+	}
 	for i, c := range clauses {
 		for from, n := 0, 0; n < mostPlaces; n++ {
 			at, count := c.find(folded[from:])
@@ -49,7 +52,7 @@ func (q question) densest(folded string, size int, weights []float64) int {
 			if seen |= 1 << p.clause; p.clause < len(weights) {
 				sum += weights[p.clause]
 			} else {
-				sum += slices.Max(weights)
+				sum += slices.Max(weights) * q.phrases[p.clause-len(weights)].bonus
 			}
 		}
 		return sum

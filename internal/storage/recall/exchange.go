@@ -75,7 +75,7 @@ func (d *dialogue) title() string {
 // surround gives a hit its session's title and its exchange.
 func surround(g *gathering, c *candidate) error {
 	// A reply this short, such as "yes, the second", means nothing without what it answers.
-	const terse, turnSize = 80, 240
+	const terse, turnSize = 80, 280
 	if c.Host == "" {
 		return nil
 	}
@@ -84,7 +84,7 @@ func surround(g *gathering, c *candidate) error {
 		if m == nil {
 			return nil
 		}
-		return &Turn{ID: m.id, Origin: m.origin, Excerpt: g.asked.excerpt(m.text, turnSize, g.weights)}
+		return &Turn{ID: m.id, Origin: m.origin, Excerpt: prose.Line(m.text, turnSize)}
 	}
 	switch v := c.key.voice(); {
 	case v.lane() == laneTool:

@@ -23,6 +23,8 @@ const (
 	neighbours    = 2
 	nearCredit    = 0.5
 	sessionCredit = 0.3
+	// A session that is long enough has every word somewhere. Full credit takes one mention in this many passages.
+	shortSession = 50
 )
 
 // wordSet holds a bit for each of a question's words.
@@ -36,17 +38,18 @@ type scoped struct {
 	floor    [2]key
 	// first and last are its times, in milliseconds.
 	first, last int64
-	// said is the words that were said anywhere in it.
-	said wordSet
+	// said counts, for each word, the passages that said it.
+	said [maxClauses]int32
 }
 
 // match is a passage that has some of the words.
 type match struct {
-	key     key
-	source  *scoped
-	words   wordSet
-	phrases int
-	score   float64
+	key    key
+	source *scoped
+	words  wordSet
+	// bonus is what it earns by phrases.
+	bonus float64
+	score float64
 }
 
 // gathering scores passages by their terms alone.
@@ -98,7 +101,7 @@ func (g *gathering) gather() error {
 	}
 	var needed []string
 	for i, word := range g.asked.words {
-		if err := g.gatherWord(1<<i, word); err != nil {
+		if err := g.gatherWord(i, word); err != nil {
 			return err
 		}
 		if g.asked.needed&(1<<i) != 0 {
@@ -112,7 +115,7 @@ func (g *gathering) gather() error {
 			}
 		}
 		for _, phrase := range g.asked.phrases {
-			if _, err := g.find(l, phrase.match, jointMatches, func(m *match) { m.phrases++ }); err != nil {
+			if _, err := g.find(l, phrase.match, jointMatches, func(m *match) { m.bonus += phrase.bonus * g.weigh(phrase.words) }); err != nil {
 				return err
 			}
 		}
@@ -120,7 +123,9 @@ func (g *gathering) gather() error {
 	return nil
 }
 
-func (g *gathering) gatherWord(bit wordSet, word clause) error {
+func (g *gathering) gatherWord(i int, word clause) error {
+	const slightWeight = 0.3
+	bit := wordSet(1) << i
 	// Tools' text is many times what was said, and would otherwise decide alone which words are common.
 	share := [2]float64{laneSaid: 1, laneTool: 0.1}
 	var having, all float64
@@ -128,7 +133,7 @@ func (g *gathering) gatherWord(bit wordSet, word clause) error {
 		limit := [2]int{laneSaid: saidMatches, laneTool: toolMatches}[l] / max(len(g.asked.words), 2)
 		count, err := g.find(l, word.match, limit, func(m *match) {
 			if m.words |= bit; l == laneSaid {
-				m.source.said |= bit
+				m.source.said[i]++
 			}
 		})
 		if err != nil {
@@ -140,6 +145,9 @@ func (g *gathering) gatherWord(bit wordSet, word clause) error {
 		having, all = having+count*share[l], all+g.total[l]*share[l]
 	}
 	g.weights = append(g.weights, rarity(having, all))
+	if g.asked.slight&bit != 0 {
+		g.weights[i] *= slightWeight
+	}
 	return nil
 }
 
@@ -201,8 +209,13 @@ func (g *gathering) credit(m *match) float64 {
 			near |= other.words
 		}
 	}
-	return g.weigh(m.words) + nearCredit*g.weigh(near&^m.words) + sessionCredit*g.weigh(m.source.said&^near&^m.words) +
-		float64(m.phrases)*g.weigh(g.asked.needed)/2
+	credit := g.weigh(m.words) + nearCredit*g.weigh(near&^m.words) + m.bonus
+	for i, count := range m.source.said {
+		if count > 0 && near&(1<<i) == 0 {
+			credit += sessionCredit * g.weights[i] * min(1, float64(count)*shortSession/float64(m.source.passages[laneSaid]))
+		}
+	}
+	return credit
 }
 
 // shortlist gives the best matches of each lane, so that tools' text cannot crowd out what was said.
@@ -210,7 +223,7 @@ func (g *gathering) shortlist(size [2]int) []*match {
 	var lanes [2][]*match
 	for _, m := range g.matches {
 		if v := m.key.voice(); v.isUser() || !g.query.Mine {
-			m.score = (g.credit(m) + g.timely(m.source.first, m.source.last)) * v.weight() * brevity(m.key.size())
+			m.score = (g.credit(m) + g.timely(m.source.first, m.source.last)) * v.weight(m.key.size())
 			lanes[v.lane()] = append(lanes[v.lane()], m)
 		}
 	}

@@ -106,13 +106,17 @@ func better(a, b *candidate) int {
 	return cmp.Or(cmp.Compare(b.score, a.score), b.At.Compare(a.At), cmp.Compare(b.ID, a.ID))
 }
 
-func (v voice) weight() float64 {
-	return [...]float64{
+// weight is what a passage counts for, by who spoke and its size.
+func (v voice) weight(size int) float64 {
+	// Beyond this, a message is more often pasted than typed.
+	const typed = 700
+	if v.isPerson() && size > typed {
+		v = voiceAgent
+	}
+	return (1 - float64(size)/(4*passageSize)) * [...]float64{
 		voiceAnswer: 1.4, voiceUser: 1.25, voiceGuest: 1.25, voiceAgent: 1, voiceNote: 1, voiceSummary: 0.8, voiceCall: 0.6, voiceResult: 0.6,
 	}[v]
 }
-
-func brevity(size int) float64 { return 1 - float64(size)/(4*passageSize) }
 
 // rank reads the best matches, and orders them.
 func rank(g *gathering, limit int) ([]*candidate, error) {
@@ -158,7 +162,7 @@ func judge(g *gathering, c *candidate, m *match) {
 	}
 	v, at := c.key.voice(), c.At.UnixMilli()
 	c.score = g.credit(m) - (1-apartCredit)*g.weigh(apart&m.words) + g.timely(at, at)
-	c.score *= v.weight() * brevity(len(c.text)) * (1 + repeats/4)
+	c.score *= v.weight(len(c.text)) * (1 + repeats/4)
 	if c.Missing == nil {
 		// Whoever types bare words means them all. A sentence has words that its answer lacks, and that any long output has.
 		c.leads = !g.asked.sentence && g.asked.periods == nil
