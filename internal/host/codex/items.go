@@ -51,6 +51,7 @@ func (r *reader) message(item *fastjson.Value) {
 		return
 	}
 	id, content := r.messageID(item), item.Get("content")
+	r.nameParts(id, item)
 	if mayBeTyped(item) {
 		r.Held = &held{ID: id, Bytes: len(r.text(content)), Images: images(content)}
 		return
