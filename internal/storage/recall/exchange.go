@@ -32,6 +32,10 @@ type dialogue struct {
 	err         error
 }
 
+func newDialogue(db *database, of key) *dialogue {
+	return &dialogue{db: db, first: firstKey(laneSaid, of.source()), last: lastKey(laneSaid, of.source())}
+}
+
 // The voices to stop at. They are tested in the key, which needs no row to be read.
 func byPeople() string {
 	return fmt.Sprintf("key >> %d & 7 IN (%d, %d, %d)", sizeBits, voiceUser, voiceGuest, voiceAnswer)
@@ -72,6 +76,25 @@ func (d *dialogue) title() string {
 	return prose.Line(opening.text, longest)
 }
 
+// situate finds the other half of a passage's exchange. In an agent's work, many remarks lie between a request and its reply.
+func situate(g *gathering, c *candidate, m *match) error {
+	d := newDialogue(g.db, c.key)
+	var other *message
+	switch v := c.key.voice(); {
+	case v.isPerson():
+		other = d.outcome(c.key)
+	case v == voiceAgent:
+		next := d.find(c.key+1, d.last, false, `part = 0`)
+		if c.passing = next != nil && next.key.voice() == voiceAgent; !c.passing {
+			other = d.find(c.key, d.first, true, byPeople()+` AND part = 0`)
+		}
+	}
+	if other != nil && g.matches[other.key.place()] != nil {
+		m.exchange = g.matches[other.key.place()].words
+	}
+	return d.err
+}
+
 // surround gives a hit its session's title and its exchange.
 func surround(g *gathering, c *candidate) error {
 	// A reply this short, such as "yes, the second", means nothing without what it answers.
@@ -79,7 +102,7 @@ func surround(g *gathering, c *candidate) error {
 	if c.Host == "" {
 		return nil
 	}
-	d := dialogue{db: g.db, first: firstKey(laneSaid, c.key.source()), last: lastKey(laneSaid, c.key.source())}
+	d := newDialogue(g.db, c.key)
 	turn := func(m *message) *Turn {
 		if m == nil {
 			return nil

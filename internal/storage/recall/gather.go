@@ -47,6 +47,8 @@ type match struct {
 	key    key
 	source *scoped
 	words  wordSet
+	// exchange is the words of its request or its final reply, once those are known.
+	exchange wordSet
 	// bonus is what it earns by phrases.
 	bonus float64
 	score float64
@@ -203,7 +205,7 @@ func (g *gathering) weigh(words wordSet) (sum float64) {
 
 // credit is what a passage earns by its words, and by those around it.
 func (g *gathering) credit(m *match) float64 {
-	var near wordSet
+	near := m.exchange
 	for place := m.key.place() - neighbours; place <= m.key.place()+neighbours; place++ {
 		if other := g.matches[place]; other != nil {
 			near |= other.words

@@ -90,6 +90,8 @@ type candidate struct {
 	Hit
 	key  key
 	text string
+	// passing says that the agent said it on the way to its final reply.
+	passing bool
 	// leads puts it before all that do not.
 	leads bool
 	score float64
@@ -126,10 +128,14 @@ func rank(g *gathering, limit int) ([]*candidate, error) {
 		if err != nil {
 			return nil, err
 		}
-		if c != nil && !c.At.Before(g.query.Since) {
-			judge(g, c, m)
-			ranked = append(ranked, c)
+		if c == nil || c.At.Before(g.query.Since) {
+			continue
 		}
+		if err := situate(g, c, m); err != nil {
+			return nil, err
+		}
+		judge(g, c, m)
+		ranked = append(ranked, c)
 	}
 	slices.SortFunc(ranked, better)
 	return ranked, nil
@@ -139,9 +145,10 @@ func rank(g *gathering, limit int) ([]*candidate, error) {
 func judge(g *gathering, c *candidate, m *match) {
 	const (
 		// In a long passage, a word that stands far from the others is hardly better than one in the next.
-		apartCredit = 0.6
-		fullBonus   = 1.15
-		choiceBonus = 1.2
+		apartCredit   = 0.6
+		fullBonus     = 1.15
+		choiceBonus   = 1.2
+		passingWeight = 0.8
 	)
 	c.Excerpt = g.asked.excerpt(c.text, excerptSize, g.weights)
 	folded, shown := fold(c.text), fold(c.Excerpt)
@@ -168,6 +175,9 @@ func judge(g *gathering, c *candidate, m *match) {
 		c.leads = !g.asked.sentence && g.asked.periods == nil
 		c.score *= fullBonus
 	}
+	if c.passing {
+		c.score *= passingWeight
+	}
 	if g.asked.seeksChoice && v.lane() == laneSaid && (v == voiceAnswer || statesChoice(shown)) {
 		c.score *= choiceBonus
 	}
@@ -176,7 +186,7 @@ func judge(g *gathering, c *candidate, m *match) {
 // choose takes the best candidates that each add something.
 func choose(g *gathering, ranked []*candidate, limit int) (hits []Hit, err error) {
 	// After a hit, the rest of its session counts for less, and its own exchange for less again.
-	const sameSession, sameExchange = 0.9, 0.75
+	const sameSession, sameExchange = 0.95, 0.75
 	for len(ranked) > 0 && len(hits) < limit {
 		c := ranked[0]
 		if err := surround(g, c); err != nil {
