@@ -58,6 +58,15 @@ func has(s string, class func(byte) bool) bool {
 	return false
 }
 
+func count(s string, class func(byte) bool) (n int) {
+	for i := range len(s) {
+		if class(s[i]) {
+			n++
+		}
+	}
+	return n
+}
+
 func hasPrefixFold(s, prefix string) bool {
 	return len(s) >= len(prefix) && strings.EqualFold(s[:len(prefix)], prefix)
 }
@@ -87,8 +96,26 @@ func anyOf(s string, test func(s, word string) bool, list string) bool {
 	return false
 }
 
+// oneOf reports whether s, in any case, is a word of the spaced list.
 func oneOf(s, list string) bool {
-	return anyOf(s, func(s, word string) bool { return len(s) == len(word) && strings.EqualFold(s, word) }, list)
+	var small [24]byte
+	if s == "" || len(s) > len(small) {
+		return false
+	}
+	for i := range len(s) {
+		if small[i] = s[i]; isUpper(s[i]) {
+			small[i] |= 0x20
+		}
+	}
+	for from := 0; ; from++ {
+		i := strings.Index(list[from:], string(small[:len(s)]))
+		if i < 0 {
+			return false
+		}
+		if from += i; byteAt(list, from-1) <= ' ' && byteAt(list, from+len(s)) <= ' ' {
+			return true
+		}
+	}
 }
 
 // startsWord reports whether a word begins at i. An escape such as \n, %3D or

@@ -6,21 +6,28 @@ import "strings"
 type command struct {
 	program string
 	flags   string
-	joined  bool // the value touches the flag; after a space comes something else
-	user    bool // the value is user:password
+	joined  bool   // the value touches the flag; after a space comes something else
+	user    string // what parts the user from the password, if the value holds both
 }
 
 func commands() []command {
 	return []command{
 		{program: "mysql", flags: "-p", joined: true},
 		{program: "mariadb", flags: "-p", joined: true},
-		{program: "curl ", flags: "--user --proxy-user -u", user: true},
+		{program: "curl ", flags: "--user --proxy-user -u", user: ":"},
+		{program: "http ", flags: "--auth -a", user: ":"},
+		{program: "smbclient ", flags: "-U", user: "%"},
+		{program: "lftp ", flags: "-u", user: ","},
 		{program: "sshpass ", flags: "-p"},
 		{program: "redis-cli ", flags: "-a"},
 		{program: "mongosh ", flags: "-p"},
 		{program: "mongodump ", flags: "-p"},
 		{program: "sqlcmd ", flags: "-P"},
 		{program: "docker login ", flags: "-p"},
+		{program: "ldap", flags: "-w"},
+		{program: "zip ", flags: "-P"},
+		{program: "unzip ", flags: "-P"},
+		{program: "7z ", flags: "-p", joined: true},
 	}
 }
 
@@ -43,6 +50,11 @@ func (c command) find(s string, at int) span {
 		if s[i] != '-' || !isBlank(byteAt(s, i-1)) {
 			continue
 		}
+		if cluster := skip(window, i+1, isLetter); c.program == "curl " && s[cluster-1] == 'u' && byteAt(s, cluster) == ' ' {
+			if p := c.argument(s, cluster); !p.empty() { // -su
+				return p
+			}
+		}
 		for flag := range strings.SplitSeq(c.flags, " ") {
 			if !strings.HasPrefix(s[i:], flag) {
 				continue
@@ -63,8 +75,8 @@ func (c command) argument(s string, i int) span {
 		return span{}
 	}
 	v := readValue(s, i, "")
-	if c.user {
-		colon := strings.IndexByte(v.text, ':')
+	if c.user != "" {
+		colon := strings.Index(v.text, c.user)
 		if colon < 0 {
 			return span{}
 		}
@@ -73,10 +85,35 @@ func (c command) argument(s string, i int) span {
 		}
 		v.start += colon + 1
 	}
-	if placeholder(v.text) || v.text[0] == '-' || c.joined && mapsPort(v.text) {
+	if !generated(v.text) && (placeholder(v.text) || v.text[0] == '-') || c.joined && mapsPort(v.text) {
 		return span{}
 	}
 	return v.whole(s)
+}
+
+// afterUser finds the argument of -p in any command that names a user with -u.
+func afterUser(s string, at int) span {
+	if byteAt(s, at+3) != ' ' || !containsFold(s[skipBack(s, at, func(c byte) bool { return c != '\n' }):at], " -u ") {
+		return span{}
+	}
+	if v := readValue(s, at+len(" -p "), ""); chosen(v.text, true) || generated(v.text) {
+		return v.whole(s)
+	}
+	return span{}
+}
+
+// pgpass finds the last field of host:5432:database:user:password.
+func pgpass(s string, at int) span {
+	i := at + len(":5432:")
+	for range 2 {
+		if i = skip(near(s, i), i, func(c byte) bool { return isWord(c) || c == '*' }) + 1; byteAt(s, i-1) != ':' {
+			return span{}
+		}
+	}
+	if v := readValue(s, i, ""); literal(v.text, password) {
+		return v.whole(s)
+	}
+	return span{}
 }
 
 func sqlPassword(s string, at int) span {

@@ -1,6 +1,9 @@
 package redact
 
-import "strings"
+import (
+	"cmp"
+	"strings"
+)
 
 // urlPassword finds the password, or a lone token, before a URL's host.
 func urlPassword(s string, at int) span {
@@ -24,6 +27,31 @@ func urlPassword(s string, at int) span {
 		return span{}
 	}
 	return span{start + len(user) + 1, start + host}
+}
+
+// userInfo finds the password in user:password@host, whatever it holds and whether or not a scheme comes first.
+func userInfo(s string, at int) span {
+	host := s[at+1 : skip(near(s, at), at+1, isBare)]
+	start := skipBack(s, at, isBare)
+	if at-start < 4 || !isAlnum(byteAt(host, 0)) && !strings.HasPrefix(host, "//") || strings.Contains(host, "@") {
+		return span{}
+	}
+	socket := strings.HasPrefix(host, "tcp(") || strings.HasPrefix(host, "unix(")
+	separator, text := ":", s[start:at]
+	if _, rest, ok := strings.Cut(text, "://"); ok {
+		text = rest
+	} else if _, rest, ok := strings.Cut(text, ":thin:"); ok || oneOf(wordBefore(s, start), "sqlplus expdp impdp connect conn") {
+		separator, text = "/", cmp.Or(rest, text)
+	}
+	user, v, ok := strings.Cut(text, separator)
+	if user = user[strings.LastIndexAny(user, "=(")+1:]; !ok || !only(user, isDotted) || oneOf(user, "mailto email mail to from cc bcc author user login username sip npm") && !socket && !generated(v) {
+		return span{}
+	}
+	port := isDigit(byteAt(v, 0)) && byteAt(v, skip(v, 0, isDigit)) == '/'
+	if socket && literal(v, password) || chosen(v, false) || generated(v) && !port {
+		return span{at - len(v), at}
+	}
+	return span{}
 }
 
 // authorization finds the credentials of the header, after their scheme.

@@ -1,6 +1,9 @@
 package redact
 
-import "strings"
+import (
+	"cmp"
+	"strings"
+)
 
 // A kind says what a name promises, and so how secret its value must look.
 type kind int
@@ -10,6 +13,8 @@ const (
 	doubtful      // "key", "auth": only what looks generated
 	variable      // "HEROKU_KEY": also what looks like an id
 	token         // "api_key", "secret": whatever is not a word
+	account       // "login", "credentials": a password that follows a user's name
+	verb          // "pass": a password, if nothing else can be meant
 	password      // whatever is not code
 )
 
@@ -19,17 +24,40 @@ func named(s string, at int) span {
 	const maxName = 64
 	window := near(s, at)
 	end := skip(s[:min(len(s), at+maxName)], at, isWord)
-	i, op := operator(window, end)
-	if op == "" && !in(byteAt(s, end), " >\r\n\"'`") {
-		return span{}
-	}
 	start := skipBack(s, at, isWord)
 	if byteAt(s, start-1) == '\\' && start < at {
 		start++ // the letter of an escape
 	}
+	l := label{span: span{start, end}, kind: classify(s[start:end], wordBefore(s, start))}
+	if l.kind == harmless {
+		return span{}
+	}
+	if p := l.given(s, window); !p.empty() {
+		return p
+	}
+	if next := byteAt(s, end); next == '.' && isLetter(byteAt(s, end+1)) || next == '/' && l.kind < account {
+		return span{} // part of a longer name
+	}
+	return l.nearby(s)
+}
+
+// given finds the value that the grammar of a language or a sentence gives to a name.
+func (l label) given(s, window string) span {
+	start, end, k := l.start, l.end, l.kind
 	name := s[start:end]
-	k := classify(name)
-	if k == harmless {
+	if k == account {
+		k = doubtful
+	} else if k == verb {
+		k = token
+	}
+	i, op := operator(window, end)
+	if byteAt(s, end) == '=' && !has(name, isLower) { // the value may begin with a sign
+		i, op = end+1, "="
+		if isBlank(byteAt(s, i)) || byteAt(s, i) == '=' && !generated(readValue(s, i, "").text) {
+			i, op = operator(window, end)
+		}
+	}
+	if op == "" && !in(byteAt(s, end), " >\r\n\"'`") {
 		return span{}
 	}
 	if p := detached(s, end, k); !p.empty() {
@@ -37,6 +65,9 @@ func named(s string, at int) span {
 	}
 	switch {
 	case op != "":
+		if p := unquoted(s, i); !p.empty() && l.kind >= variable && !in(byteAt(s, start-1), "?&;") && op != "," {
+			return p
+		}
 		return assigned(s, span{start, end}, k, op, i)
 	case s[end] == '>' && byteAt(s, start-1) == '<':
 		if v := readValue(s, end+1, "<"); strings.HasPrefix(s[v.end:], "</") && literal(v.text, k) {
@@ -54,41 +85,57 @@ func named(s string, at int) span {
 	return span{}
 }
 
+// unquoted spans a generated value at i with all its punctuation, unless that only parts it from the next field.
+func unquoted(s string, i int) span {
+	v := readValue(s, i, "")
+	if v.quote != "" || !generated(v.text) {
+		return span{}
+	}
+	if head := skip(v.text, 0, isToken); in(byteAt(v.text, head), ",;&<") && head >= 6 {
+		field := skip(v.text, head+1, func(c byte) bool { return isLetter(c) || c == '_' })
+		if field-head > 3 && in(byteAt(v.text, field), "=:") || strings.HasPrefix(v.text[head:], "</") {
+			return span{}
+		}
+	}
+	return v.whole(s)
+}
+
 // helpText reports whether the word after a flag describes it.
 func helpText(s string, v value) bool {
 	return only(v.text, isLetter) && (!has(v.text, isLower) || commonWord(v.text) || byteAt(s, v.end) == ' ' && byteAt(s, v.end+1) != '-')
 }
 
-func classify(name string) kind {
+// classify judges a name by its last words. The word before it counts if the name is a single word.
+func classify(name, previous string) kind {
 	name = strings.TrimRight(name, "0123456789_-")
 	head, last := lastWord(name)
 	_, before := lastWord(head)
 	switch {
-	case anyOf(name, hasSuffixFold, "password passwd passphrase passcode"):
-		return password
+	case last == "":
+		return harmless
+	case oneOf(last, "key"):
+		return keyKind(name, before, previous)
+	case hasSuffixFold(name, "token"):
+		if oneOf(before, "page next continuation sync cancel cancellation pad eos bos") || head == "" && oneOf(previous, "design color colour theme") {
+			return harmless
+		}
+		return token
 	case name == "PWD", name == "OLDPWD", name == "PASS":
 		return harmless
-	case oneOf(last, "pw pwd"), oneOf(name, "sshpass requirepass dbpass"), oneOf(last, "pass") && (!has(name, isLower) || oneOf(before, "db admin user root smtp mail ssh")):
+	case hasSuffixFold(name, "password"), hasSuffixFold(name, "passwd"), hasSuffixFold(name, "passphrase"), hasSuffixFold(name, "passcode"),
+		oneOf(last, "pw pwd sshpass requirepass dbpass storepass keypass bindpw rootpw"):
 		return password
-	case hasSuffixFold(name, "token"):
-		if oneOf(before, "page next continuation sync cancel cancellation pad eos bos") {
-			return harmless
+	case oneOf(last, "pass"):
+		if !has(name, isLower) || oneOf(before, "db admin user root smtp mail ssh") {
+			return password
 		}
+		return verb
+	case hasSuffixFold(name, "secret"), hasSuffixFold(name, "secret_key_base"),
+		hasSuffixFold(name, "key") && anyOf(name, hasSuffixFold, "apikey secretkey accesskey privatekey authkey"):
 		return token
-	case anyOf(name, hasSuffixFold, "secret apikey secretkey accesskey privatekey secret_key_base"), oneOf(last, "pass"):
-		return token
-	case oneOf(last, "key"):
-		if oneOf(before, "api secret access private auth master signing encryption license account client app service subscription admin") {
-			return token
-		}
-		if oneOf(before, "public pub cache idempotency primary foreign session sort partition object host") {
-			return harmless
-		}
-		if before != "" && !has(name, isLower) {
-			return variable
-		}
-		return doubtful
-	case oneOf(last, "auth credential credentials sig signature"):
+	case oneOf(last, "auth credential credentials authenticate"):
+		return account
+	case oneOf(last, "sig signature"):
 		return doubtful
 	case oneOf(last, "id ids name file path url uri hash sha type arn"):
 		return harmless
@@ -96,6 +143,22 @@ func classify(name string) kind {
 		return doubtful // API_KEY_PROD
 	}
 	return harmless
+}
+
+func keyKind(name, before, previous string) kind {
+	qualifier := cmp.Or(before, previous)
+	switch {
+	case oneOf(qualifier, "api secret access private auth master signing encryption license account client app service subscription admin"),
+		before == "" && oneOf(previous, "this my our new"):
+		return token
+	case oneOf(qualifier, "public pub cache idempotency primary foreign session sort partition object host"):
+		return harmless
+	case oneOf(qualifier, "wifi wi-fi wpa wpa2"):
+		return password
+	case before != "" && !has(name, isLower):
+		return variable
+	}
+	return doubtful
 }
 
 // lastWord splits a name in snake, kebab or camel case before its last word.
@@ -137,6 +200,8 @@ func operator(s string, i int) (start int, op string) {
 // literal reports whether v, known to be data and not code, is a secret.
 func literal(v string, k kind) bool {
 	switch {
+	case k >= variable && len(v) >= 16 && generated(v) && !identifier(v):
+		return true
 	case placeholder(v), isPath(v):
 		return false
 	case k == password:
@@ -174,9 +239,13 @@ func assigned(s string, name span, k kind, op string, i int) span {
 	var secret bool
 	switch {
 	case op == ",": // setenv("API_KEY", "…"), but also any list of words
-		secret = v.quote != "" && literal(v.text, k) && (random(v.text) || label[0] == '-' && v.text[0] != '-')
+		secret = v.quote != "" && literal(v.text, k) && (random(v.text) || label[0] == '-' && v.text[0] != '-' ||
+			k == password && !has(label, isLower) && has(v.text, isLower) && byteAt(s, skipBack(s, name.start-1, isBlank)-1) == '(')
 	case v.quote == "" && code(v.text):
 	case strings.EqualFold(v.text[strings.LastIndexByte(v.text, '.')+1:], label): // key: other.key
+	case k == token && !setting && only(label, isLetter) && !has(label[1:], isUpper) && (slug(v.text) || technical(v.text) || oneOf(label, "pass")):
+		// A bare "token" or "secret" names much else, and "pass" is left to the looks of its value.
+		secret = v.quote != "" && oneOf(label, "pass") && literal(v.text, password) && typed(v.text)
 	case setting && k == token:
 		secret = literal(v.text, k) || len(v.text) >= 8 && !placeholder(v.text) && has(v.text, isLower) && !containsFold(v.text, "token") && !strings.Contains(v.text, "://")
 	case v.quote != "" || setting:
@@ -186,7 +255,7 @@ func assigned(s string, name span, k kind, op string, i int) span {
 		secret = !wordy(v.text) || len(v.text) >= 12 && op != ":="
 	case op == ":=" || op == "=>":
 	default:
-		secret = typed(v.text) || plainPassword(s, v) && (!has(v.text, isUpper) || op == ":" && !has(label, isLower))
+		secret = typed(v.text) && (!technical(v.text) || !has(label, isLower)) || plainPassword(s, v) && (!has(v.text, isUpper) || op == ":" && !has(label, isLower))
 	}
 	if !secret {
 		return span{}
@@ -204,7 +273,7 @@ func detached(s string, i int, k kind) span {
 	case '|':
 		v := readValue(s, skip(window, i+1, isBlank), "|")
 		after := skip(near(s, v.end), min(len(s), v.end+len(v.quote)), isBlank)
-		if byteAt(s, after) == '|' && literal(v.text, k) && typed(v.text) && !code(v.text) && has(v.text, isLetter) {
+		if byteAt(s, after) == '|' && literal(v.text, k) && typed(v.text) && !technical(v.text) && !code(v.text) && has(v.text, isLetter) {
 			return v.span
 		}
 		return span{}
@@ -229,13 +298,12 @@ func detached(s string, i int, k kind) span {
 
 // typed reports whether v has the digits or signs that mark it as no word.
 func typed(v string) bool {
-	return len(v) >= 4 && !oneOf(v, "base64 sha256 sha512 argon2 argon2id pbkdf2 utf8 utf-8") &&
-		(has(v, isDigit) || has(v, isLetter) && strings.ContainsAny(v, "!@#$%^&") || !wordy(v))
+	return len(v) >= 4 && (has(v, isDigit) || has(v, isLetter) && strings.ContainsAny(v, "!@#$%^&") || !wordy(v))
 }
 
 // plainPassword reports whether a bare word that ends its line is a password,
 // as in YAML, rather than a variable or a type.
 func plainPassword(s string, v value) bool {
 	return len(v.text) >= 5 && endsLine(s, skip(near(s, v.end), v.end, isBlank)) &&
-		!commonWord(v.text) && !anyOf(v.text, containsFold, "pass pw _")
+		!commonWord(v.text) && !technical(v.text) && !anyOf(v.text, containsFold, "pass pw _")
 }

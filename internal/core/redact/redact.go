@@ -65,6 +65,8 @@ func rules() []rule {
 		{"bearer ", bearer},
 		{"cookie", cookie},
 		{"identified by ", sqlPassword},
+		{" -p", afterUser},
+		{":5432:", pgpass},
 	}
 	for _, v := range vendors() {
 		all = append(all, rule{v.prefix, v.find})
@@ -82,10 +84,7 @@ func rules() []rule {
 	for _, word := range []string{"pass", "pwd", "pw:", "pw=", "pw ", `pw"`, "pw'", "secret", "token", "key", "auth", "credential", "sig=", "signature="} {
 		all = append(all, rule{word, named})
 	}
-	for _, word := range []string{"passwort", "kennwort", "contraseña", "mot de passe", "senha", "пароль", "Пароль", "密码", "密碼", "パスワード", "비밀번호"} {
-		all = append(all, rule{word, func(s string, at int) span { return translated(s, at+len(word)) }})
-	}
-	return all
+	return append(all, phrases()...)
 }
 
 const slotBits = 14
@@ -97,9 +96,9 @@ type index struct {
 }
 
 var cues = sync.OnceValue(func() *index {
-	x := &index{buckets: make([][]rule, 1, 256)}
+	x := &index{buckets: make([][]rule, 1, 512)}
 	for _, r := range rules() {
-		n := &x.slots[slot(uint32(r.cue[0])<<16|uint32(r.cue[1])<<8|uint32(r.cue[2]))]
+		n := &x.slots[slot(uint32(r.cue[0])|uint32(r.cue[1])<<8|uint32(r.cue[2])<<16)]
 		if *n == 0 {
 			*n = uint16(len(x.buckets))
 			x.buckets = append(x.buckets, nil)
@@ -114,33 +113,47 @@ func slot(gram uint32) uint32 {
 	return (gram<<8 | 0x20202000) * 0x9E3779B1 >> (32 - slotBits)
 }
 
-// seek returns where the next possible cue begins, and its bucket or 0.
-func (x *index) seek(s string, from int) (int, uint16) {
-	if from+2 >= len(s) {
-		return 0, 0
-	}
-	gram := uint32(s[from])<<8 | uint32(s[from+1])
-	rest := s[from+2:]
-	for i := range len(rest) {
-		gram = gram<<8 | uint32(rest[i])
-		if n := x.slots[slot(gram)]; n != 0 {
-			return from + i, n
+// seek returns the first place from i on where a cue or an @ may begin, or len(s).
+func (x *index) seek(s string, i int) int {
+	const ones, signs = 0x0101010101, 0x8080808080
+	for ; i+8 <= len(s); i += 5 {
+		b := s[i : i+8]
+		w := uint64(b[0]) | uint64(b[1])<<8 | uint64(b[2])<<16 | uint64(b[3])<<24 | uint64(b[4])<<32 | uint64(b[5])<<40 | uint64(b[6])<<48 | uint64(b[7])<<56
+		at := w ^ '@'*ones // has a zero byte where w has an @
+		if x.slots[slot(uint32(w))]|x.slots[slot(uint32(w>>8))]|x.slots[slot(uint32(w>>16))]|x.slots[slot(uint32(w>>24))]|x.slots[slot(uint32(w>>32))] != 0 || (at-ones)&^at&signs != 0 {
+			break
 		}
 	}
-	return 0, 0
+	for ; i+3 <= len(s); i++ {
+		if s[i] == '@' || x.bucket(s, i) != 0 {
+			return i
+		}
+	}
+	return len(s)
+}
+
+func (x *index) bucket(s string, i int) uint16 {
+	return x.slots[slot(uint32(s[i])|uint32(s[i+1])<<8|uint32(s[i+2])<<16)]
 }
 
 // next returns the first secret whose cue is at or after from.
 func next(s string, from int) span {
 	x := cues()
-	for at, n := x.seek(s, from); n != 0; at, n = x.seek(s, at+1) {
-		for _, r := range x.buckets[n] {
-			if !hasPrefixFold(s[at:], r.cue) {
+	fresh := func(p *span) bool {
+		p.start = max(p.start, from)
+		return !p.empty() && has(s[p.start:p.end], func(c byte) bool { return !in(c, mark) })
+	}
+	for at := x.seek(s, from); at < len(s); at = x.seek(s, at+1) {
+		if s[at] == '@' {
+			if p := userInfo(s, at); fresh(&p) {
+				return p
+			}
+		}
+		for _, r := range x.buckets[x.bucket(s, at)] {
+			if s[at]|0x20 != r.cue[0]|0x20 || !hasPrefixFold(s[at:], r.cue) {
 				continue
 			}
-			p := r.find(s, at)
-			p.start = max(p.start, from)
-			if !p.empty() && has(s[p.start:p.end], func(c byte) bool { return !in(c, mark) }) {
+			if p := r.find(s, at); fresh(&p) {
 				return p
 			}
 		}

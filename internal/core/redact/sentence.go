@@ -1,9 +1,6 @@
 package redact
 
-import (
-	"strings"
-	"unicode/utf8"
-)
+import "strings"
 
 // spoken finds a secret in a sentence: "my password for the database is …",
 // "set the token to …", "with password …".
@@ -44,13 +41,13 @@ func told(s string, name span, k kind, v value, linked bool) bool {
 	case len(v.text) < 4 || k != password && len(v.text) < 16:
 		return false
 	case k != password:
-		return random(v.text) && (linked && k == token || len(v.text) >= 20 && !identifier(v.text))
-	case !literal(v.text, k), code(v.text):
+		return random(v.text) && generated(v.text) && (linked && k == token || len(v.text) >= 20 && !identifier(v.text))
+	case !literal(v.text, k), code(v.text), technical(v.text):
 		return false
 	case v.quote != "" && v.quote != "`":
 		return linked || !strings.Contains(v.text, " ")
 	case typed(v.text):
-		return linked || len(v.text) >= 6 && !strings.Contains(v.text, "-") || !wordy(v.text)
+		return linked || len(v.text) >= 6 && !strings.Contains(v.text, "-") && !oneOf(stem(v.text), products) || !wordy(v.text)
 	}
 	// A plain word counts where someone speaks of their own and then stops.
 	end := v.end + len(v.quote)
@@ -85,27 +82,4 @@ func commonWord(v string) bool {
 		"wrong right correct incorrect valid invalid empty blank weak strong long short safe secure insecure private "+
 			"fine good same different unknown hidden gone lost stolen broken reset here there below above "+
 			"optional mandatory default string bytes boolean number value text input field option flag prompt")
-}
-
-// translated finds a password after the word for it in another language, which
-// ends at i.
-func translated(s string, i int) span {
-	window := near(s, i)
-	start, op := operator(window, i)
-	for _, is := range [...]string{" ist ", " es ", " est ", " é ", "是", "为", "は", "는"} {
-		if strings.HasPrefix(window[i:], is) {
-			start, op = skip(window, i+len(is), isBlank), is
-		}
-	}
-	if op == "" || op == "," {
-		return span{}
-	}
-	v := readValue(s, start, "")
-	if v.quote == "" { // no space need follow it
-		v.text = v.text[:skip(v.text, 0, func(c byte) bool { return c < utf8.RuneSelf })]
-	}
-	if !literal(v.text, password) || !typed(v.text) || code(v.text) {
-		return span{}
-	}
-	return span{v.start, v.start + len(v.text)}
 }
