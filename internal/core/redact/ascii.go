@@ -1,6 +1,9 @@
 package redact
 
-import "strings"
+import (
+	"strings"
+	"unicode/utf8"
+)
 
 // reach bounds how far a rule reads before it has decided.
 const reach = 256
@@ -68,12 +71,17 @@ func count(s string, class func(byte) bool) (n int) {
 }
 
 func hasPrefixFold(s, prefix string) bool {
-	return len(s) >= len(prefix) && strings.EqualFold(s[:len(prefix)], prefix)
+	if len(s) < len(prefix) {
+		return false
+	}
+	return s[:len(prefix)] == prefix || mayFold(s[len(prefix)-1], prefix[len(prefix)-1]) && strings.EqualFold(s[:len(prefix)], prefix)
 }
 
 func hasSuffixFold(s, suffix string) bool {
-	return len(s) >= len(suffix) && strings.EqualFold(s[len(s)-len(suffix):], suffix)
+	return len(s) >= len(suffix) && hasPrefixFold(s[len(s)-len(suffix):], suffix)
 }
+
+func mayFold(a, b byte) bool { return a|0x20 == b|0x20 || a >= utf8.RuneSelf }
 
 func containsFold(s, part string) bool {
 	for i := range len(s) {

@@ -44,6 +44,9 @@ func TestCleanCodeSurvivesWithoutAllocation(t *testing.T) {
 			t.Errorf("%q became %q", line, redact.Text(line))
 		}
 	}
+	if redact.Found(code) {
+		t.Error("something is taken for a secret across lines")
+	}
 	if n := testing.AllocsPerRun(2, func() { redact.Text(code) }); n != 0 {
 		t.Errorf("%v allocations", n)
 	}

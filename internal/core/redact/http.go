@@ -44,7 +44,7 @@ func userInfo(s string, at int) span {
 		separator, text = "/", cmp.Or(rest, text)
 	}
 	user, v, ok := strings.Cut(text, separator)
-	if user = user[strings.LastIndexAny(user, "=(")+1:]; !ok || !only(user, isDotted) || oneOf(user, "mailto email mail to from cc bcc author user login username sip npm") && !socket && !generated(v) {
+	if user = user[strings.LastIndexAny(user, "=(")+1:]; !ok || !only(user, isDotted) || user == "mailto" || oneOf(user, "email mail to from cc bcc author user login username sip npm") && !socket && !generated(v) {
 		return span{}
 	}
 	port := isDigit(byteAt(v, 0)) && byteAt(v, skip(v, 0, isDigit)) == '/'

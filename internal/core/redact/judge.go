@@ -19,7 +19,9 @@ func generated(v string) bool {
 	case filler(v), strings.Contains(v, mark), anyOf(v, strings.Contains, "a-z A-Z 0-9 ://"), address(v):
 		return false
 	case only(v, func(c byte) bool { return isWord(c) || isBase64(c) }):
-		return !strings.ContainsAny(v, "/-_=") || !compound(v)
+		return !strings.ContainsAny(v, "/-_=") || !compound(v) && !(oneOf(stem(v), standards) && !has(v, isLower))
+	case only(v, isDotted) && compound(v):
+		return false
 	}
 	// Code and file names have few such signs, and more words.
 	return signs > 0 && !wordy(v) || signs > 1 && words*4 < len(v) || !wordy(v) && words*4 < len(v) && strings.Count(v, ".") <= len(v)/6
@@ -106,7 +108,9 @@ func technical(v string) bool {
 	head := stem(v)
 	rest := v[len(head):]
 	switch {
-	case strings.Contains(v, "://"), address(v), isPath(v):
+	case strings.Contains(v, "://"), address(v), isPath(v), strings.Contains(v, ".*") && wordy(v):
+		return true
+	case byteAt(v, 0) == '#' && only(v[1:], isHex), byteAt(v, 0) == '@' && only(v[1:], isWord): // a colour, a handle
 		return true
 	case strings.ContainsAny(v, "!#$%^&*"):
 		return false
@@ -120,7 +124,7 @@ func technical(v string) bool {
 		return true
 	}
 	_, after, dotted := strings.Cut(v, ".")
-	return strings.Contains(v, "/") || dotted && after != "" && (!isDigit(after[0]) || isDigit(v[len(v)-len(after)-2])) && !isUpper(after[0])
+	return strings.Contains(v, "/") || dotted && after != "" && (!isDigit(after[0]) || isDigit(v[len(v)-len(after)-2])) && (!isUpper(after[0]) || strings.Contains(after, "_") && !has(after, isLower))
 }
 
 // address reports whether v is a mail address, a user at a host, or a package at a version.
@@ -144,7 +148,7 @@ func grouped(s string, i int) int {
 			return 0
 		}
 	}
-	if inWords(s[i:i+length]) > 12 {
+	if inWords(s[i:i+length]) > 13 {
 		return 0 // four words
 	}
 	return i + length

@@ -28,14 +28,14 @@ func named(s string, at int) span {
 	if byteAt(s, start-1) == '\\' && start < at {
 		start++ // the letter of an escape
 	}
-	l := label{span: span{start, end}, kind: classify(s[start:end], wordBefore(s, start))}
+	l := label{span: span{start, end}, kind: classify(s, span{start, end})}
 	if l.kind == harmless {
 		return span{}
 	}
 	if p := l.given(s, window); !p.empty() {
 		return p
 	}
-	if next := byteAt(s, end); next == '.' && isLetter(byteAt(s, end+1)) || next == '/' && l.kind < account {
+	if next := byteAt(s, end); next == '.' && isLetter(byteAt(s, end+1)) || in(next, "/@") && l.kind < password && l.kind != account {
 		return span{} // part of a longer name
 	}
 	return l.nearby(s)
@@ -105,22 +105,25 @@ func helpText(s string, v value) bool {
 	return only(v.text, isLetter) && (!has(v.text, isLower) || commonWord(v.text) || byteAt(s, v.end) == ' ' && byteAt(s, v.end+1) != '-')
 }
 
-// classify judges a name by its last words. The word before it counts if the name is a single word.
-func classify(name, previous string) kind {
-	name = strings.TrimRight(name, "0123456789_-")
+// classify judges a name by its last words. The words before it count if it is a single word.
+func classify(s string, at span) kind {
+	name := s[at.start:at.end]
+	for name != "" && !isLetter(name[len(name)-1]) {
+		name = name[:len(name)-1]
+	}
 	head, last := lastWord(name)
 	_, before := lastWord(head)
 	switch {
 	case last == "":
 		return harmless
 	case oneOf(last, "key"):
-		return keyKind(name, before, previous)
+		return keyKind(s, at, before)
 	case hasSuffixFold(name, "token"):
-		if oneOf(before, "page next continuation sync cancel cancellation pad eos bos") || head == "" && oneOf(previous, "design color colour theme") {
+		if oneOf(before, "page next continuation sync cancel cancellation pad eos bos") || head == "" && oneOf(wordBefore(s, at.start), "design color colour theme") {
 			return harmless
 		}
 		return token
-	case name == "PWD", name == "OLDPWD", name == "PASS":
+	case name == "PWD" && byteAt(s, at.start-1) != ';', name == "OLDPWD", name == "PASS":
 		return harmless
 	case hasSuffixFold(name, "password"), hasSuffixFold(name, "passwd"), hasSuffixFold(name, "passphrase"), hasSuffixFold(name, "passcode"),
 		oneOf(last, "pw pwd sshpass requirepass dbpass storepass keypass bindpw rootpw"):
@@ -145,17 +148,16 @@ func classify(name, previous string) kind {
 	return harmless
 }
 
-func keyKind(name, before, previous string) kind {
-	qualifier := cmp.Or(before, previous)
+func keyKind(s string, at span, before string) kind {
+	qualifier := cmp.Or(before, wordBefore(s, at.start))
 	switch {
-	case oneOf(qualifier, "api secret access private auth master signing encryption license account client app service subscription admin"),
-		before == "" && oneOf(previous, "this my our new"):
+	case oneOf(qualifier, "api secret access private auth master signing encryption license account client app service subscription admin"):
 		return token
 	case oneOf(qualifier, "public pub cache idempotency primary foreign session sort partition object host"):
 		return harmless
 	case oneOf(qualifier, "wifi wi-fi wpa wpa2"):
 		return password
-	case before != "" && !has(name, isLower):
+	case before != "" && !has(s[at.start:at.end], isLower), before == "" && follows(s, at.start, "this my our new"):
 		return variable
 	}
 	return doubtful
@@ -239,11 +241,11 @@ func assigned(s string, name span, k kind, op string, i int) span {
 	var secret bool
 	switch {
 	case op == ",": // setenv("API_KEY", "…"), but also any list of words
-		secret = v.quote != "" && literal(v.text, k) && (random(v.text) || label[0] == '-' && v.text[0] != '-' ||
+		secret = v.quote != "" && literal(v.text, k) && (random(v.text) || generated(v.text) || label[0] == '-' && v.text[0] != '-' ||
 			k == password && !has(label, isLower) && has(v.text, isLower) && byteAt(s, skipBack(s, name.start-1, isBlank)-1) == '(')
-	case v.quote == "" && code(v.text):
+	case v.quote == "" && (code(v.text) || !setting && only(v.text, isDotted) && strings.Contains(v.text, ".") && technical(v.text)):
 	case strings.EqualFold(v.text[strings.LastIndexByte(v.text, '.')+1:], label): // key: other.key
-	case k == token && !setting && only(label, isLetter) && !has(label[1:], isUpper) && (slug(v.text) || technical(v.text) || oneOf(label, "pass")):
+	case k == token && !setting && only(label, isLetter) && !has(label[1:], isUpper) && (!has(v.text, isUpper) && strings.ContainsAny(v.text, "-_") && !generated(v.text) || technical(v.text) || oneOf(label, "pass")):
 		// A bare "token" or "secret" names much else, and "pass" is left to the looks of its value.
 		secret = v.quote != "" && oneOf(label, "pass") && literal(v.text, password) && typed(v.text)
 	case setting && k == token:

@@ -38,14 +38,14 @@ func (l label) nearby(s string) span {
 // fits reports whether v, tied so, is a secret of the label's kind.
 func (l label) fits(v string, t tie) bool {
 	switch {
-	case len(v) < 6:
+	case len(v) < 6, strings.Contains(v, `\`):
 		return false
 	case identifier(v):
 		return t == linked && l.kind >= variable
 	case l.kind == account:
 		return t != loose && generated(v) && (len(v) >= 16 || !only(v, isHex)) || t == paired && chosen(v, false)
 	case l.kind < verb:
-		return (len(v) >= 20 || len(v) >= 16 && l.kind == token) && generated(v)
+		return (len(v) >= 20 || len(v) >= 16 && l.kind >= variable) && generated(v)
 	case only(v, isHex) && t != linked && len(v) < 16: // a commit
 		return false
 	}
@@ -56,39 +56,60 @@ func (l label) fits(v string, t tie) bool {
 func (l label) after(s string) span {
 	const maxWords = 12
 	s = near(s, l.end)
-	i, t, assigned := l.end+len(openingQuote(s, l.end)), linked, false
-	for n := 0; n < maxWords; n++ {
+	i, assigned := l.end+len(openingQuote(s, l.end)), false
+	// Few words are long enough to be a secret, so what ties one is worked out only when it is.
+	var previous, previousText string
+	first := true
+	tied := func() tie { return l.tieAfter(previous, previousText, first) }
+	for n := range maxWords {
 		if i = skip(s, i, isBlank); endsLine(s, i) {
-			return l.below(s, i, t)
+			return l.below(s, i, tied)
 		}
 		if s[i] >= utf8.RuneSelf {
 			end := skip(s, i, func(c byte) bool { return c >= utf8.RuneSelf })
 			if strings.Contains(s[i:end], "。") {
 				break
 			}
-			i, t = skip(s, end, func(c byte) bool { return c == ':' }), max(t, l.foreignTie(s[i:end]))
+			previous, i = s[i:end], end
 			continue
 		}
 		w, end := word(s, i)
-		text := s[w.start:w.end]
-		quoted, key := w.start > i, byteAt(s, end) == ':' && w.start > i
-		if l.kind == password && t == linked && grouped(s, w.start) > 0 && endsClause(s, grouped(s, w.start)) {
-			return span{w.start, grouped(s, w.start)}
+		text, quoted, last := s[w.start:w.end], w.start > i, s[end-1]
+		if quoted && byteAt(s, end) == ':' && !oneOf(text, valueFields) && tied() != apart {
+			break // the next field
 		}
-		if p, how := l.within(s, w, t, quoted); !p.empty() && !key && l.stands(s, how, n, quoted || assigned, end) {
-			return p
+		if l.kind == password && len(text) >= 4 {
+			if end := grouped(s, w.start); end > 0 && tied() == linked && endsClause(s, end) {
+				return span{w.start, end}
+			}
 		}
-		last := s[end-1]
+		if len(text) >= l.shortest(quoted) && has(text[1:], func(c byte) bool { return !isLower(c) }) {
+			if p, t := l.within(s, w, tied(), quoted); !p.empty() && l.stands(s, t, n, quoted || assigned, end) {
+				return p
+			}
+		}
 		switch {
-		case strings.Contains(s[i:end], mark), key && !oneOf(text, valueFields), assigned && !quoted && (in(last, ",;") || last == ':' && text != ""):
+		case assigned && !quoted && (last == ';' || last == ',' && (l.kind != account || text != "") || last == ':' && text != ""),
+			!quoted && isBlank(byteAt(s, end)) && in(last, ".?!"),
+			l.kind == doubtful && n >= 4,
+			l.kind == verb && has(text, isAlnum) && text != "is",
+			strings.Contains(s[i:end], mark):
 			return span{}
-		case in(last, ".?!") && !quoted && isBlank(byteAt(s, end)), l.kind == doubtful && n >= 4, l.kind == verb && text != "" && !oneOf(text, "is = -"):
-			return span{}
+		case text == "" && isQuote(last), text == "just", text == "still", text == "actually":
+		default:
+			previous, previousText, first = s[i:end], text, n == 0
 		}
-		assigned = assigned || n == 0 && in(s[i], ":=")
-		t, i = l.tieAfter(s[i:end], text, t, n), end
+		assigned, i = assigned || n == 0 && in(s[i], ":="), end
 	}
 	return span{}
+}
+
+// shortest is the least length of a secret of the label's kind.
+func (l label) shortest(quoted bool) int {
+	if l.kind >= account || quoted {
+		return 6
+	}
+	return 16
 }
 
 // valueFields name the place where a command or a record puts the value of what it has just named.
@@ -102,31 +123,25 @@ func (l label) stands(s string, t tie, n int, setOff bool, end int) bool {
 	return t >= paired || t == loose && (setOff || endsClause(s, end))
 }
 
-func (l label) foreignTie(text string) tie {
-	if l.kind == account && !strings.Contains(text, "：") {
-		return loose
+// tieAfter says how a word ties the next. whole is the word with its punctuation, and empty for the label itself.
+func (l label) tieAfter(whole, text string, first bool) tie {
+	if whole == "" {
+		return linked
 	}
-	return linked
-}
-
-// tieAfter says how the nth word ties the next. whole is the word with its punctuation.
-func (l label) tieAfter(whole, text string, t tie, n int) tie {
 	bare := strings.TrimLeft(text, "-(")
 	switch last := whole[len(whole)-1]; {
-	case l.kind == account && (whole == "/" || n > 0 && (last == ',' || oneOf(bare, "and with using und y et e"))):
+	case l.kind == account && (whole == "/" || !first && (whole == "," || oneOf(bare, "and with using und y et e"))):
 		return paired
+	case last >= utf8.RuneSelf, whole == "'s", last == ':' && text == "":
+		return linked
 	case oneOf(bare, "id ids commit sha hash digest checksum fingerprint session request user username name account host file branch version"):
 		return apart
-	case !has(whole, isAlnum) && !in(last, ",;)"), in(last, ":=") || strings.HasSuffix(whole, ":**"), whole == "'s":
+	case !has(whole, isAlnum) && !in(last, ",;)"), in(last, ":="), strings.HasSuffix(whole, ":**"):
 		return linked
-	case oneOf(bare, "is was be to now it's its use try") || oneOf(bare, valueFields) || l.foreign && len(bare) <= 3 || oneOf(bare, "lautet sera blir adalah"):
+	case oneOf(bare, "is was be to now use try lautet sera blir adalah "+valueFields), l.foreign && len(bare) <= 3, l.kind == account && oneOf(bare, "are with using"):
 		return linked
-	case l.kind == account && oneOf(bare, "are with using"):
-		return linked
-	case oneOf(bare, "in on at from since with for of by via using uses see like than into inside under as after before named called"):
+	case oneOf(bare, "in on at from since for of via uses see like than into inside under after before named called not"):
 		return apart
-	case oneOf(bare, "just still actually simply") || has(whole, isQuote) && text == "":
-		return t
 	}
 	return loose
 }
@@ -172,7 +187,7 @@ func (l label) within(s string, w span, t tie, quoted bool) (span, tie) {
 	if inner := strings.Trim(text, "*"); len(text)-len(inner) == 4 { // bold
 		w = span{w.start + 2, w.end - 2}
 	}
-	if quoted && l.kind == account && t != linked {
+	if quoted && l.kind == account && t == loose {
 		t = paired
 	}
 	if quoted && t == linked && l.kind == token && chosen(text, false) && oneOf(strings.TrimLeft(wordBefore(s, w.start-1), "-"), valueFields) {
@@ -191,13 +206,13 @@ func (l label) only(s string, w span, t tie) (span, tie) {
 // endsClause reports whether the clause ends with the word that ends at i.
 func endsClause(s string, i int) bool {
 	next := skip(s, i, isBlank)
-	return endsLine(s, next) || in(byteAt(s, i-1), ".,;") || in(s[next], ".,;)(\"'`?!") || s[next] >= utf8.RuneSelf ||
+	return endsLine(s, next) || in(byteAt(s, i-1), ".,;") || in(s[next], ".,;)(\"'`?!-/#&|") || s[next] >= utf8.RuneSelf ||
 		anyOf(s[next:], startsWithWord, "and but so if when to please")
 }
 
 // below finds a value that has a line to itself after the line that ends at i, perhaps in a code fence.
-func (l label) below(s string, i int, t tie) span {
-	if l.kind == verb || l.kind == doubtful && t != linked || in(byteAt(s, skipBack(s, i, isBlank)-1), ".,;?)") {
+func (l label) below(s string, i int, tied func() tie) span {
+	if l.kind == verb || in(byteAt(s, skipBack(s, i, isBlank)-1), ".,;?){") && byteAt(s, l.end) != '"' {
 		return span{}
 	}
 	for i < len(s) {
@@ -218,7 +233,8 @@ func (l label) below(s string, i int, t tie) span {
 			if !endsLine(s, skip(s, end, isBlank)) && byteAt(s, end) != '"' || s[end-1] == ':' {
 				return span{}
 			}
-			if l.kind == account && t == linked && !strings.ContainsAny(s[w.start:w.end], ":/") && !generated(s[w.start:w.end]) {
+			t := tied()
+			if l.kind == doubtful && t != linked || l.kind == account && t == linked && !strings.ContainsAny(s[w.start:w.end], ":/") && !generated(s[w.start:w.end]) {
 				return span{}
 			}
 			p, _ := l.within(s, w, max(t, paired), false)
@@ -231,7 +247,6 @@ func (l label) below(s string, i int, t tie) span {
 // column finds the first secret under a table's heading. Those further down are found by later passes.
 func (l label) column(s string) span {
 	const maxRows = 24
-	start := skipBack(s, l.start, func(c byte) bool { return c != '\n' })
 	left, right := byteAt(s, skipBack(s, l.start, func(c byte) bool { return c == ' ' })-1), byteAt(s, skip(near(s, l.end), l.end, func(c byte) bool { return c == ' ' }))
 	bar := right
 	if !in(bar, ",|\t") {
@@ -239,11 +254,12 @@ func (l label) column(s string) span {
 			return span{}
 		}
 	}
-	if l.kind < token || left != bar && start != l.start {
+	if l.kind < token || left != bar && l.start > 0 && s[l.start-1] != '\n' {
 		return span{}
 	}
+	start := skipBack(s, l.start, func(c byte) bool { return c != '\n' })
 	s = s[:min(len(s), l.end+8*reach)]
-	separator := string(rune(bar))
+	separator := ",|\t"[strings.IndexByte(",|\t", bar):][:1]
 	place := strings.Count(s[start:l.start], separator)
 	heading, rows, _ := strings.Cut(s[start:], "\n")
 	for range maxRows {
@@ -283,7 +299,7 @@ func (l label) before(s string) span {
 		}
 		text := s[i:end]
 		t := paired
-		if anyOf(strings.TrimLeft(s[end:l.start], "\"'` "), startsWithWord, "is as") {
+		if anyOf(strings.TrimLeft(s[end:l.start], "\"'` "), startsWithWord, "is as <- =") {
 			t = linked
 		}
 		if joined && l.fits(text, t) {
@@ -298,6 +314,6 @@ func (l label) before(s string) span {
 }
 
 func wordBefore(s string, i int) string {
-	end := skipBack(s, i, isBlank)
+	end := skipBack(s, max(i, 0), isBlank)
 	return s[skipBack(s, end, isWord):end]
 }

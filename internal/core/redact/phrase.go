@@ -26,9 +26,18 @@ func phrases() (all []rule) {
 	add(token, true, "schlüssel|sleutel|clé|jeton|chave|chiave|llave|secreto|segredo|klucz|nyckel|anahtar|ключ|токен|секрет|"+
 		"密钥|秘钥|密鑰|金鑰|令牌|キー|トークン|シークレット|api 키|토큰|시크릿|مفتاح")
 	add(account, true, "zugangsdaten|anmeldedaten|credenciales|credenciais|credenziali|identifiants|логин|账号|帳號")
-	add(password, false, "pasword|passwrd|paswd|psw|pswd|p/w|psk|masterauth|securestring|identified by|identified with|htpasswd")
-	add(account, false, "login|log in|logon|sign in|creds|basicauth|getconnection|net user|add_user")
-	return append(all, rule{"pin", pin}, rule{"sudo -s", piped}, rule{"chpasswd", piped}, rule{"-stdin", piped}, rule{"secret put", piped}, rule{"--with-token", piped})
+	add(password, false, "pasword|passwrd|paswd|psw|pswd|p/w|psk|masterauth|securestring|identified by|identified with|htpasswd|net user|add_user")
+	add(token, false, "appid=")
+	add(account, false, "login|log in|logon|sign in|creds|basicauth|getconnection")
+	return append(all, rule{"pin", pin}, rule{"sudo -s", piped}, rule{"chpasswd", piped}, rule{"password-stdin", piped}, rule{"token-stdin", piped}, rule{" p: ", initial}, rule{"secret put", piped}, rule{"--with-token", piped})
+}
+
+// initial finds the password in "u: bob p: X".
+func initial(s string, at int) span {
+	if !oneOf(wordBefore(s, skipBack(s, at, isBare)-2), "u user") {
+		return span{}
+	}
+	return label{span: span{at + 1, at + 2}, kind: password}.after(s)
 }
 
 // pin finds the digits of a PIN. In small letters the word is a verb, or part of a chip.

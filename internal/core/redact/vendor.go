@@ -130,7 +130,7 @@ func webToken(s string, at int) span {
 }
 
 func discordToken(s string, at int) span {
-	if !startsWord(s, at) || !isUpper(s[at]) {
+	if !isUpper(s[at]) || !startsWord(s, at) {
 		return span{}
 	}
 	end := dotted(near(s, at), at, [3]int{23, 6, 27})

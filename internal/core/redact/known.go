@@ -1,0 +1,142 @@
+package redact
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Known remembers the secrets that a conversation has named, so that they can be
+// removed where they come again without a name. It holds salted digests, never a
+// value, and can be stored as JSON. The zero value knows nothing, and costs nothing.
+type Known struct {
+	Salt    string   `json:"salt,omitzero"`
+	Digests []digest `json:"digests,omitzero"`
+}
+
+type digest struct {
+	// Hint is a few bits of a salted hash of the first four bytes. It says where Sum is worth computing.
+	Hint   uint16 `json:"h"`
+	Length int    `json:"n"`
+	Sum    uint64 `json:"sum,string"`
+}
+
+const (
+	hintBits  = 11
+	mostKnown = 200 // the oldest make room
+)
+
+// Text is [Text] that also learns the secrets in s, and removes those that it has learned.
+func (k *Known) Text(s string) string {
+	return k.Hide(replace(s, k.note))
+}
+
+// Learn takes note of the secrets in s.
+func (k *Known) Learn(s string) {
+	for p := next(s, 0); !p.empty(); p = next(s, p.end) {
+		k.note(s, p)
+	}
+}
+
+func (k *Known) note(s string, p span) {
+	v := s[p.start:p.end]
+	if !distinctive(s, p) {
+		return
+	}
+	if k.Salt == "" {
+		k.Salt = rand.Text()
+	}
+	for _, form := range [...]string{v, percentEncoded(v)} {
+		d := digest{Hint: hint(form, k.seed()), Length: len(form), Sum: k.sum(form)}
+		if !slices.Contains(k.Digests, d) {
+			k.Digests = append(k.Digests[max(0, len(k.Digests)-mostKnown+1):], d)
+		}
+	}
+}
+
+// distinctive reports whether the secret at p can be removed wherever it stands. A
+// password that is also the name of the project or of its database cannot.
+func distinctive(s string, p span) bool {
+	v := s[p.start:p.end]
+	switch {
+	case len(v) < 6, len(v) > 8*reach, technical(v) && !generated(v), strings.Contains(v, "\n"):
+		return false
+	case only(v, isDigit):
+		return !strings.HasSuffix(v, "000") && !strings.HasPrefix(v, "12345")
+	case typed(v):
+		return true
+	}
+	// A plain word counts where somebody calls it their password, and nothing else.
+	around := s[max(0, p.start-reach):min(len(s), p.end+reach)]
+	spoken := strings.Contains(v, " ") || oneOf(wordBefore(s, p.start-len(openingQuote(s, max(0, p.start-1)))), "is")
+	return spoken && len(v) >= 8 && strings.Count(around, v) == 1 && !oneOf(v, "postgres changeme password administrator")
+}
+
+// percentEncoded gives v as it would stand in a URL.
+func percentEncoded(v string) string {
+	var b strings.Builder
+	for _, c := range []byte(v) {
+		if isDotted(c) || c == '~' {
+			b.WriteByte(c)
+		} else {
+			fmt.Fprintf(&b, "%%%02X", c)
+		}
+	}
+	return b.String()
+}
+
+func (k *Known) sum(v string) uint64 {
+	var room [128]byte
+	sum := sha256.Sum256(append(append(room[:0], k.Salt...), v...))
+	return binary.LittleEndian.Uint64(sum[:])
+}
+
+func (k *Known) seed() uint32 { return uint32(k.sum("")) | 1 }
+
+func hint(s string, seed uint32) uint16 {
+	_ = s[3]
+	return uint16((uint32(s[0]) | uint32(s[1])<<8 | uint32(s[2])<<16 | uint32(s[3])<<24) * seed >> (32 - hintBits))
+}
+
+// Hide replaces each secret that has been learned, and looks for no other.
+func (k *Known) Hide(s string) string {
+	if len(k.Digests) == 0 || len(s) < 6 {
+		return s
+	}
+	var hinted [1 << hintBits]bool
+	for _, d := range k.Digests {
+		hinted[d.Hint%(1<<hintBits)] = true
+	}
+	var b strings.Builder
+	seed, done := k.seed(), 0
+	for i := 0; i+4 <= len(s); i++ {
+		if h := hint(s[i:], seed); hinted[h] {
+			if end := k.match(s, i, h); end > 0 {
+				b.WriteString(s[done:i])
+				b.WriteString(mark)
+				done, i = end, end-1
+			}
+		}
+	}
+	if done == 0 {
+		return s
+	}
+	return b.String() + s[done:]
+}
+
+// match returns the end of the longest known secret that begins at i and is no part of a longer word, or 0.
+func (k *Known) match(s string, i int, h uint16) (longest int) {
+	if isAlnum(s[i]) && !startsWord(s, i) && byteAt(s, i-2) != '-' { // mysql -pX
+		return 0
+	}
+	for _, d := range k.Digests {
+		end := i + d.Length
+		if d.Hint == h && end > max(i, longest) && end <= len(s) && (!isAlnum(byteAt(s, end)) || !isAlnum(s[end-1])) && k.sum(s[i:end]) == d.Sum {
+			longest = end
+		}
+	}
+	return longest
+}
