@@ -44,8 +44,8 @@ func TestCleanCodeSurvivesWithoutAllocation(t *testing.T) {
 			t.Errorf("%q became %q", line, redact.Text(line))
 		}
 	}
-	if redact.Found(code) {
-		t.Error("something is taken for a secret across lines")
+	if before, _, found := strings.Cut(redact.Text(code), "[REDACTED]"); found {
+		t.Errorf("a secret is seen after %q", before[max(0, len(before)-200):])
 	}
 	if n := testing.AllocsPerRun(2, func() { redact.Text(code) }); n != 0 {
 		t.Errorf("%v allocations", n)

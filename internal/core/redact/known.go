@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
 )
 
 // Known remembers the secrets that a conversation has named, so that they can be
@@ -34,8 +36,45 @@ func (k *Known) Text(s string) string {
 	return k.Hide(replace(s, k.note))
 }
 
-// Learn takes note of the secrets in s.
-func (k *Known) Learn(s string) {
+// Screen learns the secrets that ev names, and removes from ev those that have been learned.
+// What a call writes or gets back is searched only at its start, where a file of settings has them.
+// Nothing that ev points to is changed.
+func (k *Known) Screen(ev *event.Event) {
+	const head, whole = 2 << 10, 32 << 10
+	switch ev.Kind {
+	case event.Prompt, event.Reply, event.Approval:
+		k.learn(ev.Text[:min(len(ev.Text), whole)])
+	case event.Call:
+		k.learn(ev.Tool.Command[:min(len(ev.Tool.Command), head)])
+		for _, edit := range ev.Tool.Edits {
+			k.learn(edit.New[:min(len(edit.New), head)])
+		}
+	case event.Result:
+		k.learn(string(ev.Output[:min(len(ev.Output), head)]))
+	default:
+	}
+	if len(k.Digests) == 0 {
+		return
+	}
+	ev.Tool.Edits, ev.Tasks = slices.Clone(ev.Tool.Edits), slices.Clone(ev.Tasks)
+	texts := []*string{&ev.Text, &ev.Asked, &ev.Tool.Input, &ev.Tool.Command, &ev.Tool.Path}
+	for i := range ev.Tool.Edits {
+		texts = append(texts, &ev.Tool.Edits[i].Old, &ev.Tool.Edits[i].New)
+	}
+	for i := range ev.Tasks {
+		texts = append(texts, &ev.Tasks[i].Text)
+	}
+	for _, text := range texts {
+		*text = k.Hide(*text)
+	}
+	if output := string(ev.Output); output != "" {
+		if hidden := k.Hide(output); hidden != output {
+			ev.Output = []byte(hidden)
+		}
+	}
+}
+
+func (k *Known) learn(s string) {
 	for p := next(s, 0); !p.empty(); p = next(s, p.end) {
 		k.note(s, p)
 	}

@@ -29,7 +29,7 @@ func named(s string, at int) span {
 		start++ // the letter of an escape
 	}
 	l := label{span: span{start, end}, kind: classify(s, span{start, end})}
-	if l.kind == harmless {
+	if l.kind == harmless || strings.HasSuffix(s[:end], rim) { // armour has its own rule
 		return span{}
 	}
 	if p := l.given(s, window); !p.empty() {

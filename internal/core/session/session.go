@@ -5,6 +5,7 @@ import (
 	"github.com/ctxkeel/ctxkeel/internal/core/drift"
 	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/core/gauge"
+	"github.com/ctxkeel/ctxkeel/internal/core/redact"
 )
 
 // Fold is what is known of a session so far. It stays small, however long the session.
@@ -13,9 +14,12 @@ type Fold struct {
 	Drift drift.Tracker `json:"drift"`
 	// Recent is the size of the latest requests, oldest first.
 	Recent []int `json:"recent,omitzero"`
+	// Secrets is those that the session has named, and may repeat without a name.
+	Secrets redact.Known `json:"secrets,omitzero"`
 }
 
-// Apply takes in the next event, and gives what it added to the context.
+// Apply takes in the next event, and gives what it added to the context. Once ev
+// is weighed, the known secrets are taken out of it, for the caller too.
 func (f *Fold) Apply(ev *event.Event, traits *event.Traits) gauge.Load {
 	const kept = 31
 	requests := f.State.Requests
@@ -23,6 +27,7 @@ func (f *Fold) Apply(ev *event.Event, traits *event.Traits) gauge.Load {
 	if f.State.Requests > requests {
 		f.Recent = append(f.Recent[max(0, len(f.Recent)-kept+1):], ev.Input)
 	}
+	f.Secrets.Screen(ev)
 	f.Drift.Observe(ev, f.State.Facts.Dir)
 	return load
 }
