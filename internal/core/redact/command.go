@@ -91,15 +91,20 @@ func (c command) argument(s string, i int) span {
 	return v.whole(s)
 }
 
-// afterUser finds the argument of -p in any command that names a user with -u.
-func afterUser(s string, at int) span {
-	if byteAt(s, at+3) != ' ' || !containsFold(s[skipBack(s, at, func(c byte) bool { return c != '\n' }):at], " -u ") {
+// flagP finds a password after -p, in any command. Where no -u names a user, it must look more like one.
+func flagP(s string, at int) span {
+	if byteAt(s, at+3) != ' ' {
 		return span{}
 	}
-	if v := readValue(s, at+len(" -p "), ""); chosen(v.text, true) || generated(v.text) {
-		return v.whole(s)
+	v := readValue(s, at+len(" -p "), "")
+	if !chosen(v.text, true) && !generated(v.text) {
+		return span{}
 	}
-	return span{}
+	line := s[skipBack(s, at, func(c byte) bool { return c != '\n' }):at]
+	if !containsFold(line, " -u ") && (anyOf(line, strings.Contains, "mkdir git cp") || !has(v.text, isUpper) || strings.Contains(v.text, "/")) {
+		return span{}
+	}
+	return v.whole(s)
 }
 
 // pgpass finds the last field of host:5432:database:user:password.

@@ -12,8 +12,8 @@ import (
 )
 
 // The files in testdata hold one form a line: «kind» stands for a secret of that
-// kind, ‹KIND› for a name, and ⏎ for a line break. A hash of each line chose its
-// half. The untuned halves measure the rules, so their failures are never printed.
+// kind, ‹KIND› for a name, and ⏎ for a line break. The untuned files measure
+// the rules, so their failures are never printed. To learn from them, write new ones first.
 func forms(t *testing.T, name string) []string {
 	t.Helper()
 	data, err := os.ReadFile("testdata/" + name + ".txt")
@@ -108,7 +108,7 @@ func survives(secret, text string) bool {
 
 func TestSecretsAreCaughtInTheFormsThatPeoplePaste(t *testing.T) {
 	const draws = 200
-	for half, least := range map[string]float64{"tuned": 0, "untuned": 0} {
+	for half, least := range map[string]float64{"tuned": 99, "untuned": 95} {
 		g, all, leaks := generator{rand.New(rand.NewPCG(1, 2))}, forms(t, "secrets-"+half), 0
 		for _, form := range all {
 			missed, example := 0, ""
@@ -130,7 +130,7 @@ func TestSecretsAreCaughtInTheFormsThatPeoplePaste(t *testing.T) {
 }
 
 func TestTalkAboutSecretsIsLeftAlone(t *testing.T) {
-	for half, most := range map[string]int{"tuned": 100, "untuned": 100} {
+	for half, most := range map[string]int{"tuned": 0, "untuned": 2} {
 		all, changed := forms(t, "harmless-"+half), 0
 		for _, text := range all {
 			if redact.Found(text) {

@@ -74,13 +74,13 @@ func chosen(v string, outright bool) bool {
 		return false
 	}
 	digits := count(v, isDigit)
-	signed := strings.ContainsAny(strings.Trim(v, "*&@#$"), wild) && (digits > 0 || has(v[1:], isUpper) && has(v, isLower) && isAlnum(v[0]))
+	signed := strings.ContainsAny(strings.Trim(v, "*&@#$"), wild) && (digits > 0 || has(v[1:], isUpper) && has(v, isLower) && isAlnum(v[0]) && (isUpper(v[0]) || v[len(v)-1] != '!'))
 	switch {
 	case digits == 0 && !signed, placeholder(v), technical(v):
 		return false
 	case signed:
 		return true
-	case oneOf(stem(v), products), slug(v), only(v, isHex), !has(v, isLower):
+	case oneOf(stem(v), products), len(stem(v)) <= 4 && oneOf(v[len(stem(v)):], "16 32 64 128 256 512"), slug(v), only(v, isHex), !has(v, isLower):
 		return false
 	case !wordy(v) && inWords(v)*2 < len(v):
 		return !strings.ContainsAny(v, "_-.")
@@ -97,7 +97,7 @@ const (
 		"iso rfc nist fips cve cwe erc bip pkcs x v int uint float varchar char uuid wpa"
 	products = "python node java jdk go php ruby dotnet net react vue angular next windows win macos ios android ubuntu debian centos rhel office " +
 		"postgres postgresql pg mysql mariadb oracle redis chrome firefox safari iphone gpt claude gemini llama qwen amd arm " +
-		"error err status code issue ticket bug pr step phase sprint line port page table field column version build release user host server migration"
+		"error err status code issue ticket bug pr step phase sprint line mode port page table field column version build release user host server migration"
 )
 
 // stem returns the letters with which v begins.
@@ -111,6 +111,8 @@ func technical(v string) bool {
 	case strings.Contains(v, "://"), address(v), isPath(v), strings.Contains(v, ".*") && wordy(v):
 		return true
 	case byteAt(v, 0) == '#' && only(v[1:], isHex), byteAt(v, 0) == '@' && only(v[1:], isWord): // a colour, a handle
+		return true
+	case oneOf(head, "pr mr issue gh bug") && byteAt(rest, 0) == '#', strings.Contains(v, "|") && wordy(v) && inWords(v)*2 > len(v):
 		return true
 	case strings.ContainsAny(v, "!#$%^&*"):
 		return false

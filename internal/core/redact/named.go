@@ -32,6 +32,7 @@ func named(s string, at int) span {
 	if l.kind == harmless || strings.HasSuffix(s[:end], rim) { // armour has its own rule
 		return span{}
 	}
+	l.qualified = l.kind >= variable && l.kind != account && (l.kind != token || !oneOf(s[start:end], "token")) && (l.kind != variable || end-start > len("key"))
 	if p := l.given(s, window); !p.empty() {
 		return p
 	}
@@ -125,7 +126,8 @@ func classify(s string, at span) kind {
 		return token
 	case name == "PWD" && byteAt(s, at.start-1) != ';', name == "OLDPWD", name == "PASS":
 		return harmless
-	case hasSuffixFold(name, "password"), hasSuffixFold(name, "passwd"), hasSuffixFold(name, "passphrase"), hasSuffixFold(name, "passcode"),
+	case name == "AUTH" && byteAt(s, at.end) == ' ', hasPrefixFold(last, "password") && len(last) < len("passwordless"),
+		hasSuffixFold(name, "password"), hasSuffixFold(name, "passwd"), hasSuffixFold(name, "passphrase"), hasSuffixFold(name, "passcode"),
 		oneOf(last, "pw pwd sshpass requirepass dbpass storepass keypass bindpw rootpw"):
 		return password
 	case oneOf(last, "pass"):
@@ -157,7 +159,7 @@ func keyKind(s string, at span, before string) kind {
 		return harmless
 	case oneOf(qualifier, "wifi wi-fi wpa wpa2"):
 		return password
-	case before != "" && !has(s[at.start:at.end], isLower), before == "" && follows(s, at.start, "this my our new"):
+	case in(byteAt(s, at.start-1), "?&"), before != "" && !has(s[at.start:at.end], isLower), before == "" && follows(s, at.start, "this my our new"):
 		return variable
 	}
 	return doubtful
@@ -236,6 +238,9 @@ func assigned(s string, name span, k kind, op string, i int) span {
 		return span{} // "password=" ends a string
 	}
 	v := readValue(s, i, stops)
+	if inner := strings.Trim(v.text, "{}"); before == ';' && len(inner) == len(v.text)-2 && (chosen(inner, true) || generated(inner)) {
+		return span{v.start + 1, v.end - 1} // a connection string's quotes
+	}
 	// No language computes a value in these places.
 	setting := tight && (!has(label, isLower) || label[0] == '-' || in(before, "?&;"))
 	var secret bool

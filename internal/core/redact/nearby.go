@@ -11,6 +11,8 @@ type label struct {
 	kind kind
 	// foreign says that the sentence is not in English.
 	foreign bool
+	// qualified says that the label can mean nothing else, as "API key" and "secret" cannot.
+	qualified bool
 }
 
 // A tie is how a word is joined to the label, by what stands just before it.
@@ -41,25 +43,25 @@ func (l label) fits(v string, t tie) bool {
 	case len(v) < 6, strings.Contains(v, `\`):
 		return false
 	case identifier(v):
-		return t == linked && l.kind >= variable
+		return t >= paired && l.kind >= variable || t == loose && l.kind >= variable && l.qualified
 	case l.kind == account:
 		return t != loose && generated(v) && (len(v) >= 16 || !only(v, isHex)) || t == paired && chosen(v, false)
 	case l.kind < verb:
-		return (len(v) >= 20 || len(v) >= 16 && l.kind >= variable) && generated(v)
+		return (len(v) >= 20 || len(v) >= 16 && l.kind >= variable) && generated(v) || l.qualified && t == linked && (generated(v) || chosen(v, false))
 	case only(v, isHex) && t != linked && len(v) < 16: // a commit
 		return false
 	}
 	return generated(v) || chosen(v, t == linked) || t == linked && l.foreign && only(v, isDigit)
 }
 
-// after reads on to the end of the label's sentence.
+// after reads on to the end of the label's sentence, and a little further.
 func (l label) after(s string) span {
 	const maxWords = 12
 	s = near(s, l.end)
 	i, assigned := l.end+len(openingQuote(s, l.end)), false
 	// Few words are long enough to be a secret, so what ties one is worked out only when it is.
 	var previous, previousText string
-	first := true
+	first, stop := true, maxWords
 	tied := func() tie { return l.tieAfter(previous, previousText, first) }
 	for n := range maxWords {
 		if i = skip(s, i, isBlank); endsLine(s, i) {
@@ -90,7 +92,7 @@ func (l label) after(s string) span {
 		}
 		switch {
 		case assigned && !quoted && (last == ';' || last == ',' && (l.kind != account || text != "") || last == ':' && text != ""),
-			!quoted && isBlank(byteAt(s, end)) && in(last, ".?!"),
+			n >= stop, text == "&&", text == "!=", text == "==",
 			l.kind == doubtful && n >= 4,
 			l.kind == verb && has(text, isAlnum) && text != "is",
 			strings.Contains(s[i:end], mark):
@@ -99,6 +101,9 @@ func (l label) after(s string) span {
 		default:
 			previous, previousText, first = s[i:end], text, n == 0
 		}
+		if !quoted && in(last, ".?!") { // the next sentence may begin with it
+			stop = min(stop, n+5)
+		}
 		assigned, i = assigned || n == 0 && in(s[i], ":="), end
 	}
 	return span{}
@@ -106,7 +111,7 @@ func (l label) after(s string) span {
 
 // shortest is the least length of a secret of the label's kind.
 func (l label) shortest(quoted bool) int {
-	if l.kind >= account || quoted {
+	if l.kind >= account || l.qualified || quoted {
 		return 6
 	}
 	return 16
@@ -138,7 +143,7 @@ func (l label) tieAfter(whole, text string, first bool) tie {
 		return apart
 	case !has(whole, isAlnum) && !in(last, ",;)"), in(last, ":="), strings.HasSuffix(whole, ":**"):
 		return linked
-	case oneOf(bare, "is was be to now use try lautet sera blir adalah "+valueFields), l.foreign && len(bare) <= 3, l.kind == account && oneOf(bare, "are with using"):
+	case oneOf(bare, "is was be to now it's its use try lautet sera blir adalah "+valueFields), l.foreign && len(bare) <= 3, l.kind == account && oneOf(bare, "are with using"):
 		return linked
 	case oneOf(bare, "in on at from since for of via uses see like than into inside under after before named called not"):
 		return apart
@@ -190,9 +195,6 @@ func (l label) within(s string, w span, t tie, quoted bool) (span, tie) {
 	if quoted && l.kind == account && t == loose {
 		t = paired
 	}
-	if quoted && t == linked && l.kind == token && chosen(text, false) && oneOf(strings.TrimLeft(wordBefore(s, w.start-1), "-"), valueFields) {
-		return w, t
-	}
 	return l.only(s, w, t)
 }
 
@@ -212,7 +214,7 @@ func endsClause(s string, i int) bool {
 
 // below finds a value that has a line to itself after the line that ends at i, perhaps in a code fence.
 func (l label) below(s string, i int, tied func() tie) span {
-	if l.kind == verb || in(byteAt(s, skipBack(s, i, isBlank)-1), ".,;?){") && byteAt(s, l.end) != '"' {
+	if l.kind == verb || in(byteAt(s, skipBack(s, i, isBlank)-1), ".,;?){") && byteAt(s, l.end) != '"' || strings.HasSuffix(s[:i], rim) {
 		return span{}
 	}
 	for i < len(s) {
@@ -221,7 +223,7 @@ func (l label) below(s string, i int, tied func() tie) span {
 			i++
 		case endsLine(s, i):
 			i += 2
-		case strings.HasPrefix(s[i:], "```"):
+		case strings.HasPrefix(s[i:], "```"), strings.HasPrefix(s[i:], "~~~"):
 			i = skip(s, i+3, isAlnum)
 		default:
 			w, end := word(s, i)
@@ -281,34 +283,37 @@ func (l label) column(s string) span {
 	return span{}
 }
 
-// before finds the value in "use X as the password" and "X is my key".
+// before finds the value in "use X as the password", "X is my key" and "f('X') // the secret".
 func (l label) before(s string) span {
-	const maxWords = 6
-	if l.kind == account || l.kind == verb || !l.foreign && (byteAt(s, l.start-1) != ' ' || !endsClause(s, l.end) && !strings.HasPrefix(s[l.end:], " for ")) {
+	const maxWords = 9
+	if l.kind == verb || !l.foreign && (byteAt(s, l.start-1) != ' ' || !endsClause(s, l.end) && !anyOf(s[skip(s, l.end, isBlank):], startsWithWord, "for of on in")) {
 		return span{}
 	}
-	i, joined := l.start, false
+	i, joined, comment := l.start, false, false
 	for range maxWords {
 		end := skipBack(s, i, func(c byte) bool { return isBlank(c) || isQuote(c) || c >= utf8.RuneSelf })
 		joined = joined || l.foreign && has(s[end:i], func(c byte) bool { return c >= utf8.RuneSelf })
-		if i = skipBack(s, end, isBare); i == end || strings.Contains(s[end:l.start], "。") {
+		if i = skipBack(s, end, isBare); i == end || l.foreign && strings.Contains(s[end:l.start], "。") {
 			break
 		}
 		if byteAt(s, i-1) == '\\' {
 			i++ // the letter of an escape
 		}
 		text := s[i:end]
-		t := paired
-		if anyOf(strings.TrimLeft(s[end:l.start], "\"'` "), startsWithWord, "is as <- =") {
-			t = linked
-		}
-		if joined && l.fits(text, t) {
-			return span{i, end}
+		if (joined || comment && isQuote(s[end])) && len(text) >= l.shortest(false) {
+			t := loose
+			if l.kind == account || anyOf(strings.TrimLeft(s[end:l.start], "\"'` "), startsWithWord, "is as <- =") {
+				t = paired
+			}
+			if l.fits(text, t) && (l.kind != account || byteAt(s, i-2) == '/') {
+				return span{i, end}
+			}
 		}
 		if strings.Contains(text, mark) || in(s[end-1], ".?!") {
 			break
 		}
-		joined = oneOf(text, "as is for <- <-- = - that's als ist como es comme est come jako som olarak sebagai")
+		comment = comment || text == "//" || text == "#"
+		joined = oneOf(text, "as is are for in into <- <-- = - that's als ist como es comme est come jako som olarak sebagai")
 	}
 	return span{}
 }

@@ -16,7 +16,10 @@ func phrases() (all []rule) {
 				case isLower(byteAt(s, end)), isLower(s[at]) && !startsWord(s, at):
 					return span{}
 				}
-				return label{span{at, end}, k, foreign}.nearby(s)
+				if s[end-1] == ',' {
+					end -= len(`",`)
+				}
+				return label{span: span{at, end}, kind: k, foreign: foreign}.nearby(s)
 			}})
 		}
 	}
@@ -28,7 +31,7 @@ func phrases() (all []rule) {
 	add(account, true, "zugangsdaten|anmeldedaten|credenciales|credenciais|credenziali|identifiants|логин|账号|帳號")
 	add(password, false, "pasword|passwrd|paswd|psw|pswd|p/w|psk|masterauth|securestring|identified by|identified with|htpasswd|net user|add_user")
 	add(token, false, "appid=")
-	add(account, false, "login|log in|logon|sign in|creds|basicauth|getconnection")
+	add(account, false, "login|log in|logon|sign in|creds|account|username|basicauth|getconnection|wifi.begin|\"root\",|'root',|\"admin\",|'admin',")
 	return append(all, rule{"pin", pin}, rule{"sudo -s", piped}, rule{"chpasswd", piped}, rule{"password-stdin", piped}, rule{"token-stdin", piped}, rule{" p: ", initial}, rule{"secret put", piped}, rule{"--with-token", piped})
 }
 

@@ -71,7 +71,7 @@ func rules() []rule {
 		{"bearer ", bearer},
 		{"cookie", cookie},
 		{"identified by ", sqlPassword},
-		{" -p", afterUser},
+		{" -p", flagP},
 		{":5432:", pgpass},
 	}
 	for _, v := range vendors() {
