@@ -43,6 +43,8 @@ type Report struct {
 	Advice   string          `json:"advice"`
 	// AtFault names the item that a stuck session is stuck on.
 	AtFault *string `json:"at_fault"`
+	// RescuedTo is the copy's id or the handoff's path, for a session that has been left since its rescue.
+	RescuedTo *string `json:"rescued_to"`
 	// Partial says that part of the history is missing, so that the counts are too low.
 	Partial bool `json:"partial"`
 	// Guarded counts what was spilled or refused.
@@ -116,6 +118,7 @@ func Or[T any](value *T) (out T) {
 // Report gives the session's health.
 func (s *Session) Report() *Report {
 	subject, state := s.Subject(), s.State
+	subject.RescuedTo = s.rescuedTo()
 	h, facts := policy.Assess(subject), state.Facts
 	r := &Report{
 		SettingsErr: s.Project.ConfigErr,
@@ -131,7 +134,7 @@ func (s *Session) Report() *Report {
 		Counts:  s.reader.State.Total, Cycle: CycleCounts{Prompts: state.Live.Prompts, ToolCalls: state.Live.ToolCalls},
 		Level: h.Level, Zone: h.Zone, Sentinel: h.Sentinel, Stuck: known(h.Stuck), Forecast: h.Forecast,
 		Signals: append([]drift.Finding{}, h.Signals...), Advice: policy.Advice(subject, &h),
-		Partial: facts.Partial, Guarded: s.record.Guarded, Skipped: state.Unknown, Project: s.Project,
+		RescuedTo: known(subject.RescuedTo), Partial: facts.Partial, Guarded: s.record.Guarded, Skipped: state.Unknown, Project: s.Project,
 	}
 	if h.Tokens > 0 {
 		r.Request.Bytes = new(state.RequestBytes())
@@ -150,7 +153,12 @@ func (s *Session) Report() *Report {
 }
 
 func atFault(s *Session, cure policy.Cure) string {
-	if len(cure.Spill) > 0 {
+	switch {
+	case cure.Reasoning:
+		return "the model's earlier reasoning"
+	case len(cure.Torn) > 0:
+		return brief.Describe(s.material(), cure.Torn[0])
+	case len(cure.Spill) > 0:
 		return brief.Describe(s.material(), cure.Spill[0]) + " (" + prose.Size(cure.Spill[0].Bytes) + ")"
 	}
 	for _, e := range slices.Backward(s.Ledger.Entries) {

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/ctxkeel/ctxkeel/internal/core/brief"
@@ -15,6 +16,7 @@ import (
 	"github.com/ctxkeel/ctxkeel/internal/core/gauge"
 	"github.com/ctxkeel/ctxkeel/internal/core/ledger"
 	"github.com/ctxkeel/ctxkeel/internal/core/policy"
+	"github.com/ctxkeel/ctxkeel/internal/core/prose"
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/storage"
 	"github.com/ctxkeel/ctxkeel/internal/storage/disk"
@@ -31,9 +33,11 @@ const (
 // Rescue is the plan for a stuck session and, once carried out, its result.
 type Rescue struct {
 	// Stuck is null, and the rest is empty, for a session that needs no rescue.
-	Stuck    *gauge.Cause `json:"stuck"`
-	Original string       `json:"original"`
-	Method   string       `json:"method,omitzero"`
+	Stuck *gauge.Cause `json:"stuck"`
+	// Diagnosis is the cause in words.
+	Diagnosis string `json:"diagnosis,omitzero"`
+	Original  string `json:"original"`
+	Method    string `json:"method,omitzero"`
 	// Spilled is what leaves the copy, and Orphans the ids of the calls that are mended.
 	Spilled []brief.Part `json:"spilled"`
 	Orphans []string     `json:"orphans"`
@@ -70,22 +74,83 @@ func (e *Engine) PlanRescue(ctx context.Context, ref host.Ref) (*Rescue, error) 
 		return r, nil
 	}
 	r.cure = policy.Prescribe(subject, &health, s.Ledger)
-	culprit := len(r.cure.Spill)+len(r.cure.Orphans) > 0
+	r.Diagnosis = policy.Diagnose(s.State.Refusal)
 	_, copies := s.Adapter.(host.Copier)
+	if r.cure.Reasoning {
+		_, copies = s.Adapter.(host.Forgetter)
+	}
 	switch _, revives := s.Adapter.(host.Reviver); {
-	case copies && culprit:
+	case copies && r.cure.Found() && !r.ofSubagent():
 		r.Method, r.Orphans = ByCopy, append(r.Orphans, slices.Sorted(maps.Keys(r.cure.Orphans))...)
 		for _, e := range r.cure.Spill {
 			r.Spilled = append(r.Spilled, brief.Part{Name: brief.Describe(s.material(), e), Tokens: e.Tokens, Bytes: e.Bytes, Count: 1})
 		}
-	case revives && culprit: // a compaction would keep the item, or fail on it
-		r.Method = ByReset
-	case revives:
+	case revives && !r.cure.Found() && (health.Stuck == gauge.CauseTokens || health.Stuck == gauge.CauseBytes):
 		r.Method = ByCompact
+	case revives: // a compaction would keep what is at fault, or fail on it
+		r.Method = ByReset
 	default:
 		r.Method = ByHandoff
 	}
 	return r, nil
+}
+
+func (r *Rescue) ofSubagent() bool { return r.session.State.Facts.Role == event.RoleSubagent }
+
+// Plan says what is wrong and what will be done, line by line.
+func (r *Rescue) Plan() []string {
+	if r.Stuck == nil {
+		return []string{"Session " + r.Original + " is not stuck."}
+	}
+	lines := []string{"Session " + r.Original + " is stuck: " + r.Diagnosis + "."}
+	switch {
+	case r.NeedsConsent():
+		return append(lines, "Plan: save a handoff, have the host "+r.Method+" the session, and restore the task and rules in its next turn.")
+	case r.Method == ByHandoff && r.ofSubagent():
+		return append(lines, "Plan: save a handoff, since a sub-agent cannot be resumed by itself. Give it to the parent session, or to a new one.")
+	case r.Method == ByHandoff:
+		return append(lines, "Plan: save a handoff for a new session, since no repair of this one is known to work.")
+	}
+	lines = append(lines, "Plan: write a copy, and leave the original as it is.")
+	for _, part := range r.Spilled {
+		lines = append(lines, "  move to disk: "+part.Name+" ("+prose.Size(part.Bytes)+")")
+	}
+	for _, id := range r.Orphans {
+		lines = append(lines, "  mend the call "+id)
+	}
+	for _, e := range r.cure.Torn {
+		lines = append(lines, "  mend the text: "+brief.Describe(r.session.material(), e))
+	}
+	if r.cure.Reasoning {
+		lines = append(lines, "  leave out the model's earlier reasoning")
+	} else if *r.Stuck == gauge.CauseUnknown && r.cure.Torn == nil {
+		lines = append(lines, "This is a guess. If the copy is refused too, rescue the copy.")
+	}
+	return lines
+}
+
+// Outcome says how to go on, once the plan has been carried out.
+func (r *Rescue) Outcome() (lines []string) {
+	if r.Handoff != "" {
+		lines = append(lines, "The handoff is in "+r.Handoff)
+	}
+	switch {
+	case r.Command != "":
+		lines = append(lines, "Continue with:", "  "+r.Command)
+	case r.NeedsConsent():
+		lines = append(lines, "Done. Send the next message as usual.")
+	}
+	return lines
+}
+
+// rescuedTo names where the work went on, if nothing has happened in the session since it was left.
+func (s *Session) rescuedTo() string {
+	for _, deed := range slices.Backward(s.record.Deeds) {
+		if deed.Verb == "rescue" && deed.Detail != "" && !deed.At.Before(s.State.Updated.Truncate(time.Second)) && s.State.Refusal != nil {
+			return deed.Detail
+		}
+	}
+	return ""
 }
 
 // Rescue carries a plan out. It never writes the host's records.
@@ -101,8 +166,16 @@ func (e *Engine) Rescue(ctx context.Context, r *Rescue) error {
 		if r.NeedsConsent() {
 			s.record.Memo.Heard.Rescued = append(s.record.Memo.Heard.Rescued, s.State.Cycle()+1)
 		}
-		s.did("rescue", r.Method, "")
-		r.Handoff, err = s.Scribe().saveHandoff(ctx, r.Method != ByHandoff)
+		if r.Method == ByHandoff && r.ofSubagent() { // its task is not the project's, for the next session to resume
+			r.Handoff, _, err = s.Scribe().HandOver(s.Adapter)
+		} else {
+			r.Handoff, err = s.Scribe().saveHandoff(ctx, r.Method != ByHandoff)
+		}
+		if r.NeedsConsent() {
+			s.did("rescue", r.Method, "")
+		} else if err == nil {
+			s.did("rescue", r.Method, r.Handoff)
+		}
 		return err
 	})
 	if err != nil {
@@ -129,21 +202,28 @@ func (r *Rescue) copy(ctx context.Context) error {
 	for _, e := range r.cure.Spill {
 		chosen[e.ID] = e
 	}
+	freed := map[string]int{} // by id, for a host may store an item twice
 	swap := func(ev *event.Event, original func() []host.Attachment) (string, bool, error) {
 		e := chosen[ev.ID]
 		if e == nil {
 			return "", false, nil
 		}
 		moved, err := spill(s, ev, original)
+		freed[e.ID] = e.Tokens
 		const preview, words = 400, 8000
 		if e.Kind == event.Prompt {
 			return moved.note("This message was too large to send whole", words), err == nil, err
 		}
 		return moved.note("This was too large to send, and was moved out of the conversation", preview), err == nil, err
 	}
-	repair := host.Repair{Swap: swap, Orphans: r.cure.Orphans}
-	if s.State.Live.Compacted && !s.record.Memo.Begun {
-		// A host compacts as it tries to recover, and no hook was there to restore the task.
+	repair := host.Repair{Swap: swap, Orphans: r.cure.Orphans, DropReasoning: r.cure.Reasoning, Freed: func() (total int) {
+		for _, tokens := range freed {
+			total += tokens
+		}
+		return total
+	}}
+	// A host compacts as it tries to recover, and no hook may have been there to restore the task. An encrypted summary goes with the reasoning.
+	if s.State.Live.Compacted && (!s.record.Memo.Begun || r.cure.Reasoning) {
 		repair.Note = brief.Anchor(s.Material())
 	}
 	copied, command, err := s.Adapter.(host.Copier).Copy(ctx, s.Ref, repair)
@@ -151,7 +231,10 @@ func (r *Rescue) copy(ctx context.Context) error {
 		return fmt.Errorf("write the copy: %w", err)
 	}
 	r.ID, r.Path, r.Command = &copied.ID, &copied.Path, command
-	return s.engine.Store.NoteCopy(copied.Path)
+	return errors.Join(s.engine.Store.NoteCopy(copied.Path), s.engine.edit(ctx, s.Ref, false, func(s *Session) error {
+		s.did("rescue", ByCopy, copied.ID)
+		return nil
+	}))
 }
 
 // HandOver writes the handoff to a private file that expires, and gives the command that starts another host with it.

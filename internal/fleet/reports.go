@@ -57,6 +57,9 @@ func isActive(e *engine.Engine, ref host.Ref) bool { return e.Now().Sub(ref.Upda
 // WorstFirst orders reports by how much they need attention.
 func WorstFirst(a, b *engine.Report) int {
 	trouble := func(r *engine.Report) int {
+		if r.RescuedTo != nil {
+			return -1
+		}
 		if r.Stuck != nil {
 			return int(policy.Off) * 2
 		}

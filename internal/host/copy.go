@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/ctxkeel/ctxkeel/internal/storage/disk"
@@ -20,6 +21,47 @@ func WriteCopy(path string, fill func(io.Writer) error) error {
 		out := bufio.NewWriterSize(file, readBuffer)
 		return errors.Join(fill(out), out.Flush())
 	})
+}
+
+// MendText puts the replacement character for each half of a surrogate pair that stands alone in a line of JSON, in place.
+func MendText(line []byte) []byte {
+	const escape = len(`\ud83c`)
+	half := func(at int, digits string) bool {
+		return at+escape <= len(line) && line[at] == '\\' && line[at+1] == 'u' && line[at+2]|0x20 == 'd' && strings.IndexByte(digits, line[at+3]|0x20) >= 0
+	}
+	for at := 0; at < len(line); at += 2 {
+		next := bytes.IndexByte(line[at:], '\\')
+		if next < 0 {
+			break
+		}
+		switch at += next; {
+		case half(at, "89ab") && half(at+escape, "cdef"):
+			at += escape
+		case half(at, "89abcdef"):
+			copy(line[at:], `\ufffd`)
+		}
+	}
+	return line
+}
+
+// FreedTokens is what Freed gives, or 0.
+func (r *Repair) FreedTokens() int {
+	if r.Freed == nil {
+		return 0
+	}
+	return r.Freed()
+}
+
+// Lower takes tokens off the sum of some figures, from the first on, and leaves at least one.
+func Lower(figures any, tokens int, keys ...string) {
+	object, _ := figures.(Object)
+	for _, key := range keys {
+		number, _ := object[key].(json.Number)
+		if figure, _ := number.Int64(); figure > 1 && tokens > 0 {
+			taken := min(int(figure)-1, tokens)
+			object[key], tokens = int(figure)-taken, tokens-taken
+		}
+	}
 }
 
 // Object is a JSON object that is being edited.

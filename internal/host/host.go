@@ -167,6 +167,12 @@ type Copier interface {
 	Copy(ctx context.Context, ref Ref, repair Repair) (copied Ref, resume string, err error)
 }
 
+// Forgetter is a [Copier] that honours Repair.DropReasoning.
+type Forgetter interface {
+	Copier
+	DropsReasoning()
+}
+
 // Repair is what to change in a copy.
 type Repair struct {
 	// Swap is asked about each Prompt, Injected and Result event, with a way to get
@@ -174,6 +180,10 @@ type Repair struct {
 	Swap func(ev *event.Event, original func() []Attachment) (text string, ok bool, err error)
 	// Orphans holds the ids of calls without a result, and of results without a call.
 	Orphans map[string]bool
+	// Freed gives the tokens that the swaps so far have taken out, by which later figures are to be lowered. It may be nil.
+	Freed func() int
+	// DropReasoning has a [Forgetter] leave out the model's reasoning, which only its provider can read.
+	DropReasoning bool
 	// Note, if any, is added at the end, as context that nobody typed.
 	Note string
 }

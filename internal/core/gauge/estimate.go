@@ -14,8 +14,6 @@ func (s *State) Pending() int { return s.tokens(s.Live.Pending) + s.unreported()
 // Tokens is the size of the next request. It is 0 for a session with nothing in it.
 func (s *State) Tokens() int {
 	switch {
-	case s.Rescued.Tokens > 0:
-		return s.Rescued.Tokens
 	case s.Exact():
 		return s.Measured() + s.Pending()
 	case s.Live == Live{}:
@@ -82,7 +80,7 @@ func (s *State) unreported() int {
 // Stuck gives the reason why the next request will be refused too, or "".
 func (s *State) Stuck(traits *event.Traits) Cause {
 	r := s.Refusal
-	if r == nil || s.Rescued != (Rescued{}) {
+	if r == nil {
 		return ""
 	}
 	// A host that keeps only the latest exchange sheds an oversized prompt with the next one,

@@ -116,7 +116,7 @@ func (f fold) add(ev *event.Event, to *Load) Load {
 	load := Weigh(ev, f.Facts.Model)
 	*to = to.Plus(load)
 	if torn(ev) {
-		f.Torn = append(last(f.Torn, maxMarks), digest(ev.ID))
+		f.Torn = append(last(f.Torn, maxMarks), digest(string(ev.Kind)+ev.ID))
 	}
 	f.Live.Bytes += load.Bytes
 	for _, image := range ev.Images {
@@ -185,6 +185,9 @@ func (f fold) learnBase(unexplained int) {
 
 func (f fold) fail(ev *event.Event) {
 	f.Total.Errors++
+	if ev.Text == Mended {
+		return
+	}
 	refusal := classify(ev.Text, ev.Status)
 	if ev.Shed {
 		f.shed(strings.Contains(strings.ToLower(ev.Text), "pdf"), refusal.Cause == CauseBytes)

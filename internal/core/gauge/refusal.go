@@ -30,6 +30,9 @@ const (
 	FlawSize Flaw = "size"
 )
 
+// Mended is the text that a rescue copy has in place of its original's errors.
+const Mended = "A request failed here, before the rescue."
+
 // Refusal is a run of refused requests with no accepted one since.
 type Refusal struct {
 	Cause Cause `json:"cause"`

@@ -49,17 +49,6 @@ type State struct {
 	Calls []uint32 `json:"calls,omitzero"`
 	Tasks Progress `json:"tasks,omitzero"`
 	Marks []Mark   `json:"marks,omitzero"`
-
-	// Rescued is what a rescue has done since the latest record. The records cannot show it.
-	Rescued Rescued `json:"-"`
-}
-
-// Rescued is the effect of a rescue on a session, until that session's next request.
-type Rescued struct {
-	// To is where the work went on, for an original: a session's id, or a handoff's path.
-	To string `json:"to,omitzero"`
-	// Tokens is the size of a copy, whose records still have the figures of its original.
-	Tokens int `json:"tokens,omitzero"`
 }
 
 // Counts is how often each thing happened.
@@ -147,7 +136,9 @@ func (s *State) Cycle() int { return s.Total.Compactions + s.Resets }
 func (s *State) HasCall(id string) bool { return slices.Contains(s.Calls, digest(id)) }
 
 // IsTorn reports whether the event with this id is new to the provider, and may hold half a character.
-func (s *State) IsTorn(id string) bool { return slices.Contains(s.Torn, digest(id)) }
+func (s *State) IsTorn(kind event.Kind, id string) bool {
+	return slices.Contains(s.Torn, digest(string(kind)+id))
+}
 
 // LearnBytes takes in that a request of this size was refused as too large.
 func (s *State) LearnBytes(refused int) {

@@ -138,8 +138,16 @@ func TestPrescribe(t *testing.T) {
 			[]event.Event{words, accepted, asks("a"), asks("b"), result("a", 30_000), result("b", 600_000), tooLong}, gauge.CauseTokens, "b"},
 		"a compaction that fails too": {
 			[]event.Event{accepted, asks("a"), result("a", 900_000), tooLong, {Kind: event.Compaction}, tooLong, tooLong}, gauge.CauseTokens, "a"},
+		"what frees little is no cure": {
+			[]event.Event{asks("a"), result("a", 9000), accepted, asks("b"), asks("c"), result("b", 9000), result("c", 8000), refusal(413, "")}, gauge.CauseBytes, ""},
 		"an unknown limit takes all that is new": {
-			[]event.Event{asks("a"), result("a", 9000), accepted, asks("b"), asks("c"), result("b", 9000), result("c", 8000), refusal(400, "policy says no")}, gauge.CauseUnknown, "bc"},
+			[]event.Event{asks("a"), result("a", 9000), accepted, asks("b"), asks("c"), result("b", 90_000), result("c", 8000), refusal(400, "policy says no")}, gauge.CauseUnknown, "bc"},
+		"and older items, if little is new": {
+			[]event.Event{asks("a"), result("a", 300_000), accepted, asks("b"), result("b", 3000), refusal(413, "")}, gauge.CauseBytes, "ba"},
+		"an ordinary result is not blamed for an unknown cause": {
+			[]event.Event{asks("x"), asks("a"), result("a", 90_000), accepted, asks("b"), result("b", 4000), refusal(400, "policy says no")}, gauge.CauseUnknown, ""},
+		"nor for a limit that its removal would not meet": {
+			[]event.Event{{Kind: event.Usage, Input: 228_000}, asks("a"), result("a", 8000), tooLong}, gauge.CauseTokens, ""},
 		"an orphan": {
 			[]event.Event{accepted, asks("a"), asks("b"), result("a", 9000), refusal(400, "`tool_use` ids were found without `tool_result` blocks")}, gauge.CauseOrphan, "b"},
 		"the bad image": {

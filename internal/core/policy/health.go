@@ -37,6 +37,8 @@ type Subject struct {
 	Findings []drift.Finding
 	// Unseen is the tokens that hooks have let in and the records do not show yet.
 	Unseen int
+	// RescuedTo is where the work went on, if nothing has happened in the session since it was rescued.
+	RescuedTo string
 }
 
 // Health is the verdict on a session.
@@ -79,8 +81,8 @@ func Assess(s *Subject) Health {
 	if level := bytesLevel(s.State, h.Limits.Bytes); level > h.Level {
 		h.Level, h.ByBytes = level, true
 	}
-	if s.State.Rescued.To != "" {
-		h.Level, h.ByBytes = OK, false
+	if s.RescuedTo != "" { // nobody is left in it to warn
+		h.Level, h.ByBytes, h.Stuck, h.Forecast = OK, false, "", nil
 	}
 	if from := s.Profile.BlockImages; from.Level != OK {
 		h.blocksImages = h.firm && h.Level >= from.Level
@@ -98,7 +100,7 @@ func Assess(s *Subject) Health {
 	}
 	h.sentinel(s)
 	for _, finding := range s.Findings {
-		if s.Settings.Heeds(finding) {
+		if s.Settings.Heeds(finding) && s.RescuedTo == "" {
 			h.Signals = append(h.Signals, finding)
 		}
 	}

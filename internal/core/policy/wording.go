@@ -77,7 +77,20 @@ func forecastNotice(f *gauge.Forecast) string {
 }
 
 func (d *decision) stuckNotice() string {
-	return "This session is stuck: " + Diagnosis(d.health.Stuck) + ". Run `ctxkeel rescue` to get it going again."
+	return "This session is stuck: " + Diagnose(d.State.Refusal) + ". Run `ctxkeel rescue` to get it going again."
+}
+
+// Diagnose puts a refusal into words.
+func Diagnose(refusal *gauge.Refusal) string {
+	switch refusal.Flaw {
+	case gauge.FlawReasoning:
+		return "the provider no longer accepts the model's earlier reasoning"
+	case gauge.FlawText:
+		return "its history holds half a character, which the provider refuses"
+	case gauge.FlawSize:
+		return "the provider refuses its requests, in words that suggest their size"
+	}
+	return Diagnosis(refusal.Cause)
 }
 
 // Diagnosis puts a cause into words.
@@ -88,7 +101,7 @@ func Diagnosis(cause gauge.Cause) string {
 	case gauge.CauseBytes:
 		return "its requests hold more bytes than the provider takes"
 	case gauge.CauseImage:
-		return "the provider refuses an image in its history"
+		return "the provider refuses an image or a document in its history"
 	case gauge.CauseOrphan:
 		return "a tool call in its history has been parted from its result"
 	default:
@@ -160,10 +173,10 @@ func Advice(s *Subject, h *Health) string {
 	limit := h.Limits.Bytes
 	switch {
 	case h.Stuck != "":
-		return "Stuck: " + Diagnosis(h.Stuck) + ". Run `ctxkeel rescue`."
-	case s.State.Rescued.To != "":
-		return "Rescued: the work goes on from " + s.State.Rescued.To + "."
-	case s.State.Failing && s.State.Refusal == nil && s.State.Rescued.Tokens == 0 && h.Level == OK:
+		return "Stuck: " + Diagnose(s.State.Refusal) + ". Run `ctxkeel rescue`."
+	case s.RescuedTo != "":
+		return "Rescued: the work goes on from " + s.RescuedTo + "."
+	case s.State.Failing && s.State.Refusal == nil && h.Level == OK:
 		return "The latest request failed, but not for anything that the session holds. The host's message says why."
 	case h.Limits.Tokens > 0 && h.Tokens > h.Limits.Tokens:
 		return "The next request is above the provider's limit. Use " + compact + " now."

@@ -7,11 +7,15 @@ import (
 	"errors"
 	"io"
 	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/valyala/fastjson"
 
 	"github.com/ctxkeel/ctxkeel/internal/core/event"
+	"github.com/ctxkeel/ctxkeel/internal/core/gauge"
 	"github.com/ctxkeel/ctxkeel/internal/host"
 )
 
@@ -28,7 +32,7 @@ func (*Adapter) Copy(ctx context.Context, ref host.Ref, repair host.Repair) (hos
 			if err != nil {
 				return err
 			}
-			before, after, found := bytes.Cut(line, oldID)
+			before, after, found := bytes.Cut(host.MendText(line), oldID)
 			if _, err = out.Write(before); found {
 				_, _ = out.Write(newID)
 				_, err = out.Write(after)
@@ -45,6 +49,9 @@ func (*Adapter) Copy(ctx context.Context, ref host.Ref, repair host.Repair) (hos
 	}
 	return copied, host.InFolder(c.dir, "claude --resume "+id), nil
 }
+
+// DropsReasoning implements [host.Forgetter].
+func (*Adapter) DropsReasoning() {}
 
 // writeNote hangs the note from the last record, and makes it the point that the host resumes from.
 func (c *copier) writeNote(out io.Writer, sessionID string) error {
@@ -91,16 +98,32 @@ func (c *copier) line(line []byte) ([]byte, error) {
 			for _, field := range []string{"apiError", "apiErrorStatus", "errorDetails"} {
 				c.edit().Del(field)
 			}
-			c.edit().Get("message").Set("content", valueOf([]map[string]string{{"type": "text", "text": "A request failed here, before the rescue."}}))
+			c.edit().Get("message").Set("content", valueOf([]map[string]string{{"type": "text", "text": gauge.Mended}}))
 		}
 	case "attachment":
 		err = c.attachment(record)
 	}
-	if c.changed == nil {
+	if c.changed != nil {
+		c.changed.Del("toolUseResult")
+	}
+	if c.recount(record); c.changed == nil {
 		return line, err
 	}
-	c.changed.Del("toolUseResult")
 	return append(c.changed.MarshalTo(nil), '\n'), err
+}
+
+// recount lowers the sizes that a record states, for the host too goes by them until its next request.
+func (c *copier) recount(record *fastjson.Value) {
+	lower := func(path []string, keys ...string) {
+		if freed := c.FreedTokens(); freed > 0 && record.Exists(path...) {
+			figures, _ := host.DecodeRecord([]byte(host.JSON(c.edit().Get(path...))))
+			host.Lower(figures, freed, keys...)
+			delete(figures, "iterations")
+			c.edit().Get(path[:len(path)-1]...).Set(path[len(path)-1], valueOf(figures))
+		}
+	}
+	lower([]string{"message", "usage"}, "cache_read_input_tokens", "cache_creation_input_tokens", "input_tokens")
+	lower([]string{"compactMetadata"}, "postTokens")
 }
 
 func (c *copier) edit() *fastjson.Value {
@@ -129,6 +152,11 @@ func (c *copier) message(record *fastjson.Value) error {
 			if ok {
 				c.edit().GetArray("message", "content")[i].Set("content", valueOf(text))
 			}
+		}
+	}
+	for i, block := range slices.Backward(content.GetArray()) {
+		if c.DropReasoning && strings.HasSuffix(host.Text(block, "type"), "thinking") {
+			c.edit().Get("message", "content").Del(strconv.Itoa(i))
 		}
 	}
 	if host.Text(record, "type") != "user" || c.changed != nil {
@@ -165,6 +193,6 @@ func textBlock(text string) *fastjson.Value {
 }
 
 func valueOf(v any) *fastjson.Value {
-	encoded, _ := json.Marshal(v) // only strings, and maps and lists of them
+	encoded, _ := json.Marshal(v) // it was decoded from JSON, or is only strings
 	return fastjson.MustParseBytes(encoded)
 }

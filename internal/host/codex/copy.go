@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -43,6 +44,9 @@ func (a *Adapter) Copy(ctx context.Context, ref host.Ref, repair host.Repair) (h
 	return copied, "codex resume " + id, err
 }
 
+// DropsReasoning implements [host.Forgetter].
+func (*Adapter) DropsReasoning() {}
+
 type copier struct {
 	host.Repair
 	out     io.Writer
@@ -51,6 +55,8 @@ type copier struct {
 	// numbered says that the records have ordinals, as in the paginated format.
 	numbered bool
 	reader   reader
+	// freed is what had been taken out when the model last spoke. Its usage may be recorded after the results.
+	freed int
 }
 
 // each passes every record twice over: parsed for reading, and decoded for editing. visit returns io.EOF to stop.
@@ -89,8 +95,11 @@ func (c *copier) record(parsed *fastjson.Value, record host.Object) error {
 	case "session_meta":
 		return nil
 	case "response_item":
-		if c.Orphans[host.Text(item, "call_id")] {
+		if c.Orphans[host.Text(item, "call_id")] || c.forget(payload) {
 			return nil
+		}
+		if !item.Exists("output") {
+			c.freed = c.FreedTokens()
 		}
 		err = c.swap(item, payload)
 	case "compacted":
@@ -101,7 +110,15 @@ func (c *copier) record(parsed *fastjson.Value, record host.Object) error {
 				err = c.swap(item, editable)
 			}
 		}
+		if kept != nil {
+			payload["replacement_history"] = slices.DeleteFunc(kept, c.forget)
+		}
+	case "token_usage_record":
+		c.recount(payload["usage"])
 	case "event_msg":
+		if info, ok := payload["info"].(host.Object); ok {
+			c.recount(info["last_token_usage"])
+		}
 		// The refusals belong to the original.
 		if payload["type"] == "error" {
 			return nil
@@ -114,6 +131,27 @@ func (c *copier) record(parsed *fastjson.Value, record host.Object) error {
 		return err
 	}
 	return c.write(record)
+}
+
+func (c *copier) recount(usage any) {
+	for _, key := range []string{"input_tokens", "cached_input_tokens", "total_tokens"} {
+		host.Lower(usage, c.freed, key)
+	}
+}
+
+// forget takes what is encrypted out of an item, and reports whether the whole item has to go.
+func (c *copier) forget(value any) bool {
+	item, _ := value.(host.Object)
+	if !c.DropReasoning {
+		return false
+	}
+	if parts, ok := item["content"].([]any); ok {
+		item["content"] = slices.DeleteFunc(parts, c.forget)
+	}
+	if item["role"] == "assistant" || item["call_id"] != nil {
+		delete(item, "id") // by which the provider would ask for the reasoning that led to it
+	}
+	return item["type"] == "reasoning" || item["encrypted_content"] != nil
 }
 
 func (c *copier) swap(item *fastjson.Value, editable host.Object) error {

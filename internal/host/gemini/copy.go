@@ -19,7 +19,7 @@ import (
 func (*Adapter) Copy(ctx context.Context, ref host.Ref, repair host.Repair) (host.Ref, string, error) {
 	id, now := host.NewID(time.Time{}), time.Now().UTC()
 	path := filepath.Join(chatsOf(ref.Path), "session-"+now.Format("2006-01-02T15-04")+"-"+id[:8]+".jsonl")
-	c := copier{repair: repair, id: id, now: now, swaps: map[string]*string{}}
+	c := copier{repair: repair, id: id, now: now, swaps: map[string]*string{}, freed: map[string]int{}}
 	err := host.WriteCopy(path, func(out io.Writer) error {
 		err := host.Lines(ctx, ref.Path, func(line []byte) error {
 			record, ok := host.DecodeRecord(line)
@@ -53,6 +53,8 @@ type copier struct {
 	now    time.Time
 	// swaps remembers each answer, for the log holds the same content many times over.
 	swaps map[string]*string
+	// freed is what had been taken out before each reply, which is written again after its results.
+	freed map[string]int
 	err   error
 }
 
@@ -72,6 +74,14 @@ func (c *copier) edit(value any) {
 	}
 	if _, header := object["startTime"]; header { // "--resume latest" goes by this
 		object["startTime"] = c.now.Format(time.RFC3339Nano)
+	}
+	if id, ok := object["id"].(string); ok && object["tokens"] != nil {
+		if _, met := c.freed[id]; !met {
+			c.freed[id] = c.repair.FreedTokens()
+		}
+		for _, key := range []string{"input", "cached", "total"} {
+			host.Lower(object["tokens"], c.freed[id], key)
+		}
 	}
 	for _, key := range []string{"$set", "$patch", "messages", "updates", "toolCalls"} {
 		c.edit(object[key])

@@ -6,8 +6,6 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/ctxkeel/ctxkeel/internal/core/brief"
-	"github.com/ctxkeel/ctxkeel/internal/core/policy"
-	"github.com/ctxkeel/ctxkeel/internal/core/prose"
 	"github.com/ctxkeel/ctxkeel/internal/engine"
 	"github.com/ctxkeel/ctxkeel/internal/host"
 )
@@ -137,39 +135,20 @@ func (m *model) rescue(ref host.Ref) (dialog, error) {
 	if err != nil || plan.Stuck == nil {
 		return d, err
 	}
-	d.text, d.question = "It is stuck: "+policy.Diagnosis(*plan.Stuck)+".\n\n", "Go ahead?"
-	switch plan.Method {
-	case engine.ByCopy:
-		d.text += "Plan: write a copy, and leave the original as it is."
-		for _, part := range plan.Spilled {
-			d.text += "\n  move to disk: " + plain(part.Name) + " (" + prose.Size(part.Bytes) + ")"
-		}
-		for _, id := range plan.Orphans {
-			d.text += "\n  mend the call " + plain(id)
-		}
-	case engine.ByHandoff:
-		d.text += "Plan: save a handoff for a new session."
-	default:
-		d.text += "Plan: save a handoff, have the host " + plan.Method + " the session, and restore the task and rules in its next turn."
+	d.text, d.question = plainLines(plan.Plan()), "Go ahead?"
+	if plan.NeedsConsent() {
 		d.question = "Have the host " + plan.Method + " this session?"
 	}
 	d.act = func() (string, error) {
 		err := m.engine.Rescue(m.ctx, plan)
-		return rescued(plan), err
+		return strings.Join(plan.Outcome(), "\n"), err
 	}
 	return d, nil
 }
 
-func rescued(r *engine.Rescue) string {
-	var lines []string
-	if r.Handoff != "" {
-		lines = append(lines, "The handoff is in "+r.Handoff)
-	}
-	switch {
-	case r.Command != "":
-		lines = append(lines, "Continue with:", "  "+r.Command)
-	case r.NeedsConsent():
-		lines = append(lines, "Done. Send the next message as usual.")
+func plainLines(lines []string) string {
+	for i, line := range lines {
+		lines[i] = line[:len(line)-len(strings.TrimLeft(line, " "))] + plain(strings.TrimLeft(line, " "))
 	}
 	return strings.Join(lines, "\n")
 }
