@@ -109,7 +109,7 @@ func Assess(s *Subject) Health {
 
 // bytesLevel has shares of its own, for no host compacts by bytes, and the guard stops at [bytesShare].
 func bytesLevel(state *gauge.State, limit int) (level Level) {
-	if limit <= 0 || state.PeakBytes > limit { // a limit that was passed is none
+	if limit <= 0 || state.PeakBytes > limit || state.Refusal != nil { // a limit that was passed is none, and a refusal has its own notice
 		return OK
 	}
 	share := float64(state.RequestBytes()) / float64(limit)

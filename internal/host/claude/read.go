@@ -73,10 +73,12 @@ func (r *reader) record(record *fastjson.Value) {
 	case "user":
 		if r.admit(record) && !r.Copies.carried(r, record) {
 			r.user(record)
+			r.nameParts(record)
 		}
 	case "attachment":
 		if r.admit(record) && !r.Copies.carried(r, record) {
 			r.attachment(record)
+			r.nameParts(record)
 		}
 	case "system":
 		r.system(record)
