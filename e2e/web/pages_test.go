@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/ctxkeel/ctxkeel/e2e/rig"
@@ -58,10 +59,11 @@ func TestKeyboardAlone(t *testing.T) {
 	server, b := visit(r)
 
 	b.open(server.url, "Repaint")
-	b.eval("document.querySelector('button.more').click()")
+	b.click(".more")
 	b.see("Dredge the old channel")
+	b.eval("document.activeElement.blur()")
 	b.press("jj")
-	s.Ask("Again").Say("Repainted.", 120_000)
+	s.Ask("Repaint the harbour wall once more").Say("Repainted.", 120_000)
 	b.until("document.querySelector('.who a').innerText.startsWith('Repaint') && document.activeElement == document.querySelector('.who a')")
 	b.press(kb.Enter)
 	b.see("120,000 tokens · request 3")
@@ -80,20 +82,85 @@ func TestKeyboardAlone(t *testing.T) {
 	b.see("Which colour?")
 }
 
+const titles = "[...document.querySelectorAll('.who a')].map(link => link.innerText).join()"
+
 func TestSubagentsSitUnderTheirParent(t *testing.T) {
 	r := rig.New(t)
-	webtest.New(t, r.Home, r.Project, 1).Ask("Alone").Say("Done.", 90_000)
-	parent := webtest.New(t, r.Home, r.Project, 2).Ask("Parent").Say("Done.", 20_000)
-	parent.Spawn("a1").Ask("Struggling").Say("Done.", 180_000)
-	finished := parent.Spawn("a2")
-	finished.Clock = time.Now().Add(-time.Hour)
-	finished.Ask("Finished").Say("Done.", 30_000)
+	webtest.New(t, r.Home, r.Project, 1).Ask("Paint the wall").Say("Done.", 90_000)
+	webtest.New(t, r.Home, r.Project, 2).Ask("Dredge the channel").Say("Done.", 30_000).Jam()
+	busy := webtest.New(t, r.Home, r.Project, 3).Ask("Survey the harbour").Say("Done.", 20_000)
+	busy.Spawn("a1").Ask("Sound the depths").Say("Done.", 180_000)
+	healthy := webtest.New(t, r.Home, r.Project, 4)
+	healthy.Clock = time.Now().Add(-time.Minute)
+	healthy.Ask("Count the boats").Spawn("a2").Ask("Photograph every hull").Say("Done.", 190_000).Jam()
+	healthy.Clock = time.Now()
+	healthy.Say("I counted them myself.", 20_000)
+	_, b := visit(r)
+	const first = "Dredge the channel,Survey the harbour,Sound the depths,Paint the wall,Count the boats"
+	b.see("2 sessions need attention")
+	b.until(titles + " == '" + first + "'")
+	b.click(".fold button")
+	b.until(titles + " == '" + first + ",Photograph every hull'")
+}
+
+func TestTheFilterSearchesEverySession(t *testing.T) {
+	r := rig.New(t)
+	webtest.New(t, r.Home, r.Project, 0).Ask("Tune the lighthouse lamp").Say("Tuned.", 90_000)
+	for n := 1; n <= 60; n++ {
+		webtest.New(t, r.Home, r.Project, n).Ask(fmt.Sprint("Scrape the hull of boat ", n)).Say("Scraped.", 170_000).Age(time.Duration(48+n) * time.Hour)
+	}
+	webtest.New(t, r.Home, "/srv/ferries", 61).Ask("Print the winter timetable").Say("Printed.", 30_000).Age(7 * 24 * time.Hour)
 	server, b := visit(r)
-	const rows = "[...document.querySelectorAll('.who a')].map(link => link.innerText).join()"
-	b.open(server.url, "1 idle sub-agent")
-	b.until(rows + " == 'Parent,agent-a1,Alone'")
-	b.eval("document.querySelector('.fold button').click()")
-	b.until(rows + " == 'Parent,agent-a1,agent-a2,Alone'")
+	b.see("lighthouse")
+	b.eval("new MutationObserver(() => window.denied ||= " + shows("No session matches") + ").observe(view, {subtree: true, childList: true, characterData: true})")
+	b.do(chromedp.SendKeys(chromedp.CSS("input"), "ferries"))
+	const found = titles + " == 'Print the winter timetable' && !window.denied"
+	b.until(found)
+	b.click(".past .who a")
+	b.see("Context over time")
+	b.eval("history.back()")
+	b.until(found + " && document.querySelector('input').value == 'ferries'")
+
+	b.open(server.url+"/?q=nowhere", "No session matches")
+	b.open(server.url, "lighthouse")
+	b.click(".more")
+	b.see("Show more of the 11 left")
+	b.click(".more")
+	b.see("winter timetable")
+	b.do(chromedp.Reload())
+	b.see("winter timetable")
+	b.until("!" + shows("/compact"))
+}
+
+func TestACompactionIsReachedAtItsOwnTime(t *testing.T) {
+	r := rig.New(t)
+	s := webtest.New(t, r.Home, r.Project, 1)
+	s.Clock = time.Date(2026, 2, 14, 7, 51, 0, 0, time.UTC)
+	s.Ask("Tune the lighthouse lamp").Use("Read", "lamp.go", 900).Say("Tuned.", 160_000)
+	s.Clock = s.Clock.Add(14 * time.Hour)
+	s.Compact("The lamp is tuned.").Ask("Now the horn")
+	for n := range 80 {
+		s.Use("Read", fmt.Sprint("horn", n, ".go"), 500)
+	}
+	server, b := visit(r)
+	mark := func() (x, y float64) {
+		b.eval("document.querySelector('.plot').scrollIntoView()")
+		box := run(b, chromedp.Evaluate[struct{ X, Y, Width, Height float64 }]("document.querySelector('.plot .compaction').getBoundingClientRect().toJSON()"))
+		return box.X + box.Width/2, box.Y + box.Height/2
+	}
+	for way, reach := range map[string]func(){
+		"pointer":  func() { x, y := mark(); b.do(chromedp.MouseEvent("mouseMoved", x, y)) },
+		"finger":   func() { x, y := mark(); b.do(chromedp.TapXY(x+9, y)) },
+		"keyboard": func() { b.do(chromedp.Focus(chromedp.CSS(".plot")), chromedp.KeyEvent(kb.ArrowUp)) },
+		"list":     func() { b.click(".cuts button") },
+	} {
+		if b.desktop("light"); way == "finger" {
+			b.phone("light")
+		}
+		b.open(server.url+"/session/claude-code/"+s.ID, "21:51")
+		reach()
+		b.until(`/^Compaction at .*21:51 · from 160,000 to 27,000 tokens/.test(document.querySelector('.readout').innerText) // by ` + way + "\n")
+	}
 }
 
 func TestLossesAreSaid(t *testing.T) {

@@ -24,12 +24,12 @@ import (
 // counted tells a rig how often a host's records are opened.
 type counted struct {
 	host.Adapter
-	rig *boardRig
+	rig *rig
 }
 
 func (c counted) Sessions(ctx context.Context, path string) ([]host.Ref, error) {
 	c.rig.lists.Add(1)
-	if _, again := c.rig.listed.LoadOrStore(c.Info().Name+path, true); again {
+	if _, again := c.rig.listed.LoadOrStore(c.Info().Name+path, true); again && c.rig.relisted != nil {
 		c.rig.relisted()
 	}
 	return c.Adapter.Sessions(ctx, path)
@@ -40,31 +40,33 @@ func (c counted) Read(ctx context.Context, ref host.Ref, cur *host.Cursor, emit 
 	return c.Adapter.Read(ctx, ref, cur, emit)
 }
 
-type boardRig struct {
+type rig struct {
 	*fleet.Board
 	*fleettest.Fleet
-	t    *testing.T
-	home string
+	t      *testing.T
+	home   string
+	engine *engine.Engine
 
 	lists, reads atomic.Int64
 	listed       sync.Map
 	relisted     func()
 }
 
-func newBoardRig(t *testing.T, all bool) *boardRig {
+func newRig(t *testing.T, all bool) *rig {
 	t.Parallel()
 	env := hosttest.Env(t)
-	r := &boardRig{t: t, home: env.Home, Fleet: fleettest.New(t, env.Home)}
+	r := &rig{t: t, home: env.Home, Fleet: fleettest.New(t, env.Home)}
 	adapters := registry.All(env)
 	for i, adapter := range adapters {
 		adapters[i] = counted{adapter, r}
 	}
-	r.Board = fleet.NewBoard(engine.New(env, adapters, env.Home), all)
+	r.engine = engine.New(env, adapters, env.Home)
+	r.Board = fleet.NewBoard(r.engine, all)
 	return r
 }
 
 // start returns once the board has begun its second listing, by when it is listening for changes.
-func (r *boardRig) start() {
+func (r *rig) start() {
 	listening := make(chan struct{})
 	r.relisted = sync.OnceFunc(func() { close(listening) })
 	var running sync.WaitGroup
@@ -74,7 +76,7 @@ func (r *boardRig) start() {
 }
 
 // shows waits for the board to hold these measured tokens, and no other sessions. It gives up well before a sweep would hide a missed event.
-func (r *boardRig) shows(want ...int) {
+func (r *rig) shows(want ...int) {
 	r.t.Helper()
 	for giveUp := time.After(30 * time.Second); ; {
 		changed := r.Changed()
@@ -97,7 +99,7 @@ func (r *boardRig) shows(want ...int) {
 func TestTheBoardFollowsSessions(t *testing.T) {
 	for name, polls := range map[string]bool{"by events": false, "by polling": true} {
 		t.Run(name, func(t *testing.T) {
-			r := newBoardRig(t, false)
+			r := newRig(t, false)
 			if r.Polls = polls; polls {
 				r.Beat /= 10
 			}
@@ -129,7 +131,7 @@ func TestTheBoardFollowsSessions(t *testing.T) {
 }
 
 func TestTheBoardReadsOnlyWhatChanged(t *testing.T) {
-	r := newBoardRig(t, false)
+	r := newRig(t, false)
 	busy := r.Claude("busy", "shop").Prompt("Fix the cart.").Reply(20_000)
 	r.Claude("still", "shop").Prompt("Fix the till.").Reply(10_000)
 	r.Discord("help").Turn("Hello", 40_000)
@@ -157,7 +159,7 @@ func TestTheBoardReadsOnlyWhatChanged(t *testing.T) {
 }
 
 func TestAnOldSessionShowsOnceItIsResumed(t *testing.T) {
-	r := newBoardRig(t, false)
+	r := newRig(t, false)
 	old := r.Claude("old", "shop").Prompt("Fix the cart.").Reply(20_000).Age(48 * time.Hour)
 	r.start()
 	r.shows()
@@ -166,7 +168,7 @@ func TestAnOldSessionShowsOnceItIsResumed(t *testing.T) {
 }
 
 func TestABrokenStoreDoesNotDisturbTheBoard(t *testing.T) {
-	r := newBoardRig(t, true)
+	r := newRig(t, true)
 	r.Claude("old", "shop").Prompt("Fix the cart.").Reply(20_000).Age(48 * time.Hour)
 	hosttest.Put(t, filepath.Join(r.home, ".local", "share", "opencode", "opencode.db"), []byte("SQLite format 3\x00 and no more"))
 	r.start()

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/core/policy"
 	"github.com/ctxkeel/ctxkeel/internal/engine"
 	"github.com/ctxkeel/ctxkeel/internal/host"
@@ -17,34 +18,45 @@ import (
 // Reports reads sessions on all cores, keeping their order. One that has vanished is left out.
 func Reports(ctx context.Context, e *engine.Engine, refs []host.Ref) ([]*engine.Report, []Problem) {
 	reports, errs := readAll(ctx, e, refs)
-	var problems []Problem
+	return slices.DeleteFunc(reports, func(r *engine.Report) bool { return r == nil }), problemsWith(refs, errs)
+}
+
+func problemsWith(refs []host.Ref, errs []error) (problems []Problem) {
 	for i, err := range errs {
 		if problem := ProblemWith(refs[i].Host, refs[i].Path, err); problem != nil {
 			problems = append(problems, *problem)
 		}
 	}
-	return slices.DeleteFunc(reports, func(r *engine.Report) bool { return r == nil }), problems
+	return problems
 }
 
 // readAll gives a report or an error for each session.
 func readAll(ctx context.Context, e *engine.Engine, refs []host.Ref) ([]*engine.Report, []error) {
-	reports, errs := make([]*engine.Report, len(refs)), make([]error, len(refs))
+	reports := make([]*engine.Report, len(refs))
+	return reports, onAllCores(refs, func(i int, ref host.Ref) error {
+		s, err := e.Glance(ctx, ref)
+		if err == nil && s.State.Refusal != nil {
+			s, err = e.View(ctx, ref)
+		}
+		if err == nil {
+			reports[i] = s.Report()
+		}
+		return err
+	})
+}
+
+func onAllCores(refs []host.Ref, read func(i int, ref host.Ref) error) []error {
+	errs := make([]error, len(refs))
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, ref := range refs {
 		group.Go(func() error {
-			s, err := e.Glance(ctx, ref)
-			if err == nil && s.State.Refusal != nil {
-				s, err = e.View(ctx, ref)
-			}
-			if errs[i] = err; err == nil {
-				reports[i] = s.Report()
-			}
+			errs[i] = read(i, ref)
 			return nil
 		})
 	}
 	_ = group.Wait() // the errors are in errs
-	return reports, errs
+	return errs
 }
 
 // Active keeps the sessions that changed within the last day.
@@ -66,4 +78,32 @@ func WorstFirst(a, b *engine.Report) int {
 		return int(r.Level)*2 + min(len(r.Signals), 1)
 	}
 	return cmp.Or(cmp.Compare(trouble(b), trouble(a)), cmp.Compare(b.Share(), a.Share()))
+}
+
+// Triage parts the sessions whose health matters now, worst first, from those that have ended, latest first:
+// the sub-agents that have stopped, and whatever has been still for a day. Those come as copies, which advise nothing.
+func Triage(e *engine.Engine, reports []*engine.Report) (live, ended []*engine.Report) {
+	const idle = 10 * time.Minute
+	latest := map[[2]string]time.Time{}
+	for _, r := range reports {
+		latest[[2]string{r.Host, r.ID}], latest[[2]string{r.Host, r.Ref.Name()}] = engine.Or(r.Updated), engine.Or(r.Updated)
+	}
+	for _, r := range reports {
+		updated := engine.Or(r.Updated)
+		givenUp := r.Stuck != nil && latest[[2]string{r.Host, engine.Or(r.Parent)}].After(updated)
+		stopped := engine.Or(r.Role) == event.RoleSubagent && (givenUp || e.Now().Sub(updated) > idle)
+		if !stopped && isActive(e, r.Ref) {
+			live = append(live, r)
+			continue
+		}
+		past := *r
+		past.Advice = "It has ended, so nothing is needed."
+		if r.Stuck != nil && !stopped {
+			past.Advice = "It ended stuck. To carry it on, run `ctxkeel rescue`."
+		}
+		ended = append(ended, &past)
+	}
+	slices.SortStableFunc(live, WorstFirst)
+	slices.SortStableFunc(ended, func(a, b *engine.Report) int { return engine.Or(b.Updated).Compare(engine.Or(a.Updated)) })
+	return live, ended
 }

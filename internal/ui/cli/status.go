@@ -1,12 +1,10 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -14,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ctxkeel/ctxkeel/internal/config"
-	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/core/gauge"
 	"github.com/ctxkeel/ctxkeel/internal/core/policy"
 	"github.com/ctxkeel/ctxkeel/internal/core/prose"
@@ -85,10 +82,20 @@ func runStatus(ctx context.Context, a *app, args []string, all bool) error {
 		refs = fleet.Active(a.engine, refs)
 	}
 	older -= len(refs)
+	catalog := fleet.NewCatalog(a.engine)
+	if len(args) == 0 && !a.json && len(refs) > 1 {
+		catalog.Update(ctx, refs, readingProgress(a)) // first, so that each is read once; what fails here fails below
+	}
 	reports, unreadable := fleet.Reports(ctx, a.engine, refs)
 	problems = append([]fleet.Problem{}, slices.Concat(problems, unreadable)...)
 	if err := ctx.Err(); err != nil {
 		return err
+	}
+
+	live, ended := slices.SortedStableFunc(slices.Values(reports), fleet.WorstFirst), []*engine.Report(nil)
+	if len(args) == 0 {
+		live, ended = fleet.Triage(a.engine, reports)
+		reports = slices.SortedStableFunc(slices.Values(slices.Concat(live, ended)), func(a, b *engine.Report) int { return b.Ref.Updated.Compare(a.Ref.Updated) })
 	}
 
 	warned := map[string]bool{}
@@ -106,25 +113,29 @@ func runStatus(ctx context.Context, a *app, args []string, all bool) error {
 		case len(reports) == 1:
 			sayCard(a, reports[0])
 		case len(reports) > 1:
-			sayOverview(a, reports)
+			sayOverview(a, catalog, live, ended)
 		case len(problems) == 0:
 			sayNothingFound(a, args, older)
 		}
 	})
-	for _, problem := range problems {
-		if a.note("ctxkeel: %s", strings.TrimPrefix(problem.Host+": ", ": ")+problem.Error); !strings.Contains(problem.Error, problem.Path) {
-			a.note("  in %s", problem.Path)
-		}
-	}
+	sayProblems(a, problems)
 	if err == nil && len(problems) > 0 && (len(reports) == 0 || len(args) > 1) {
 		return errReported
 	}
 	return err
 }
 
+func sayProblems(a *app, problems []fleet.Problem) {
+	for _, problem := range problems {
+		if a.note("ctxkeel: %s", strings.TrimPrefix(problem.Host+": ", ": ")+problem.Error); !strings.Contains(problem.Error, problem.Path) {
+			a.note("  in %s", problem.Path)
+		}
+	}
+}
+
 func sayNothingFound(a *app, looked []string, older int) {
 	if older > 0 {
-		a.say("No session was active in the last day. `ctxkeel status --all` lists the %s from before.", prose.Count(older, "session"))
+		a.say("No session was active in the last day. `ctxkeel sessions --all` lists those from before.")
 		return
 	}
 	if len(looked) == 0 {
@@ -176,44 +187,6 @@ func (a *app) ago(at *time.Time) string {
 		return fmt.Sprintf("%d h ago", int(age.Hours()))
 	}
 	return at.Local().Format(time.DateOnly)
-}
-
-func sayOverview(a *app, reports []*engine.Report) {
-	const barWidth, idLength, longestName = 10, 13, 44
-	listed := map[string]bool{}
-	for _, r := range reports {
-		listed[r.ID], listed[r.Ref.Name()] = true, true
-	}
-	all := len(reports)
-	reports = slices.DeleteFunc(slices.Clone(reports), func(r *engine.Report) bool {
-		return engine.Or(r.Role) == event.RoleSubagent && r.Parent != nil && *r.Parent != r.ID && listed[*r.Parent] && !troubled(r)
-	})
-	slices.SortStableFunc(reports, fleet.WorstFirst)
-	rows := [][]string{strings.Split("SESSION,HOST,PROJECT,CONTEXT,TOKENS,LEFT,LEVEL,ZONE,ACTIVE", ",")}
-	for i, title := range rows[0] {
-		rows[0][i] = a.paint(faint, title)
-	}
-	for _, r := range reports {
-		gauge, left := "", "-"
-		if r.Context.Tokens != nil {
-			gauge = fmt.Sprintf("%s %3.0f%%", bar(r.Share(), barWidth), r.Share()*100)
-		}
-		if r.Context.Tokens != nil && r.Context.CompactsAt != nil {
-			left = prose.Short(headroom(r))
-		}
-		name := prose.Line(cmp.Or(engine.Or(r.Key), strings.ToValidUTF8(r.ID[:min(len(r.ID), idLength)], "")), longestName)
-		rows = append(rows, []string{
-			name, r.Host, prose.Line(filepath.Base(cmp.Or(engine.Or(r.Workspace), "-")), longestName/2), a.paint(levelColour(r), gauge),
-			r.Context.Shown(prose.Short) + "/" + prose.Short(r.Context.Window), left, a.paint(levelColour(r), verdict(r)), string(r.Zone), a.ago(r.Updated),
-		})
-	}
-	table(a.out, rows)
-	if all > len(reports) {
-		a.say("Also %s, in good health; --json lists them.", prose.Count(all-len(reports), "sub-agent"))
-	}
-	if len(reports) > 0 && troubled(reports[0]) {
-		a.say("\n%s: %s", rows[1][0], reports[0].Advice)
-	}
 }
 
 func troubled(r *engine.Report) bool {

@@ -1,9 +1,12 @@
 package web
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"net/http"
 	"slices"
+	"strconv"
 	"sync"
 	"time"
 
@@ -13,72 +16,63 @@ import (
 	"github.com/ctxkeel/ctxkeel/internal/host"
 )
 
-// listing is a list of sessions, encoded once for all the clients that poll it.
+// listing is a list of sessions, as a route gives it.
 type listing struct {
-	mu       sync.Mutex
-	reports  []*engine.Report
-	problems []fleet.Problem
-	leftOut  int
-	// until says how long the board's reports hold, and expires how long any others do.
-	until   <-chan struct{}
-	expires time.Time
-
-	titles map[address]title
-	// finished says that encoded shows the reports, each with its title.
-	finished bool
-	encoded  document
-}
-
-// address is how a session is named in a URL.
-type address struct{ host, id string }
-
-// title is a session's opening task, as it stood after so many prompts.
-type title struct {
-	text    string
-	prompts int
+	Sessions []row           `json:"sessions"`
+	Problems []fleet.Problem `json:"problems"`
+	Roots    []string        `json:"roots"`
+	LeftOut  int             `json:"left_out"`
+	// Reading is there while more sessions may turn out to match.
+	Reading *progress `json:"reading,omitzero"`
 }
 
 type row struct {
 	*engine.Report
+	fleet.Synopsis
 	Title   string `json:"title"`
+	Project string `json:"project"`
 	History []int  `json:"history"`
+	// Ended says that its health no longer calls for anything.
+	Ended bool `json:"ended"`
 }
 
-func (s *Server) recentSessions(w http.ResponseWriter, r *http.Request) error {
-	return s.sendListing(w, r, &s.recent, func(l *listing) {
-		if changed := s.board.Changed(); changed != l.until {
-			l.until, l.finished = changed, false
-			l.reports, l.problems = s.board.Snapshot()
-		}
-	})
+// lists answers for the recent and the older sessions.
+type lists struct {
+	engine  *engine.Engine
+	board   *fleet.Board
+	catalog *fleet.Catalog
+	// titling reads the recent sessions' goals, and reading the older ones'.
+	titling, reading *chore
+
+	recent, older kept
+
+	mu         sync.Mutex
+	olderRefs  []host.Ref
+	generation int
 }
 
-func (s *Server) olderSessions(w http.ResponseWriter, r *http.Request) error {
-	const most, fresh = 1000, time.Minute
-	return s.sendListing(w, r, &s.older, func(l *listing) {
-		if time.Now().Before(l.expires) {
-			return
-		}
-		refs, _ := fleet.List(r.Context(), s.m) // the board reports what cannot be listed
-		refs = refs[len(fleet.Active(s.m, slices.Clone(refs))):]
-		l.leftOut, l.finished = max(0, len(refs)-most), false
-		if l.reports, l.problems = fleet.Reports(r.Context(), s.m, refs[:len(refs)-l.leftOut]); r.Context().Err() == nil {
-			l.expires = time.Now().Add(fresh)
-		}
-	})
+// kept is an answer that is encoded once for all the clients that poll it.
+type kept struct {
+	mu      sync.Mutex
+	asked   any
+	expires time.Time
+	encoded document
 }
 
-func (s *Server) sendListing(w http.ResponseWriter, r *http.Request, l *listing, refresh func(*listing)) error {
+// send makes the answer anew if something else is asked, or a minute has passed. One that is not whole is not kept.
+func (k *kept) send(w http.ResponseWriter, r *http.Request, asked any, list func() (answer listing, whole bool)) error {
 	encoded, err := func() (_ document, err error) {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		if refresh(l); r.Context().Err() != nil {
-			return document{}, r.Context().Err()
+		k.mu.Lock()
+		defer k.mu.Unlock()
+		if asked != k.asked || time.Now().After(k.expires) {
+			answer, whole := list()
+			if k.encoded, err = encode(answer); whole && r.Context().Err() == nil {
+				k.asked, k.expires = asked, time.Now().Add(time.Minute)
+			} else {
+				k.asked = nil
+			}
 		}
-		if !l.finished {
-			err = l.encode(r.Context(), s.m)
-		}
-		return l.encoded, err
+		return k.encoded, cmp.Or(r.Context().Err(), err)
 	}()
 	if err == nil {
 		encoded.send(w, r)
@@ -86,39 +80,85 @@ func (s *Server) sendListing(w http.ResponseWriter, r *http.Request, l *listing,
 	return err
 }
 
-// encode fills in what titles it can without keeping the screen waiting. The next poll brings more.
-func (l *listing) encode(ctx context.Context, m *engine.Engine) (err error) {
-	const patience = 100 * time.Millisecond
-	deadline, finished := time.Now().Add(patience), true
-	slices.SortStableFunc(l.reports, fleet.WorstFirst)
-	rows, titles := make([]row, len(l.reports)), make(map[address]title, len(l.reports))
-	for i, report := range l.reports {
-		at := address{report.Host, report.ID}
-		t, known := l.titles[at]
-		if !known || t.prompts != report.Counts.Prompts {
-			if finished = time.Now().Before(deadline); finished {
-				// A client that leaves must not leave the session untitled.
-				t, known = title{titleOf(context.WithoutCancel(ctx), m, report.Ref), report.Counts.Prompts}, true
-			}
+func newLists(e *engine.Engine, board *fleet.Board) *lists {
+	l := &lists{engine: e, board: board, catalog: fleet.NewCatalog(e)}
+	l.titling = newChore(time.Second/2, 100*time.Millisecond, func(ctx context.Context, _ func(done, total int)) error {
+		reports, _ := board.Snapshot()
+		l.catalog.Update(ctx, l.untitled(reports), nil) // the board reports what cannot be read
+		return nil
+	})
+	l.reading = newChore(time.Minute, 400*time.Millisecond, func(ctx context.Context, progress func(done, total int)) error {
+		refs, _ := l.catalog.List(ctx)
+		refs = refs[len(fleet.Active(e, slices.Clone(refs))):]
+		publish := func() {
+			l.mu.Lock()
+			defer l.mu.Unlock()
+			l.olderRefs, l.generation = refs, l.generation+1
 		}
-		if known {
-			titles[at] = t
-		}
-		rows[i] = row{report, t.text, append([]int{}, report.History...)}
-	}
-	problems := append([]fleet.Problem{}, l.problems...)
-	for i := range problems {
-		problems[i].Error = redact.Text(problems[i].Error)
-	}
-	l.encoded, err = encode(map[string]any{"sessions": rows, "problems": problems, "roots": m.Hosts.Roots(), "left_out": l.leftOut})
-	l.titles, l.finished = titles, finished && err == nil
-	return err
+		publish()
+		defer publish()
+		l.catalog.Update(ctx, refs, progress)
+		return nil
+	})
+	return l
 }
 
-func titleOf(ctx context.Context, m *engine.Engine, ref host.Ref) string {
-	s, err := m.View(ctx, ref)
-	if err != nil {
-		return ""
+// untitled finds the sessions whose goal may have changed, which takes a prompt.
+func (l *lists) untitled(reports []*engine.Report) (refs []host.Ref) {
+	for _, r := range reports {
+		if listed, read := l.catalog.Of(r.Ref); !read || listed.Prompts != r.Counts.Prompts {
+			refs = append(refs, r.Ref)
+		}
 	}
-	return s.Scribe().Discover().Task
+	return refs
+}
+
+func (l *lists) sendRecent(w http.ResponseWriter, r *http.Request) error {
+	return l.recent.send(w, r, l.board.Changed(), func() (listing, bool) {
+		reports, problems := l.board.Snapshot()
+		if len(l.untitled(reports)) > 0 {
+			_, _ = l.titling.refresh() // the next poll brings the rest
+		}
+		whole := len(l.untitled(reports)) == 0
+		return l.describe(reports, problems), whole
+	})
+}
+
+func (l *lists) sendOlder(w http.ResponseWriter, r *http.Request) error {
+	const most = 1000
+	words := r.URL.Query().Get("q")
+	limit, err := strconv.Atoi(cmp.Or(r.URL.Query().Get("limit"), strconv.Itoa(most)))
+	if err != nil || limit < 1 || limit > most || len(words) > most {
+		return refusal{http.StatusBadRequest, fmt.Sprintf("limit must be from 1 to %d, and q at most %[1]d bytes", most)}
+	}
+	running, _ := l.reading.refresh()
+	l.mu.Lock()
+	refs, generation := slices.Clone(l.olderRefs), l.generation
+	l.mu.Unlock()
+	return l.older.send(w, r, [...]any{words, limit, generation}, func() (listing, bool) {
+		refs = slices.DeleteFunc(refs, func(ref host.Ref) bool {
+			listed, read := l.catalog.Of(ref)
+			return !read && running != nil || !listed.Mentions(words)
+		})
+		answer := l.describe(fleet.Reports(r.Context(), l.engine, refs[:min(len(refs), limit)]))
+		answer.LeftOut, answer.Reading = max(0, len(refs)-limit), running
+		return answer, running == nil
+	})
+}
+
+func (l *lists) describe(reports []*engine.Report, problems []fleet.Problem) listing {
+	answer := listing{Sessions: []row{}, Problems: []fleet.Problem{}, Roots: l.engine.Hosts.Roots()}
+	live, ended := fleet.Triage(l.engine, reports)
+	for i, report := range append(live, ended...) {
+		listed, _ := l.catalog.Of(report.Ref)
+		answer.Sessions = append(answer.Sessions, row{
+			Report: report, Synopsis: listed.Synopsis, Title: listed.Goal, Project: listed.Project,
+			History: append([]int{}, report.History...), Ended: i >= len(live),
+		})
+	}
+	for _, problem := range problems {
+		problem.Error = redact.Text(problem.Error)
+		answer.Problems = append(answer.Problems, problem)
+	}
+	return answer
 }

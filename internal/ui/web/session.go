@@ -20,12 +20,17 @@ type detail struct {
 	engine.Explanation
 	timeline
 
+	Branch     string      `json:"branch"`
+	Resume     string      `json:"resume"`
 	Title      string      `json:"title"`
 	State      brief.State `json:"state"`
 	StateSaved bool        `json:"state_saved"`
 	Anchor     string      `json:"anchor"`
 	Handoff    string      `json:"handoff"`
 }
+
+// address is how a session is named in a URL.
+type address struct{ host, id string }
 
 func errGone() error {
 	return refusal{http.StatusNotFound, "no such session; its host may have deleted it"}
@@ -92,9 +97,12 @@ func (s *Server) describe(ctx context.Context, at address, live *engine.Report) 
 	if err != nil {
 		return nil, err
 	}
+	s.lists.catalog.Update(ctx, []host.Ref{ref}, nil)
+	listed, _ := s.lists.catalog.Of(ref)
 	material := viewed.Material()
 	d := &detail{
-		Explanation: viewed.Explain(), timeline: newTimeline(viewed.Ledger.Entries, viewed.Deeds()), Title: viewed.Scribe().Discover().Task,
+		Explanation: viewed.Explain(), timeline: newTimeline(viewed.Ledger.Entries, viewed.Deeds()),
+		Title: listed.Goal, Branch: listed.Branch, Resume: fleet.ResumeCommand(s.m, ref, listed.Dir),
 		State: brief.Discover(material), Anchor: brief.Anchor(material), Handoff: brief.Handoff(material),
 	}
 	if material.Saved != nil {

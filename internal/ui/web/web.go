@@ -20,6 +20,7 @@ import (
 	"github.com/ctxkeel/ctxkeel/internal/core/redact"
 	"github.com/ctxkeel/ctxkeel/internal/engine"
 	"github.com/ctxkeel/ctxkeel/internal/fleet"
+	"github.com/ctxkeel/ctxkeel/internal/worker"
 )
 
 //go:embed static
@@ -35,16 +36,22 @@ type Server struct {
 	access Access
 
 	// readers limits the requests that have a ledger or the index in memory at once.
-	readers       chan struct{}
-	recent, older listing
-	indexer       indexer
-	faults        faultCounter
+	readers chan struct{}
+	lists   *lists
+	// indexing brings the index up to date when somebody searches. The first time can take minutes.
+	indexing *chore
+	faults   faultCounter
 }
 
 // New returns a dashboard. It does no work.
 func New(m *engine.Engine, access Access) *Server {
 	const readers = 3
-	return &Server{m: m, board: fleet.NewBoard(m, false), access: access, readers: make(chan struct{}, readers), indexer: indexer{wanted: make(chan struct{}, 1)}}
+	s := &Server{m: m, board: fleet.NewBoard(m, false), access: access, readers: make(chan struct{}, readers)}
+	s.lists = newLists(m, s.board)
+	s.indexing = newChore(5*time.Second, 400*time.Millisecond, func(ctx context.Context, progress func(done, total int)) error {
+		return worker.IndexAll(ctx, m, progress)
+	})
+	return s
 }
 
 // Serve answers on listener until ctx ends. Call it once.
@@ -60,7 +67,9 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		MaxHeaderBytes: 32 << 10,
 	}
 	background.Go(func() { s.board.Run(ctx) })
-	background.Go(func() { s.indexer.run(ctx, s.m) })
+	for _, c := range []*chore{s.indexing, s.lists.titling, s.lists.reading} {
+		background.Go(func() { c.run(ctx) })
+	}
 	background.Go(func() {
 		<-ctx.Done()
 		grace, stop := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
@@ -83,8 +92,8 @@ func (s *Server) routes() http.Handler {
 	mux.HandleFunc("/static/{name}", func(w http.ResponseWriter, r *http.Request) { sendStatic(w, r, r.PathValue("name")) })
 	mux.HandleFunc("/healthz", s.health)
 	mux.Handle("/metrics", s.loaded(s.metrics))
-	mux.Handle("/api/sessions", s.loaded(s.recentSessions))
-	mux.Handle("/api/older", s.loaded(s.olderSessions))
+	mux.Handle("/api/sessions", s.loaded(s.lists.sendRecent))
+	mux.Handle("/api/older", s.loaded(s.lists.sendOlder))
 	mux.Handle("/api/sessions/{host}/{id}", s.loaded(s.session))
 	mux.Handle("/api/recall", s.loaded(s.search))
 	mux.Handle("/api/recall/{hit}", s.loaded(s.around))

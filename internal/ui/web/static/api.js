@@ -25,9 +25,11 @@ import { prose } from "./parts.js";
  * @property {?string} at_fault
  * @property {boolean} partial
  * @property {Record<string, number>} skipped
+ * @property {boolean} [ended]
  */
-/** @typedef {Report & {title: string, history: number[]}} Row */
-/** @typedef {{sessions: Row[], problems: {host: string, path: string, error: string}[], roots: string[], left_out: number}} Listing */
+/** @typedef {Report & {title: string, opening: string, stopped: string, open: ?string[], branch: string, project: string, history: number[], ended: boolean}} Row */
+/** @typedef {{done: number, total: number}} Progress */
+/** @typedef {{sessions: Row[], problems: {host: string, path: string, error: string}[], roots: string[], left_out: number, reading?: Progress, error?: string}} Listing */
 /** @typedef {{name: string, tokens: number, count: number}} Part */
 /** @typedef {{step: number, at: ?string, tokens: number}} Point */
 /** @typedef {{step: number, at: ?string, kind: string, topic?: string, text?: string}} Mark */
@@ -35,6 +37,8 @@ import { prose } from "./parts.js";
  * @typedef {object} Detail
  * @property {Report} session
  * @property {string} title
+ * @property {string} branch
+ * @property {string} resume
  * @property {Point[]} points
  * @property {Mark[]} events
  * @property {Mark[]} actions
@@ -51,8 +55,9 @@ import { prose } from "./parts.js";
  * @property {string} anchor
  * @property {string} handoff
  */
-/** @typedef {{id: number, host?: string, session?: string, origin: string, excerpt: string, at: string}} Hit */
-/** @typedef {{hits: Hit[], indexing?: {done: number, total: number}, warning?: string, error?: string}} Found */
+/** @typedef {{id: number, origin: string, excerpt: string}} Passage */
+/** @typedef {Passage & {host?: string, session?: string, title?: string, project?: string, at: string, missing?: ?string[], similar?: number, before?: Passage, after?: Passage}} Hit */
+/** @typedef {{hits: Hit[], indexing?: Progress, warning?: string, error?: string}} Found */
 
 // The token is kept in local storage, which belongs to this port alone. A cookie would go to every server on the machine.
 export function logIn() {

@@ -10,30 +10,59 @@ export class Chart {
   #detail;
   /** @type {Frame | undefined} */
   #frame;
-  /** The step that the pointer or the arrow keys have picked. @type {number | undefined} */
+  /** The step that the pointer or the keys have picked. It is half a step on for the marks that follow a request. @type {number | undefined} */
   #picked;
-  #plot = h("div", { class: "plot", tabindex: 0, role: "group", "aria-label": "Context over time. The arrow keys move through the requests." });
+  #plot = h("div", { class: "plot", tabindex: 0, role: "group", "aria-label": "Context over time. Left and right move through the requests, up and down through the marks." });
   #readout = h("p", "readout");
+  #cuts = h("div", "cuts");
   #cycleOnly = h("input", { type: "checkbox" });
   #range = h("label", "quiet", this.#cycleOnly, "This cycle only");
-  node = h("section", "card chart", h("header", {}, h("h2", {}, "Context over time"), this.#range), this.#plot, this.#readout, legend());
+  node = h("section", "card chart", h("header", {}, h("h2", {}, "Context over time"), this.#range), this.#plot, this.#readout, legend(), this.#cuts);
 
   constructor() {
     new ResizeObserver(() => requestAnimationFrame(() => this.#draw())).observe(this.#plot);
     this.#cycleOnly.addEventListener("change", () => this.#draw());
-    this.#plot.addEventListener("pointermove", (event) => this.#pick(this.#frame?.stepAt(event.clientX - this.#plot.getBoundingClientRect().left)));
+    this.#plot.addEventListener("pointerdown", (event) => this.#point(event));
+    this.#plot.addEventListener("pointermove", (event) => this.#point(event));
     this.#plot.addEventListener("pointerleave", (event) => event.pointerType === "mouse" && this.#pick(undefined));
-    this.#plot.addEventListener("focus", () => this.#readout.setAttribute("aria-live", "polite"));
-    this.#plot.addEventListener("blur", () => (this.#readout.removeAttribute("aria-live"), this.#pick(undefined)));
+    this.node.addEventListener("focusin", () => this.#readout.setAttribute("aria-live", "polite"));
+    this.node.addEventListener("focusout", () => this.#readout.removeAttribute("aria-live"));
     this.#plot.addEventListener("keydown", (event) => {
       const points = this.#frame?.points ?? [];
-      const at = points.indexOf(nearest(points, this.#picked));
-      const stride = event.shiftKey ? 10 : 1;
-      const to = { ArrowLeft: at - stride, ArrowRight: at + stride, Home: 0, End: points.length }[event.key];
-      if (to === undefined || !points.length) return;
+      if (!points.length) return;
+      const [now, stride] = [this.#picked ?? Infinity, event.shiftKey ? 10 : 1];
+      const [steps, stops] = [points.map(({ step }) => step), this.#stops()];
+      const to = {
+        ArrowLeft: steps.filter((step) => step < (this.#picked ?? steps[steps.length - 1])).at(-stride) ?? steps[0],
+        ArrowRight: steps.filter((step) => step > now).at(stride - 1) ?? steps.at(-1),
+        ArrowUp: stops.findLast((stop) => stop < now), ArrowDown: stops.find((stop) => stop > now),
+        Home: steps[0], End: steps.at(-1),
+      }[event.key];
+      if (to === undefined) return;
       event.preventDefault();
-      this.#pick(points[Math.max(0, Math.min(points.length - 1, to))].step);
+      this.#pick(to);
     });
+    this.#cuts.addEventListener("click", ({ target }) => {
+      if (!(target instanceof HTMLButtonElement)) return;
+      this.#cycleOnly.checked = false;
+      this.#pick(Number(target.value));
+    });
+  }
+
+  /** Where the marks in view stand, in order. */
+  #stops() {
+    const marks = this.#detail ? [...this.#detail.events, ...this.#detail.actions] : [];
+    return marks.map(({ step }) => step + 0.5).filter((stop) => stop > (this.#frame?.first ?? 0) - 1).sort((a, b) => a - b);
+  }
+
+  /** Near a mark's symbol, above or below the plot, the mark wins over the requests beside it. @param {PointerEvent} event */
+  #point(event) {
+    const [f, box, reach] = [this.#frame, this.#plot.getBoundingClientRect(), event.pointerType === "mouse" ? 8 : 20];
+    if (!f) return;
+    const [x, y] = [event.clientX - box.left, event.clientY - box.top];
+    const away = (/** @type {number} */ stop) => Math.abs(Math.max(f.left, f.x(stop)) - x);
+    const stop = (y < f.top + reach || y > f.bottom - reach) && this.#stops().filter((stop) => away(stop) <= reach).sort((a, b) => away(a) - away(b))[0];
+    this.#pick(stop || Math.round(f.stepAt(x)));
   }
 
   /** @param {Detail} detail */
@@ -54,18 +83,22 @@ export class Chart {
     const cycleStart = detail.events.findLast((event) => event.kind !== "failure")?.step ?? 0;
     const points = detail.points.filter((point) => !this.#cycleOnly.checked || point.step > cycleStart);
     this.#range.hidden = cycleStart === 0;
+    const cuts = detail.events.filter(({ kind }) => kind !== "failure");
+    this.#cuts.hidden = !cuts.length;
+    patch(this.#cuts, h("span", "quiet", "Compactions"), cuts.map(({ step, at, kind }) =>
+      h("button", { type: "button", value: step + 0.5, "aria-pressed": `${this.#picked === step + 0.5}` }, clock(at) || `after request ${step}`, kind === "reset" && " (reset)")));
     if (!points.length) {
       this.#frame = undefined;
       patch(this.#plot, h("p", "quiet", "No model request has been measured yet."));
       return patch(this.#readout);
     }
     const f = (this.#frame = measure(detail, points, this.#plot.clientWidth, this.#plot.clientHeight));
-    const point = nearest(points, this.#picked);
+    const [point, marked] = [nearest(points, this.#picked), this.#stops().find((stop) => stop === this.#picked)];
     patch(this.#plot, svg("svg", { width: f.width, height: f.height, "aria-hidden": "true" },
       svg("g", {}, bands(f, detail)), svg("g", {}, axes(f)), svg("g", {}, series(f), forecast(f, detail), estimate(f, detail)), svg("g", {}, marks(f, detail)),
-      this.#picked !== undefined && svg("path", { class: "cursor", d: `M${f.x(point.step)} ${f.top}V${f.bottom}` }),
+      this.#picked !== undefined && svg("path", { class: "cursor", d: `M${Math.max(f.left, f.x(marked ?? point.step))} ${f.top}V${f.bottom}` }),
       svg("circle", { class: "point", cx: f.x(point.step), cy: f.y(point.tokens), r: 4 })));
-    patch(this.#readout, readout(detail, points, point));
+    patch(this.#readout, marked ? markReadout(detail, Math.floor(marked)) : readout(detail, points, point));
   }
 }
 
@@ -177,10 +210,21 @@ function readout({ session, events, actions, prompts }, points, point) {
   const until = points[points.indexOf(point) + 1]?.step ?? Infinity;
   /** @param {Mark[]} list */
   const next = (list) => list.filter(({ step }) => step >= point.step && step < until);
-  const then = [...next(events).map(({ kind }) => kind), ...next(actions).map(({ kind }) => (deeds[kind] ?? kind).toLowerCase()), ...next(prompts).map(({ text }) => `“${text}”`)];
+  const then = [...[...next(events), ...next(actions)].map((mark) => dated(mark).replace(/^./, (first) => first.toLowerCase())), ...next(prompts).map(({ text }) => `“${text}”`)];
   const level = levels[session.context.levels.findLastIndex((start) => point.tokens >= start)];
   return [h("b", {}, count(point.tokens, "token")), h("span", "quiet", " · ",
     [`request ${grouped(point.step)}`, clock(point.at), level, then.length && `then ${[...new Set(then)].join(", ")}`].filter(Boolean).join(" · "))];
+}
+
+/** A mark goes by its own time, which can be hours after the request before it. @param {Mark} mark */
+const dated = ({ kind, at }) => [{ compaction: "Compaction", reset: "Reset", failure: "Request failed", ...deeds }[kind] ?? kind, clock(at)].filter(Boolean).join(" at ");
+
+/** @param {Detail} detail @param {number} step that the marks follow */
+function markReadout({ points, events, actions }, step) {
+  const marks = [...events, ...actions].filter((mark) => mark.step === step);
+  const [before, after] = [points.findLast((point) => point.step <= step), points.find((point) => point.step > step)];
+  const cut = marks.some(({ kind }) => kind === "compaction" || kind === "reset") && before && `from ${grouped(before.tokens)}${after ? ` to ${grouped(after.tokens)}` : ""} tokens`;
+  return [h("b", {}, [...new Set(marks.map(dated))].join(", ")), h("span", "quiet", " · ", [cut, `after request ${grouped(step)}`, marks.at(-1)?.text].filter(Boolean).join(" · "))];
 }
 
 function legend() {

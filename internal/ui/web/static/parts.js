@@ -46,11 +46,8 @@ export function ago(at) {
   return minutes < 48 * 60 ? `${Math.floor(minutes / 60)} h ago` : `${Math.floor(minutes / (24 * 60))} days ago`;
 }
 
-/** @param {Report} r */
-export const project = (r) => r.workspace?.split(/[\\/]/).findLast(Boolean) ?? "";
-
-/** A chat goes by its key, since its opening task may be months old. @param {Report} r @param {string} title */
-export const called = (r, title) => r.key ?? (title || r.id);
+/** @param {Report} r @param {string} title */
+export const called = (r, title) => title || (r.key ?? r.id);
 
 /** @param {Report} r @param {(n: number) => string} format */
 export const tokens = ({ context }, format) => (context.tokens === null ? "unknown" : (context.estimated ? "~" : "") + format(context.tokens));
@@ -59,13 +56,14 @@ export const tokens = ({ context }, format) => (context.tokens === null ? "unkno
 export const percent = ({ context }) => (context.tokens === null ? "–" : `${Math.round((100 * context.tokens) / context.window)}%`);
 
 /** @param {Report} r */
-export const troubled = (r) => r.stuck !== null || r.level !== "ok" || r.signals.length > 0;
+export const troubled = (r) => !r.ended && (r.stuck !== null || r.level !== "ok" || r.signals.length > 0);
 
 /** @param {Report} r @returns {"bad" | "warn" | "good"} */
-export const tone = (r) => (r.stuck || levels.indexOf(r.level) > 0 ? "bad" : troubled(r) ? "warn" : "good");
+export const tone = (r) => (!troubled(r) ? "good" : r.stuck || levels.indexOf(r.level) > 0 ? "bad" : "warn");
 
 /** A session's verdict as a shape and a word, so that colour only repeats them. @param {Report} r */
 export function badge(r) {
+  if (r.ended) return h("span", "badge good quiet", r.stuck ? "failed" : "ended");
   const word = r.stuck ? "stuck" : r.level === "ok" && r.signals.length ? "drifting" : r.level;
   const shape = { bad: r.stuck ? "M1 1h8v8H1z" : "M5 0l5 5-5 5-5-5z", warn: "M5 .5L10 9.5H0z", good: "M5 1.5a3.5 3.5 0 100 7 3.5 3.5 0 000-7z" }[tone(r)];
   return h("span", `badge ${tone(r)}${r.stuck ? " solid" : ""}`, svg("svg", { viewBox: "0 0 10 10", "aria-hidden": "true" }, svg("path", { d: shape })), word);
