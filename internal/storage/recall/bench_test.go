@@ -18,7 +18,10 @@ import (
 	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
-var megabytes = flag.Int64("megabytes", 500, "how much transcript BenchmarkCorpus indexes")
+var (
+	megabytes = flag.Int64("megabytes", 500, "how much transcript BenchmarkCorpus indexes, at least")
+	sessions  = flag.Int("sessions", 0, "how many sessions it indexes, at least")
+)
 
 func usage(tb testing.TB) (cpu time.Duration, peakMB float64) {
 	var u syscall.Rusage
@@ -49,21 +52,23 @@ func plainCorpus(tb testing.TB) (paths []string) {
 func BenchmarkCorpus(b *testing.B) {
 	paths, src, x := plainCorpus(b), claude.New(hosttest.Env(b)), newIndex(b)
 	start, _ := usage(b)
-	for i, size := 0, int64(0); size < *megabytes*1e6; i++ {
-		info, err := os.Stat(paths[i%len(paths)])
+	count, size := 0, int64(0)
+	for ; size < *megabytes*1e6 || count < *sessions; count++ {
+		info, err := os.Stat(paths[count%len(paths)])
 		check(b, err)
 		size += info.Size()
-		check(b, x.Sync(b.Context(), src, host.Ref{Host: claude.Name, ID: fmt.Sprint(i), Path: paths[i%len(paths)]}, "shop"))
+		check(b, x.Sync(b.Context(), src, host.Ref{Host: claude.Name, ID: fmt.Sprint(count), Path: paths[count%len(paths)]}, "shop"))
 	}
 	end, peak := usage(b)
 	info, err := os.Stat(x.db.path)
 	check(b, err)
-	fmt.Printf("indexed %d MB: %.1f s of CPU, %.0f MB peak memory, %d MB on disk\n", *megabytes, (end - start).Seconds(), peak, info.Size()/1e6)
+	fmt.Printf("indexed %d sessions, %d MB: %.1f s of CPU, %.0f MB peak memory, %d MB on disk\n", count, size/1e6, (end - start).Seconds(), peak, info.Size()/1e6)
 
 	for name, text := range map[string]string{
 		"rare":     "validation",
 		"common":   "the",
 		"path":     "src/main/index.ts",
+		"decision": "what did I decide about the checkpoint names",
 		"name":     "file_path toolUse",
 		"question": "why did we decide to change the test file and run the build again after the error?",
 	} {

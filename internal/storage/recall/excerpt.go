@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-const excerptSize = 320
+const excerptSize = 400
 
 // excerpt gives, as one line, the stretch of about size bytes that shows most of the question. weights are its words'.
 func (q question) excerpt(text string, size int, weights []float64) string {

@@ -117,6 +117,9 @@ func (g *gathering) gather() error {
 			}
 		}
 		for _, phrase := range g.asked.phrases {
+			if l == laneTool && phrase.bonus == pairBonus { // code puts any two words side by side
+				continue
+			}
 			if _, err := g.find(l, phrase.match, jointMatches, func(m *match) { m.bonus += phrase.bonus * g.weigh(phrase.words) }); err != nil {
 				return err
 			}

@@ -47,8 +47,10 @@ type question struct {
 	sentence, seeksChoice bool
 }
 
+// The bonuses of a phrase that was typed as one, and of two words that merely came in a row.
+const wholeBonus, pairBonus = 0.5, 0.25
+
 func parseQuestion(text string, now time.Time) (question, error) {
-	const wholeBonus, pairBonus = 0.5, 0.25
 	if len(text) > MaxQuery {
 		return question{}, fmt.Errorf("the search text is over %d bytes", MaxQuery)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -185,8 +186,6 @@ func judge(g *gathering, c *candidate, m *match) {
 
 // choose takes the best candidates that each add something.
 func choose(g *gathering, ranked []*candidate, limit int) (hits []Hit, err error) {
-	// After a hit, the rest of its session counts for less, and its own exchange for less again.
-	const sameSession, sameExchange = 0.95, 0.75
 	for len(ranked) > 0 && len(hits) < limit {
 		c := ranked[0]
 		if err := surround(g, c); err != nil {
@@ -198,12 +197,7 @@ func choose(g *gathering, ranked []*candidate, limit int) (hits []Hit, err error
 			}
 		}
 		ranked = slices.DeleteFunc(ranked[1:], func(other *candidate) bool {
-			if other.key.source() == c.key.source() {
-				other.score *= sameSession
-			}
-			if c.Before.is(other.ID) || c.After.is(other.ID) {
-				other.score *= sameExchange
-			}
+			other.score *= novelty(c, other)
 			repeats := alike(c, other)
 			if repeats {
 				c.Similar++
@@ -214,6 +208,25 @@ func choose(g *gathering, ranked []*candidate, limit int) (hits []Hit, err error
 		hits = append(hits, c.Hit)
 	}
 	return hits, nil
+}
+
+// novelty is what other still counts for once c has been chosen, so that one kind of hit does not fill the list.
+func novelty(c, other *candidate) float64 {
+	const sameSession, sameExchange, sameGap, bothTools = 0.95, 0.75, 0.9, 0.9
+	left := 1.0
+	if other.key.source() == c.key.source() {
+		left *= sameSession
+	}
+	if c.Before.is(other.ID) || c.After.is(other.ID) {
+		left *= sameExchange
+	}
+	if c.Missing != nil && slices.Equal(c.Missing, other.Missing) {
+		left *= sameGap
+	}
+	if c.Origin == OriginTool && other.Origin == OriginTool {
+		left *= bothTools
+	}
+	return left
 }
 
 // alike reports whether two hits show much the same. In what was said, one word can reverse a decision.
@@ -240,7 +253,9 @@ func (c *candidate) termSet() map[string]bool {
 	if c.terms == nil {
 		c.terms = map[string]bool{}
 		for w := range words(fold(c.Excerpt)) {
-			c.terms[w.text] = true
+			if strings.Trim(w.text, "0123456789") != "" { // lines are renumbered by every edit
+				c.terms[w.text] = true
+			}
 		}
 	}
 	return c.terms
