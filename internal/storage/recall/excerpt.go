@@ -34,12 +34,13 @@ func (q question) densest(folded string, size int, weights []float64) int {
 		clauses = append(clauses, p.clause)
 	}
 	for i, c := range clauses {
-		for from, n := 0, 0; n < mostPlaces; n++ {
-			at, count := c.find(folded[from:])
-			if count == 0 {
+		needle := c.needle(folded)
+		for from, n := 0, 0; needle != "" && n < mostPlaces; n++ {
+			at := strings.Index(folded[from:], needle)
+			if at < 0 {
 				break
 			}
-			places, from = append(places, place{from + at, i}), from+at+1
+			places, from = append(places, place{from + at, i}), from+at+len(needle)
 		}
 	}
 	slices.SortFunc(places, func(a, b place) int { return a.at - b.at })

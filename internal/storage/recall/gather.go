@@ -38,6 +38,7 @@ type scoped struct {
 	floor    [2]key
 	// first and last are its times, in milliseconds.
 	first, last int64
+	timely      float64
 	// said counts, for each word, the passages that said it.
 	said [maxClauses]int32
 }
@@ -225,10 +226,13 @@ func (g *gathering) credit(m *match) float64 {
 
 // shortlist gives the best matches of each lane, so that tools' text cannot crowd out what was said.
 func (g *gathering) shortlist(size [2]int) []*match {
+	for _, s := range g.sources {
+		s.timely = g.timely(s.first, s.last)
+	}
 	var lanes [2][]*match
 	for _, m := range g.matches {
 		if v := m.key.voice(); v.isUser() || !g.query.Mine {
-			m.score = (g.credit(m) + g.timely(m.source.first, m.source.last)) * v.weight(m.key.size())
+			m.score = (g.credit(m) + m.source.timely) * v.weight(m.key.size())
 			lanes[v.lane()] = append(lanes[v.lane()], m)
 		}
 	}

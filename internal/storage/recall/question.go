@@ -149,12 +149,12 @@ func isHash(text string) bool {
 	return len(text) >= 7 && strings.Trim(text, "0123456789abcdef") == "" && strings.ContainsAny(text, "0123456789") && strings.ContainsAny(text, "abcdef")
 }
 
-// find gives the place of the clause's best needle in folded text, and how often it occurs.
-func (c clause) find(folded string) (at, count int) {
+// needle gives the best of the clause's needles that folded text has, or "".
+func (c clause) needle(folded string) string {
 	for _, needle := range c.needles {
-		if at := strings.Index(folded, needle); at >= 0 {
-			return at, strings.Count(folded[at:], needle)
+		if strings.Contains(folded, needle) {
+			return needle
 		}
 	}
-	return 0, 0
+	return ""
 }

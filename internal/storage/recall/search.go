@@ -124,7 +124,7 @@ func (v voice) weight(size int) float64 {
 // rank reads the best matches, and orders them.
 func rank(g *gathering, limit int) ([]*candidate, error) {
 	var ranked []*candidate
-	for _, m := range g.shortlist([2]int{laneSaid: 140 + limit, laneTool: 40 + 2*limit}) {
+	for _, m := range g.shortlist([2]int{laneSaid: 100 + limit, laneTool: 20 + 2*limit}) {
 		c, err := load(g.db, g.query, `key = ?3`, int64(m.key))
 		if err != nil {
 			return nil, err
@@ -156,11 +156,14 @@ func judge(g *gathering, c *candidate, m *match) {
 	var apart wordSet
 	repeats := 0.0
 	for i, word := range g.asked.words {
-		_, count := word.find(folded)
+		count := 0
+		if needle := word.needle(folded); needle != "" {
+			count = strings.Count(folded, needle)
+		}
 		if count > 0 && g.sampled&(1<<i) != 0 {
 			m.words |= 1 << i
 		}
-		if _, visible := word.find(shown); count > 0 && visible == 0 {
+		if count > 0 && word.needle(shown) == "" {
 			apart |= 1 << i
 		}
 		if g.asked.needed&^m.words&(1<<i) != 0 && !slices.Contains(c.Missing, word.typed) {

@@ -183,5 +183,16 @@ func fold(text string) string {
 }
 
 func oneLine(text string) string {
-	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
+	line, spaced := make([]byte, 0, len(text)), false
+	for _, r := range text {
+		if r <= ' ' || r >= '\x7f' && (unicode.IsSpace(r) || unicode.IsControl(r)) {
+			spaced = len(line) > 0
+			continue
+		}
+		if spaced {
+			line, spaced = append(line, ' '), false
+		}
+		line = utf8.AppendRune(line, r)
+	}
+	return string(line)
 }
