@@ -16,7 +16,7 @@ const passageSize = 2000
 type passage struct {
 	// id is 0 until the passage has been stored.
 	id int64
-	// digest tells a passage that is read again from a new one. head is the digest of an older, shorter copy that it replaces.
+	// digest tells a passage that is read again from a new one. head is the digest of the copy that version 1 would have kept, which it replaces.
 	digest, head int64
 	at           time.Time
 	voice        voice
@@ -87,15 +87,16 @@ func (k key) size() int     { return int(k&(1<<sizeBits-1)) * sizeStep }
 // place differs by one between neighbours.
 func (k key) place() int64 { return int64(k) >> placeBit }
 
-// redacted makes text fit to store. Colour codes go first, as they cling to words and secrets.
-func redacted(text string) string {
+// uncoloured comes before redaction, as colour codes cling to words and secrets.
+func uncoloured(text string) string {
 	if strings.Contains(text, "\x1b[") {
-		text = ansi.Strip(text)
+		return ansi.Strip(text)
 	}
-	return redact.Text(text)
+	return text
 }
 
-func clean(text string) string { return strings.TrimSpace(redacted(text)) }
+// clean makes text fit to store, where nothing is known of what came before it.
+func clean(text string) string { return strings.TrimSpace(redact.Text(uncoloured(text))) }
 
 // boundary gives where to cut text within size bytes: after a line or a word, if it can.
 func boundary(text string, size int) int {

@@ -295,6 +295,14 @@ func TestNoSecretIsStored(t *testing.T) {
 	}))
 }
 
+func TestARepeatedSecretIsNotStored(t *testing.T) {
+	lines := []string{"U the password is Tulip4821", "C ./migrate Tulip4821", "R logged in with Tulip4821", "A I used Tulip4821 there."}
+	x := newIndex(t, talk("a", minute(0), lines[0]), talk("a", minute(0), lines...))
+	finds(t, x, "Tulip4821")
+	same(t, onDisk(t, x, "Tulip4821"), false)
+	finds(t, x, "migrate", "Edit ./migrate [REDACTED]")
+}
+
 func TestUnusableIndexIsNamedAndKept(t *testing.T) {
 	x := newIndex(t)
 	check(t, x.db.conn.Exec(`PRAGMA user_version = 99`))

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"strings"
 
 	"github.com/ncruces/go-sqlite3"
 
@@ -35,6 +34,7 @@ CREATE TABLE passage (
 	id INTEGER PRIMARY KEY AUTOINCREMENT, source INTEGER NOT NULL, digest INTEGER NOT NULL, key INTEGER NOT NULL UNIQUE,
 	at INTEGER NOT NULL, voice INTEGER NOT NULL, part INTEGER NOT NULL, origin TEXT NOT NULL, call TEXT NOT NULL, text TEXT NOT NULL,
 	UNIQUE (source, digest));
+CREATE INDEX source_name ON source (host, name);
 CREATE INDEX passage_order ON passage (source, at);
 CREATE INDEX passage_result ON passage (call) WHERE part = 0 AND voice = 6;
 CREATE VIRTUAL TABLE terms USING fts5 (
@@ -102,13 +102,13 @@ func upgrade(db *database) error {
 	return cmp.Or(err, db.conn.Exec(`DROP TABLE earlier`))
 }
 
-// headDigest is the digest of what version 1 kept of a tool's text.
+// headDigest is the digest of what version 1 kept of a tool's clean text.
 func headDigest(ev *event.Event, text string) int64 {
 	size := 800
 	if ev.Kind == event.Result && ev.Failed {
 		size = passageSize
 	}
-	head, rest := cut(strings.TrimSpace(text), size)
+	head, rest := cut(text, size)
 	if rest != "" {
 		head += "…"
 	}

@@ -67,9 +67,9 @@ func (db *database) insert(source int64, passages []passage) error {
 	return err
 }
 
-// supersede removes the shorter copy of p, if there is one, and gives p its id.
+// supersede removes the earlier copy of p, if there is one, and gives p its id.
 func (db *database) supersede(source int64, p *passage) (err error) {
-	if p.head == 0 {
+	if p.head == 0 || p.head == p.digest {
 		return nil
 	}
 	if p.id, err = db.number(`SELECT id FROM passage WHERE source = ? AND digest = ?`, source, p.head); p.id != 0 {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/core/prose"
+	"github.com/ctxkeel/ctxkeel/internal/core/redact"
 	"github.com/ctxkeel/ctxkeel/internal/host"
 )
 
@@ -34,6 +35,8 @@ type place struct {
 	// Own holds the latest calls of our own tools. Their results repeat what is
 	// indexed already, or what was forgotten.
 	Own []string `json:"own,omitzero"`
+	// Secrets are hidden wherever they come again.
+	Secrets redact.Known `json:"secrets,omitzero"`
 }
 
 // Sync indexes what is new in a session, under a project unless it has one already. What the
@@ -70,7 +73,7 @@ func (x *Index) Sync(ctx context.Context, src host.Source, ref host.Ref, project
 	emit := func(ev *event.Event) { r.event(writing, ev) }
 	err = src.Read(ctx, ref, &r.Cursor, emit)
 	if errors.Is(err, host.ErrRewritten) {
-		r.place = place{}
+		r.place = place{Secrets: r.Secrets}
 		err = src.Read(ctx, ref, &r.Cursor, emit)
 	}
 	if err != nil {
@@ -181,22 +184,32 @@ func appendPlain(text []byte, value *fastjson.Value, omit string) []byte {
 	return text
 }
 
+// redacted gives text without its secrets, and also as version 1 cleaned it, which left in those that were repeated.
+func (r *reading) redacted(raw string) (text, earlier string) {
+	if text = r.Secrets.Text(uncoloured(raw)); len(r.Secrets.Digests) > 0 && strings.Contains(text, "[REDACTED]") {
+		return text, clean(raw)
+	}
+	return text, strings.TrimSpace(text)
+}
+
 func (r *reading) addSaid(ctx context.Context, ev *event.Event, v voice, origin string) {
-	for part, rest := int64(0), clean(ev.Text); rest != ""; part++ {
-		var text string
+	rest, earlier := r.redacted(ev.Text)
+	for part, rest := int64(0), strings.TrimSpace(rest); rest != ""; part++ {
+		var text, head string
+		head, earlier = cut(earlier, passageSize)
 		if text, rest = cut(rest, passageSize); text != "" {
-			r.add(ctx, passage{digest: digestOf(ev.At, origin, text), voice: v, part: part, origin: origin, text: text})
+			r.add(ctx, passage{digest: digestOf(ev.At, origin, text), head: digestOf(ev.At, origin, head), voice: v, part: part, origin: origin, text: text})
 		}
 	}
 }
 
 // addTool cuts without trimming, and numbers the parts' digests in a row, so that [Index.Result] can join them again.
 func (r *reading) addTool(ctx context.Context, ev *event.Event, v voice, text string) {
-	rest := redacted(text)
-	if strings.TrimSpace(rest) == "" {
+	rest, earlier := r.redacted(text)
+	if earlier == "" {
 		return
 	}
-	p := passage{voice: v, origin: OriginTool, call: ev.ID, head: headDigest(ev, rest)}
+	p := passage{voice: v, origin: OriginTool, call: ev.ID, head: headDigest(ev, earlier)}
 	rest = prose.Abridge(rest, MaxResult)
 	for p.digest = digestOf(ev.At, ev.ID, rest); rest != ""; p.digest, p.part, p.head = p.digest+1, p.part+1, 0 {
 		end := boundary(rest, passageSize)

@@ -2,7 +2,6 @@ package recall
 
 import (
 	"iter"
-	"strings"
 	"unicode"
 	"unicode/utf8"
 
