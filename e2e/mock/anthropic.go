@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 )
 
@@ -20,6 +21,7 @@ type anthropicBlock struct {
 	IsError   bool   `json:"is_error"`
 	Content   anthropicContent
 	Source    struct{ Data string }
+	Cached    any `json:"cache_control"`
 }
 
 // anthropicContent is a list of blocks, or a string that stands for one.
@@ -82,6 +84,11 @@ func (Anthropic) Decode(r *Request) error {
 		r.ToolBytes += len(encode(tool))
 	}
 	for _, m := range body.Messages {
+		for i, block := range m.Content {
+			if block.Cached != nil {
+				r.Marked = append(slices.Clip(r.Messages), m.Content[:i+1].message(m.Role))
+			}
+		}
 		r.Messages = append(r.Messages, m.Content.message(m.Role))
 	}
 	r.Kind = anthropicKind(*r)

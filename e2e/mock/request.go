@@ -44,6 +44,8 @@ type Request struct {
 	Messages  []Message
 	Tools     []string // names of the tools offered
 	ToolBytes int      // size of their definitions
+	// Marked is Messages up to the last block that the host asks to have cached, where it can ask.
+	Marked []Message
 
 	// Set by the server.
 	Number   int // position in the log, from 1

@@ -3,6 +3,8 @@ package scenario
 import (
 	"strings"
 	"testing"
+
+	"github.com/ctxkeel/ctxkeel/e2e/mock"
 )
 
 // Want checks that text holds each of wanted.
@@ -22,5 +24,16 @@ func WantNone(t testing.TB, where, text string, unwanted ...string) {
 		if at := strings.Index(text, word); at >= 0 {
 			t.Errorf("%s holds %q: %.400s", where, word, text[at:])
 		}
+	}
+}
+
+// WantCached checks that every step in log can reuse the provider's cache of the step before it.
+func WantCached(t testing.TB, log mock.Log) {
+	t.Helper()
+	if steps := len(log.Of(mock.Main)); steps < 2 {
+		t.Errorf("%d steps show nothing about the prompt cache", steps)
+	}
+	for _, miss := range log.CacheMisses() {
+		t.Error("the prompt cache is lost:", miss)
 	}
 }
