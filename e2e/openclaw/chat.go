@@ -47,6 +47,8 @@ func (c Chat) For(r *rig.Rig) Chat {
 type Message struct {
 	From, Text string
 	PNGs       [][]byte
+	// Forward, Embed and File are somebody else's text, sent in each of Discord's ways.
+	Forward, Embed, File string
 }
 
 // A Turn is what followed from one message.
@@ -82,7 +84,7 @@ func (c Chat) Send(message Message, replies ...mock.Reply) (turn Turn) {
 
 func (c Chat) onDiscord(message Message) (reply string, err error) {
 	c.rig.T.Helper()
-	id, err := c.gateway.Discord.send(c.channel, message.From, message.Text, message.PNGs)
+	id, err := c.gateway.Discord.send(c.channel, message)
 	if err != nil {
 		return "", err
 	}

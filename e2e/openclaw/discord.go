@@ -24,6 +24,7 @@ type object = map[string]any
 const (
 	Owner  = "600000000000000001"
 	Member = "600000000000000002"
+	Third  = "600000000000000003"
 
 	bot   = "100000000000000001"
 	guild = "200000000000000001"
@@ -94,7 +95,7 @@ func newDiscord(tb testing.TB) *Discord {
 const directChannel = "400000000000000001"
 
 func account(id string) object {
-	name := map[string]string{bot: "bot", Owner: "owner", Member: "member"}[id]
+	name := map[string]string{bot: "bot", Owner: "Olga", Member: "Ben", Third: "Tess"}[id]
 	return object{"id": id, "username": name, "global_name": name, "discriminator": "0", "bot": id == bot}
 }
 
@@ -176,22 +177,34 @@ func (d *Discord) newChannel() string {
 	return id
 }
 
-// send delivers a message with PNG attachments to the bot, and returns its id.
-func (d *Discord) send(channel, author, text string, images [][]byte) (string, error) {
+// send delivers a message to the bot, and returns its id.
+func (d *Discord) send(channel string, m Message) (string, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	attachments := []object{}
-	for _, image := range images {
+	attach := func(name, kind string, content []byte) {
 		id := d.newID()
-		path := "/attachments/" + id + "/picture.png"
-		d.files[path] = image
-		attachments = append(attachments, object{"id": id, "filename": "picture.png", "content_type": "image/png", "size": len(image), "url": d.URL + path})
+		path := "/attachments/" + id + "/" + name
+		d.files[path] = content
+		attachments = append(attachments, object{"id": id, "filename": name, "content_type": kind, "size": len(content), "url": d.URL + path})
+	}
+	for _, image := range m.PNGs {
+		attach("picture.png", "image/png", image)
+	}
+	if m.File != "" {
+		attach("notes.txt", "text/plain", []byte(m.File))
 	}
 	id := d.newID()
 	message := object{
-		"id": id, "type": 0, "channel_id": channel, "author": account(author), "content": text,
+		"id": id, "type": 0, "channel_id": channel, "author": account(m.From), "content": m.Text,
 		"timestamp": time.Now().UTC().Format(time.RFC3339Nano), "attachments": attachments,
 		"embeds": []object{}, "mentions": []object{}, "mention_roles": []string{}, "mention_everyone": false,
+	}
+	if m.Embed != "" {
+		message["embeds"] = []object{{"type": "rich", "description": m.Embed}}
+	}
+	if m.Forward != "" {
+		message["message_snapshots"] = []object{{"message": object{"content": m.Forward, "embeds": []object{}, "attachments": []object{}}}}
 	}
 	if channel != directChannel {
 		message["guild_id"], message["member"] = guild, object{"roles": []string{}}

@@ -59,13 +59,13 @@ type Gateway struct {
 func New(r *rig.Rig) *Gateway {
 	r.T.Helper()
 	g := &Gateway{
-		Model: mock.New(r.T), Discord: newDiscord(r.T), rig: r,
+		Model: mock.New(r.T, mock.Anthropic{}, mock.Responses{}), Discord: newDiscord(r.T), rig: r,
 		Config: r.InHome(".openclaw/openclaw.json"), Workspace: r.InHome(".openclaw/workspace"),
 	}
 	r.Timeout = 5 * time.Minute
 	r.Env["DISCORD_API_URL"] = g.Discord.URL + "/api/v10"
 	r.Env["OPENCLAW_NO_RESPAWN"] = "1"
-	installDiscordPlugin(r)
+	installPlugin(r, []string{discordPlugin})
 
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
@@ -76,15 +76,15 @@ func New(r *rig.Rig) *Gateway {
 	r.Write(g.Config, fmt.Sprintf(settings, g.Model.URL, listener.Addr().(*net.TCPAddr).Port, token, Owner))
 	r.T.Cleanup(func() {
 		if r.T.Failed() && g.process != nil {
-			log := g.Log()
+			log := g.output()
 			r.T.Logf("the gateway's log ends:\n%s", log[max(0, len(log)-8000):])
 		}
 	})
 	return g
 }
 
-// Log is what the running gateway has printed.
-func (g *Gateway) Log() string { return g.process.Stdout() + g.process.Stderr() }
+// output is what the running gateway has printed.
+func (g *Gateway) output() string { return g.process.Stdout() + g.process.Stderr() }
 
 // Restart stops the gateway if it runs, starts it, and waits until it is
 // on Discord. The gateway outlives tb.

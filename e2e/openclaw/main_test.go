@@ -12,7 +12,7 @@ import (
 
 func TestMain(m *testing.M) {
 	if os.Getenv("CTXKEEL_E2E") == "1" {
-		if err := openclaw.FetchDiscordPlugin(); err != nil {
+		if err := openclaw.FetchPlugins(); err != nil {
 			fmt.Fprintln(os.Stderr, err)
 			os.Exit(1)
 		}

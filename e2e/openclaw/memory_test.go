@@ -127,7 +127,7 @@ func privacy(b bot) {
 	if strings.Contains(b.notes("memory")+replies+strings.Join(room.Notices(), ""), secret) {
 		b.Error("the word is in memory/ or in the channel")
 	}
-	anchor := log.Of(mock.Main).Last().LastUser
+	anchor := log.Of(mock.Main).Last().System
 	b.want("the group's anchor", anchor, "[State Anchor]", members)
 	for line := range strings.Lines(anchor) {
 		if strings.Contains(line, members) && !strings.Contains(line, "member") {

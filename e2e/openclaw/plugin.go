@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 
 	"github.com/ctxkeel/ctxkeel/e2e/mock"
@@ -24,50 +25,67 @@ const (
 // Package is the version under test, for [rig.Main].
 const Package = "openclaw@" + version
 
-func pluginArchive() string {
-	return filepath.Join(rig.PackageDir(discordPlugin), "openclaw-discord-"+version+".tgz")
+// codexPlugin lists the host's plugin for the Codex runtime, and then all that it needs.
+func codexPlugin() []string {
+	const codex = "@openai/codex@0.154.0"
+	return []string{
+		"@openclaw/codex@2026.9.5", codex, codex + "-" + runtime.GOOS + "-" + strings.Replace(runtime.GOARCH, "amd64", "x64", 1),
+		"semver@7.8.5", "smol-toml@1.8.0", "typebox@1.3.30", "ws@8.21.3", "zod@4.5.4",
+	}
 }
 
-// FetchDiscordPlugin downloads the host's Discord plugin, once. Call it before
-// [rig.Main] takes the network away.
-func FetchDiscordPlugin() error {
-	archive := pluginArchive()
-	if _, err := os.Stat(archive); err == nil {
-		return nil
-	}
-	if err := os.MkdirAll(filepath.Dir(archive), 0o755); err != nil {
-		return err
-	}
-	if out, err := exec.Command("npm", "pack", discordPlugin, "--pack-destination", filepath.Dir(archive)).CombinedOutput(); err != nil {
-		return fmt.Errorf("npm pack %s: %w\n%s", discordPlugin, err, out)
+func archiveOf(pkg string) string {
+	dir := rig.PackageDir(pkg)
+	return filepath.Join(dir, filepath.Base(dir)+".tgz")
+}
+
+// FetchPlugins downloads the host's plugins, once. Call it before [rig.Main] takes the network away.
+func FetchPlugins() error {
+	for _, pkg := range append(codexPlugin(), discordPlugin) {
+		archive := archiveOf(pkg)
+		if _, err := os.Stat(archive); err == nil {
+			continue
+		}
+		if err := os.MkdirAll(filepath.Dir(archive), 0o755); err != nil {
+			return err
+		}
+		if out, err := exec.Command("npm", "pack", pkg, "--pack-destination", filepath.Dir(archive)).CombinedOutput(); err != nil {
+			return fmt.Errorf("npm pack %s: %w\n%s", pkg, err, out)
+		}
 	}
 	return nil
 }
 
-// installDiscordPlugin has the host install the plugin by name, which is the only
-// way that it will run it. The download is served from loopback.
-func installDiscordPlugin(r *rig.Rig) {
+// installPlugin has the host install the first of the packages by name, which is the
+// only way that it will run it. The downloads are served from loopback.
+func installPlugin(r *rig.Rig, packages []string) {
 	r.T.Helper()
-	var manifest object
-	if err := json.Unmarshal([]byte(r.Must("tar", "-xzOf", pluginArchive(), "package/package.json")), &manifest); err != nil {
-		r.T.Fatal(err)
+	mux := http.NewServeMux()
+	mirror := httptest.NewServer(mux)
+	defer mirror.Close()
+	listings := map[string]object{}
+	for _, pkg := range packages {
+		archive := archiveOf(pkg)
+		var manifest object
+		if err := json.Unmarshal([]byte(r.Must("tar", "-xzOf", archive, "package/package.json")), &manifest); err != nil {
+			r.T.Fatal(err)
+		}
+		digest, download := sha512.Sum512([]byte(r.Read(archive))), "/-/"+filepath.Base(archive)
+		manifest["dist"] = object{"tarball": mirror.URL + download, "integrity": "sha512-" + base64.StdEncoding.EncodeToString(digest[:])}
+		mux.HandleFunc(download, func(w http.ResponseWriter, in *http.Request) { http.ServeFile(w, in, archive) })
+		name, number := fmt.Sprint(manifest["name"]), fmt.Sprint(manifest["version"])
+		if listings[name] == nil {
+			listings[name] = object{"name": name, "dist-tags": object{"latest": number}, "versions": object{}}
+		}
+		listings[name]["versions"].(object)[number] = manifest
 	}
-	digest := sha512.Sum512([]byte(r.Read(pluginArchive())))
-	mirror := httptest.NewUnstartedServer(nil)
-	url := "http://" + mirror.Listener.Addr().String()
-	manifest["dist"] = object{"tarball": url + "/plugin.tgz", "integrity": "sha512-" + base64.StdEncoding.EncodeToString(digest[:])}
-	mirror.Config.Handler = http.HandlerFunc(func(w http.ResponseWriter, in *http.Request) {
-		switch strings.ToLower(in.URL.Path) {
-		case "/plugin.tgz":
-			http.ServeFile(w, in, pluginArchive())
-		case "/@openclaw/discord":
-			mock.WriteJSON(w, http.StatusOK, object{"name": manifest["name"], "dist-tags": object{"latest": version}, "versions": object{version: manifest}})
-		default:
+	mux.HandleFunc("/", func(w http.ResponseWriter, in *http.Request) {
+		if listing, ok := listings[in.URL.Path[1:]]; ok {
+			mock.WriteJSON(w, http.StatusOK, listing)
+		} else {
 			http.NotFound(w, in)
 		}
 	})
-	mirror.Start()
-	defer mirror.Close()
-	r.Write(r.InHome(".npmrc"), "registry="+url+"\n")
-	r.Must("openclaw", "plugins", "install", "npm:"+discordPlugin, "--accept-capabilities")
+	r.Write(r.InHome(".npmrc"), "registry="+mirror.URL+"\n")
+	r.Must("openclaw", "plugins", "install", "npm:"+packages[0], "--accept-capabilities")
 }

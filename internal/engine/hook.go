@@ -67,6 +67,11 @@ func (e *Engine) decode(hostName string, payload []byte) (call host.Call, err er
 	} else if call.Event != "" {
 		_ = e.Store.MarkFired(hostName, call.Event, e.Now()) // a disk that refuses this is reported by what follows
 	}
+	for _, other := range e.Hosts {
+		if driver, ok := other.(host.Driver); ok && err == nil {
+			driver.Adopt(&call)
+		}
+	}
 	return call, err
 }
 

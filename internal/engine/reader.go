@@ -52,6 +52,8 @@ type reader struct {
 	writable bool
 	// landmark hears of each compaction and each change of facts.
 	landmark func(*event.Event)
+	// heard corrects the records. It may be nil.
+	heard *policy.Hearsay
 
 	document     *storage.Document
 	ledger, seen storage.Journal
@@ -124,6 +126,9 @@ func (r *reader) save() error {
 }
 
 func (r *reader) fold(ev *event.Event) {
+	if r.heard != nil {
+		r.heard.Correct(ev)
+	}
 	load := r.Apply(ev, r.traits)
 	switch ev.Kind {
 	case event.Prompt, event.Reset:

@@ -53,6 +53,7 @@ func (e *Engine) open(ctx context.Context, ref host.Ref, patience time.Duration,
 	s.unlock, s.lockErr = e.Store.Lock(ctx, storage.Key(ref.Host, ref.ID))
 	s.record, s.reader = loadRecord(RecordFile(e.Store, ref.Host, ref.ID)), loadReader(e.Store, ref, ledgered)
 	s.reader.source, s.reader.traits, s.reader.landmark, s.reader.writable = adapter, &s.Info.Traits, s.landmark, s.lockErr == nil
+	s.reader.heard = &s.record.Memo.Heard
 	return s, nil
 }
 

@@ -114,6 +114,10 @@ type Traits struct {
 	RereadTokens int
 	// ForgetsInjected says that injected text lasts for one request or turn only.
 	ForgetsInjected bool
+	// CompactsWhenAsked says that the host can be asked to compact at the end of a turn.
+	CompactsWhenAsked bool
+	// OutlastsReset says that a session is a chat, whose work goes on after a reset.
+	OutlastsReset bool
 	// UsageTrails says that a reply's Usage is recorded after its Reply and Call
 	// events, and perhaps after the results of those calls.
 	UsageTrails bool

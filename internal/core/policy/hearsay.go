@@ -2,6 +2,7 @@ package policy
 
 import (
 	"cmp"
+	"hash/crc32"
 	"slices"
 
 	"github.com/ctxkeel/ctxkeel/internal/core/event"
@@ -18,10 +19,16 @@ type Hearsay struct {
 	ByteLimit  int `json:"byte_limit,omitzero"`
 	// Rescued lists the cycles that a rescue began by resetting the session. Their work goes on, as after a compaction.
 	Rescued []int `json:"rescued,omitzero"`
+	// Unsaid holds a digest of each text that the records take for a person's words, and a hook knew for somebody else's.
+	Unsaid []uint32 `json:"unsaid,omitzero"`
 }
 
 // Hear keeps what a hook says about the session.
 func (h *Hearsay) Hear(signal *event.Signal, recorded event.Facts) {
+	if signal.Unsaid != "" {
+		const kept = 500
+		h.Unsaid = append(h.Unsaid[max(0, len(h.Unsaid)-kept):], crc32.ChecksumIEEE([]byte(signal.Unsaid)))
+	}
 	stated := signal.Facts
 	if h.Facts = h.current(recorded); stated.Model != "" && stated.Model != h.Facts.Model {
 		h.Facts.Size = 0
@@ -31,6 +38,13 @@ func (h *Hearsay) Hear(signal *event.Signal, recorded event.Facts) {
 	}
 	stated.Dir = cmp.Or(h.Facts.Dir, stated.Dir)
 	h.Facts, h.Under = h.Facts.With(stated), event.Facts{Model: recorded.Model, Channel: recorded.Channel}
+}
+
+// Correct takes out of a recorded prompt the words that its sender did not say.
+func (h *Hearsay) Correct(ev *event.Event) {
+	if ev.Kind == event.Prompt && len(h.Unsaid) > 0 && slices.Contains(h.Unsaid, crc32.ChecksumIEEE([]byte(ev.Text))) {
+		ev.Text, ev.Bytes = "", ev.Bytes+len(ev.Text)
+	}
 }
 
 // current is what hooks stated, less what the records have since overtaken.

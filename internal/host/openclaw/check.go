@@ -34,7 +34,7 @@ func (a *Adapter) Check(ctx context.Context, _ host.Kit) []host.Problem {
 			Fix:  `list yours, such as "discord:USER_ID", under commands.ownerAllowFrom in ` + file, Warning: true,
 		})
 	}
-	return slices.Concat(problems, checkVersion(version), settings.checkPlugin(file), settings.checkSpawning(file))
+	return slices.Concat(problems, checkVersion(version), settings.checkPlugin(file), settings.checkSummaries(file), settings.checkSpawning(file), a.checkRuntimes(settings))
 }
 
 // checkStores also gives the version of the host that last wrote one.
@@ -111,6 +111,17 @@ func (c config) checkPlugin(file string) []host.Problem {
 	add(host.IsOff(entry.Hooks.AllowPromptInjection), "the plugin may not add to prompts, so it can restore nothing",
 		"remove plugins.entries.ctxkeel.hooks.allowPromptInjection from "+file)
 	return problems
+}
+
+func (c config) checkSummaries(file string) []host.Problem {
+	compaction := c.Agents.Defaults.Compaction
+	if _, installed := c.Plugins.Entries[pluginID]; !installed || compaction.Provider != "" || compaction.Mode == "" || c.mayProvideSummaries() {
+		return nil
+	}
+	return []host.Problem{{
+		What: "ctxkeel cannot stand in for a failed summary, since that would change the compaction mode to safeguard",
+		Fix:  `to allow it, set agents.defaults.compaction.provider to "ctxkeel" in ` + file, Warning: true,
+	}}
 }
 
 func (c config) checkSpawning(file string) []host.Problem {

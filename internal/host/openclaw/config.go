@@ -19,11 +19,16 @@ type config struct {
 	Meta   struct{ LastTouchedVersion string }
 	Agents struct {
 		Defaults struct {
-			Compaction struct{ Enabled *bool }
+			agentConfig
+			Compaction struct {
+				Enabled        *bool
+				Mode, Provider string
+			}
 		}
 		Entries map[string]agentConfig
 		List    []agentConfig
 	}
+	Models   struct{ Providers map[string]runtimeChoice }
 	Channels map[string]json.RawMessage
 	Commands struct{ OwnerAllowFrom []json.RawMessage }
 	Tools    toolPolicy
@@ -43,6 +48,15 @@ type config struct {
 type agentConfig struct {
 	ID    string
 	Tools toolPolicy
+	// Model is a name, or an object with the primary one and its fallbacks.
+	Model  json.RawMessage
+	Models map[string]runtimeChoice
+}
+
+// runtimeChoice is the settings of a model or a provider.
+type runtimeChoice struct {
+	AgentRuntime struct{ ID string }
+	BaseURL      string
 }
 
 type toolPolicy struct {
@@ -57,13 +71,26 @@ func readConfig(path string) (config, error) {
 		return c, nil
 	}
 	if err == nil {
-		err = splice.Decode(doc, &c)
+		c, err = decodeConfig(doc)
 	}
 	if err != nil {
 		return config{}, fmt.Errorf("read %s: %w", path, err)
 	}
-	c.complete = !bytes.Contains(doc, []byte("$include"))
 	return c, nil
+}
+
+func decodeConfig(doc []byte) (config, error) {
+	c := config{complete: !bytes.Contains(doc, []byte("$include"))}
+	err := splice.Decode(doc, &c)
+	return c, err
+}
+
+// mayProvideSummaries says that the slot for a compaction provider is free, and that taking it keeps
+// the host's mode: a provider forces safeguard mode, which an agent with any defaults has already.
+func (c config) mayProvideSummaries() bool {
+	defaults := c.Agents.Defaults
+	return c.complete && defaults.Compaction.Provider == "" &&
+		(defaults.Compaction.Mode == "safeguard" || defaults.Compaction.Mode == "" && defaults.Model != nil)
 }
 
 // isOwner follows the hosts that wrote JSONL files: without a list of owners, whoever a channel allows by name is one.

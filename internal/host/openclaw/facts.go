@@ -2,6 +2,9 @@ package openclaw
 
 import (
 	"cmp"
+	"context"
+	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/valyala/fastjson"
@@ -87,4 +90,13 @@ func (a *Adapter) settingsFacts(store string, hasGroups func() bool) event.Facts
 		facts.CompactsAt = event.Never
 	}
 	return facts
+}
+
+// SharesMemory implements [host.Sharer].
+func (a *Adapter) SharesMemory() bool {
+	store := filepath.Join(a.Roots()[0], "main", "agent", databaseName)
+	return a.settingsFacts(store, func() bool {
+		refs, _ := a.Sessions(context.Background(), a.Roots()[0])
+		return slices.ContainsFunc(refs, func(ref host.Ref) bool { return keyFacts(ref.Key).Group })
+	}).SharedMemory
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/ctxkeel/ctxkeel/internal/core/event"
@@ -22,6 +23,11 @@ func (a *Adapter) Hook(payload []byte) (host.Call, error) {
 		return call, err
 	}
 	ref, signal := &call.Ref, &call.Signal
+	if signal.Moment == event.Crowded {
+		*ref = host.Ref{Host: name}
+		signal.Context, err = a.handed(payload)
+		return call, err
+	}
 	if ref.Key == "" {
 		return host.Call{}, errors.New("the plugin's signal names no session")
 	}
@@ -31,6 +37,10 @@ func (a *Adapter) Hook(payload []byte) (host.Call, error) {
 
 	if signal.Event.Kind == event.Prompt {
 		keepOwnWords(&signal.Event, signal.Event.Text)
+	}
+	if prompt := &signal.Event; signal.Moment == event.Prompted && signal.Facts.Channel == "discord" && prompt.ID != "" && isEmbed(ref.Path, prompt.ID) {
+		signal.Unsaid = prompt.Text
+		keepOwnWords(prompt, "")
 	}
 	signal.Facts.Channel = channelName(signal.Facts.Channel)
 	signal.Facts = signal.Facts.With(keyFacts(ref.Key))
@@ -51,6 +61,23 @@ func (a *Adapter) Hook(payload []byte) (host.Call, error) {
 		ref.ID, signal.Facts.SharedMemory = "new-"+strings.ReplaceAll(ref.Key, ":", "-"), true
 	}
 	return call, nil
+}
+
+// handed reads the history that the gateway wants summarised, as its records would be read.
+func (a *Adapter) handed(payload []byte) (messages []event.Message, err error) {
+	signal, err := host.Parse(nil, payload)
+	var message event.Message
+	r := a.newReader(host.Ref{}, new(readState), func(ev *event.Event) {
+		if slices.Contains([]event.Kind{event.Prompt, event.Injected, event.Reply, event.Call, event.Result, event.Summary}, ev.Kind) {
+			message = append(message, *ev)
+			message[len(message)-1].Output = slices.Clone(ev.Output)
+		}
+	})
+	for _, entry := range signal.GetArray("entries") {
+		r.entry(entry)
+		messages, message = append(messages, message), nil
+	}
+	return messages, err
 }
 
 func agentOf(key string) string {

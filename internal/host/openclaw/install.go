@@ -16,6 +16,9 @@ import (
 //go:embed plugin.js
 var pluginSource string
 
+//go:embed compaction.js
+var compactionSource []byte
+
 const pluginID = "ctxkeel"
 
 const pluginPackage = `{
@@ -45,6 +48,7 @@ func (a *Adapter) Setup(kit host.Kit) (host.Setup, error) {
 	return host.Setup{
 		Edits: []splice.Edit{
 			splice.File(filepath.Join(dir, "index.js"), "plugin", plugin),
+			splice.File(filepath.Join(dir, "compaction.js"), "plugin's stand-in for a failed summary", compactionSource),
 			splice.File(filepath.Join(dir, "package.json"), "plugin package", []byte(pluginPackage)),
 			splice.File(filepath.Join(dir, "openclaw.plugin.json"), "plugin manifest", manifest),
 			splice.File(filepath.Join(dir, "skills", pluginID, "SKILL.md"), "skill", []byte(forModelOnly(kit.Skill))).AsOptional(),
@@ -80,7 +84,7 @@ func manifestFor(kit host.Kit) ([]byte, error) {
 		"activation":   object{"onStartup": true},
 		"skills":       []string{"./skills"},
 		"configSchema": object{"type": "object", "additionalProperties": false},
-		"contracts":    object{"tools": names, "agentToolResultMiddleware": []string{"openclaw"}},
+		"contracts":    object{"tools": names, "agentToolResultMiddleware": []string{"openclaw", "codex"}},
 		"toolMetadata": metadata,
 	}, "", "  ")
 	return append(manifest, '\n'), err
@@ -88,11 +92,13 @@ func manifestFor(kit host.Kit) ([]byte, error) {
 
 // enablePlugin joins an allow list only if there is one: a new list would shut out every other plugin.
 func enablePlugin(doc []byte) ([]byte, error) {
-	var settings struct{ Plugins struct{ Allow []string } }
-	if err := splice.Decode(doc, &settings); err != nil {
-		return nil, err
+	settings, err := decodeConfig(doc)
+	if err == nil && settings.mayProvideSummaries() {
+		doc, err = splice.Set(doc, pluginID, "agents", "defaults", "compaction", "provider")
 	}
-	doc, err := splice.Set(doc, true, "plugins", "entries", pluginID, "enabled")
+	if err == nil {
+		doc, err = splice.Set(doc, true, "plugins", "entries", pluginID, "enabled")
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -104,7 +110,13 @@ func enablePlugin(doc []byte) ([]byte, error) {
 }
 
 func removePlugin(doc []byte) ([]byte, error) {
-	doc, err := splice.Delete(doc, "plugins", "entries", pluginID)
+	settings, err := decodeConfig(doc)
+	if err == nil && settings.Agents.Defaults.Compaction.Provider == pluginID {
+		doc, err = splice.Delete(doc, "agents", "defaults", "compaction", "provider")
+	}
+	if err == nil {
+		doc, err = splice.Delete(doc, "plugins", "entries", pluginID)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -34,21 +34,46 @@ func TestSettingsKeepTheirComments(t *testing.T) {
 	}
 }
 
+func TestSummariesAreProvidedOnlyWhereNothingElseChanges(t *testing.T) {
+	plan, err := newAdapter(hosttest.Env(t)).Setup(host.Kit{Exe: "/bin/ctxkeel"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	edit := plan.Edits[len(plan.Edits)-1]
+	for defaults, want := range map[string]bool{
+		`model: "a/b"`: true, `compaction: {mode: "safeguard"}`: true, `model: "a/b", compaction: {mode: "default"}`: false,
+		`model: "a/b", compaction: {provider: "other"}`: false, `model: "a/b", $include: "./more.json"`: false,
+	} {
+		before := "{agents: {defaults: {" + defaults + "}}}"
+		added, err := edit.Add([]byte(before))
+		if err != nil || (strings.Count(string(added), "ctxkeel") == 2) != want {
+			t.Errorf("%s became %s, %v", before, added, err)
+		}
+		if removed, err := edit.Remove(added); err != nil || string(removed) != before {
+			t.Errorf("removal from %s left %s, %v", added, removed, err)
+		}
+	}
+}
+
 func TestCheck(t *testing.T) {
 	for config, want := range map[string]string{
 		`{`:                              "openclaw.json",
 		`{plugins: {enabled: false}}`:    "switched off",
 		`{channels: {discord: {}}}`:      "named as the owner",
 		`{plugins: {deny: ["ctxkeel"]}}`: "plugins.deny",
-		`{plugins: {entries: {ctxkeel: {enabled: true}}}}`:                                        "conversation access",
-		`{plugins: {allow: ["x"], entries: {ctxkeel: {hooks: {allowConversationAccess: true}}}}}`: "plugins.allow",
-		`{meta: {lastTouchedVersion: "2026.2.17"}}`:                                               "2026.2.17 is too old",
-		`{meta: {lastTouchedVersion: "2027.1.3"}}`:                                                "2027.1.3",
-		`{meta: {lastTouchedVersion: "2026.9.7"}}`:                                                "",
-		`{tools: {profile: "minimal"}}`:                                                           `"main" cannot use sessions_spawn`,
-		`{tools: {deny: ["Sessions_*"]}}`:                                                         "sessions_spawn",
-		`{agents: {entries: {a: {}, b: {tools: {allow: ["read"]}}}}}`:                             `"b" cannot`,
-		`{tools: {profile: "minimal", alsoAllow: ["group:sessions"]}}`:                            "",
+		`{plugins: {entries: {ctxkeel: {enabled: true}}}}`:                                                              "conversation access",
+		`{plugins: {allow: ["x"], entries: {ctxkeel: {hooks: {allowConversationAccess: true}}}}}`:                       "plugins.allow",
+		`{meta: {lastTouchedVersion: "2026.2.17"}}`:                                                                     "2026.2.17 is too old",
+		`{meta: {lastTouchedVersion: "2027.1.3"}}`:                                                                      "2027.1.3",
+		`{meta: {lastTouchedVersion: "2026.9.7"}}`:                                                                      "",
+		`{agents: {defaults: {model: "openai/gpt-5.5"}}}`:                                                               "codex runtime",
+		`{agents: {defaults: {model: "openai/gpt-5.5", models: {"openai/gpt-5.5": {agentRuntime: {id: "openclaw"}}}}}}`: "",
+		`{agents: {entries: {a: {model: {primary: "a/b", fallbacks: ["claude-cli/c"]}}}}}`:                              "no tool result is guarded",
+		`{models: {providers: {p: {agentRuntime: {id: "copilot"}}}}}`:                                                   "copilot runtime",
+		`{tools: {profile: "minimal"}}`:                                                                                 `"main" cannot use sessions_spawn`,
+		`{tools: {deny: ["Sessions_*"]}}`:                                                                               "sessions_spawn",
+		`{agents: {entries: {a: {}, b: {tools: {allow: ["read"]}}}}}`:                                                   `"b" cannot`,
+		`{tools: {profile: "minimal", alsoAllow: ["group:sessions"]}}`:                                                  "",
 	} {
 		env := hosttest.Env(t)
 		write(t, filepath.Join(env.Home, ".openclaw", "openclaw.json"), config)

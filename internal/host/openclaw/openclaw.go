@@ -29,6 +29,8 @@ type Adapter struct{ env host.Env }
 var (
 	_ host.Adapter = (*Adapter)(nil)
 	_ host.Reviver = (*Adapter)(nil)
+	_ host.Driver  = (*Adapter)(nil)
+	_ host.Sharer  = (*Adapter)(nil)
 )
 
 // New returns the adapter for the user that env describes.
@@ -40,17 +42,25 @@ func (*Adapter) Info() host.Info {
 	return host.Info{
 		Name: name, Title: "OpenClaw", Program: "openclaw",
 		Launch: `openclaw agent --session-key "agent:main:handoff-$(date +%s)" --message `,
+		Resume: func(ref host.Ref) string {
+			if ref.Key == "" {
+				return ""
+			}
+			return "openclaw tui --session " + host.Quote(ref.Key)
+		},
 		Traits: event.Traits{
-			CompactsAt:      func(_ string, window int) int { return window - min(reserve, window/4) },
-			RetriesOverflow: true,
-			KeepsTail:       true,
-			KeptTokens:      20_000,
-			ForgetsInjected: true,
-			ImageTurns:      3,
-			MaxImageSide:    1200,
-			SpawnTool:       "sessions_spawn",
-			CompactCommand:  "/compact",
-			ResetCommand:    "/new",
+			CompactsAt:        func(_ string, window int) int { return window - min(reserve, window/4) },
+			RetriesOverflow:   true,
+			KeepsTail:         true,
+			KeptTokens:        20_000,
+			ForgetsInjected:   true,
+			CompactsWhenAsked: true,
+			OutlastsReset:     true,
+			ImageTurns:        3,
+			MaxImageSide:      1200,
+			SpawnTool:         "sessions_spawn",
+			CompactCommand:    "/compact",
+			ResetCommand:      "/new",
 		},
 	}
 }

@@ -2,7 +2,8 @@
 // the answer; the binary makes every decision.
 import { execFile } from "node:child_process";
 import { basename, join } from "node:path";
-import { connect, contentOf, installed } from "../shim/bridge.js";
+import { connect, contentOf, installed, silence } from "../shim/bridge.js";
+import { fallback } from "./compaction.js";
 
 /**
  * @typedef {Parameters<ReturnType<typeof connect>["ask"]>[0]} Report
@@ -15,6 +16,7 @@ import { connect, contentOf, installed } from "../shim/bridge.js";
  * @property {boolean} [unattended]
  * @property {number} [requestBytes]
  * @property {number} [size]
+ * @property {string} [inForce] What the latest answer put in the system prompt. It stays there if the next is late.
  */
 
 const chatsKept = 2_000;
@@ -201,6 +203,7 @@ async function onMessage(api, event, ctx) {
     event: "reply_dispatch",
     moment: "prompted",
     can: ["refuse"],
+    id: message.MessageSid,
     text: message.BodyForAgent ?? message.RawBody,
     images: await imagesOf(api, message, ctx),
     author: chat.author,
@@ -221,7 +224,8 @@ async function onMessage(api, event, ctx) {
 }
 
 /**
- * Runs before each attempt at a turn. The host stores nothing that is added here.
+ * Runs before each attempt at a turn. The host stores nothing that is added here, so it goes in the
+ * system prompt: in the turn's own message, it would keep the next request from reusing the cache.
  * @param {Fields} api
  * @param {Fields} event
  * @param {Fields} ctx
@@ -235,11 +239,11 @@ async function onAttempt(api, event, ctx) {
   chat.size = ctx.contextTokenBudget ?? chat.size;
   if (byPerson && ctx.channel !== chat.route?.channel) chat.route = chat.author = undefined;
 
-  const { inject } = await report(api, ctx, {
+  const answer = await report(api, ctx, {
     event: "before_prompt_build",
     moment: "requesting",
     can: ["inject"],
-    fresh: event.messages?.length === 0,
+    fresh: event.messages?.every((/** @type {Fields} */ message) => message.role === "user"),
     text: byPerson ? (event.currentUserMessage ?? event.prompt) : undefined,
     author: chat.author ?? { id: ctx.senderId, guest: Boolean(ctx.channel) },
     facts: {
@@ -249,7 +253,8 @@ async function onAttempt(api, event, ctx) {
       channel: byPerson && !key.includes(":subagent:") ? (ctx.channel ?? "cli") : undefined,
     },
   });
-  return inject ? { prependContext: inject } : undefined;
+  if (answer !== silence) chat.inForce = answer.inject;
+  return chat.inForce ? { appendSystemContext: chat.inForce } : undefined;
 }
 
 /**
@@ -278,10 +283,11 @@ async function onCall(api, event, ctx) {
  */
 async function onResult(api, event, ctx) {
   if (String(event.toolCallId).startsWith(nestedCall)) return undefined;
+  const onlyShown = ctx.runtime === "codex" && !event.threadId; // a tool of Codex's own, which has the result already
   const { replace, inject } = await report(api, ctx, {
     event: "tool_result",
     moment: "returned",
-    can: ["replace", "inject"],
+    can: onlyShown ? [] : ["replace", "inject"],
     id: event.toolCallId,
     tool: { name: event.toolName, input: event.args },
     failed: event.isError,
@@ -320,6 +326,18 @@ function onModelCall(event, ctx) {
 }
 
 /**
+ * Asks for a summary of the entries alone, since the gateway does not say whose they are.
+ * @param {Fields} api
+ * @param {object[]} entries
+ */
+async function supply(api, entries) {
+  const workspace = api.runtime.agent.resolveAgentWorkspaceDir(api.config, "main");
+  /** @type {Report & {entries: object[]}} */
+  const signal = { event: "summarize", moment: "crowded", can: ["supply"], failed: true, facts: { workspace }, entries };
+  return (await link.ask(signal)).room?.summary;
+}
+
+/**
  * Runs a tool or the chat command for whoever is behind ctx.
  * @param {Fields} ctx
  * @param {string} name
@@ -350,9 +368,11 @@ export default {
     on("model_call_ended", onModelCall);
     on("before_compaction", async (_, ctx) => void (await report(api, ctx, { event: "before_compaction", moment: "compacting" })));
     on("after_compaction", async (_, ctx) => void (await report(api, ctx, { event: "after_compaction", moment: "compacted" })));
+    on("session_start", async (_, ctx) => void (await report(api, ctx, { event: "session_start", moment: "started" })));
+    api.registerCompactionProvider?.(fallback((entries) => supply(api, entries)));
     api.registerAgentToolResultMiddleware?.(
       harmless(api, (event, ctx) => onResult(api, event, ctx)),
-      { runtimes: ["openclaw"] },
+      { runtimes: ["openclaw", "codex"] },
     );
 
     for (const spec of installed.tools) {
@@ -369,7 +389,7 @@ export default {
     }
     api.registerCommand({
       name: "ctxkeel",
-      description: "Session health: status, pin TEXT, compress or handoff",
+      description: "Session health: status, pin TEXT, forget TEXT, anchor, checkpoint, compress or handoff",
       acceptsArgs: true,
       requireAuth: false, // anybody may ask; the binary lets only the owner change what is shared
       async handler(/** @type {Fields} */ ctx) {

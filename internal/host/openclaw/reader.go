@@ -21,6 +21,8 @@ type readState struct {
 	// the command line, the web chat and direct messages can share one session.
 	Channel string `json:"channel,omitzero"`
 	Opened  bool   `json:"opened,omitzero"`
+	// OnClaude is the size of the latest request, if Claude Code made it.
+	OnClaude int `json:"on_claude,omitzero"`
 }
 
 // reader adds what is OpenClaw's own to the entries that pilog decodes, from either kind of store.
@@ -36,7 +38,10 @@ type reader struct {
 
 func (a *Adapter) newReader(ref host.Ref, state *readState, emit func(*event.Event)) *reader {
 	r := &reader{adapter: a, ref: ref, state: state, emit: emit}
-	r.log = pilog.Decoder{State: &state.Log, Emit: emit, User: r.user}
+	r.log = pilog.Decoder{State: &state.Log, User: r.user, Emit: func(ev *event.Event) {
+		r.noteShrinking(ev)
+		emit(ev)
+	}}
 	return r
 }
 

@@ -72,6 +72,9 @@ import { spawn } from "node:child_process";
 /** @type {{exe: string, tools: ToolSpec[]}} */
 export const installed = { exe: "ctxkeel", tools: [] };
 
+/** @type {Answer} */
+export const silence = Object.freeze({});
+
 const hookTimeout = 2_000;
 const toolTimeout = 30_000;
 const relaysKept = 2;
@@ -206,18 +209,18 @@ export function connect(host) {
 
   return {
     /**
-     * Reports a signal. The answer is empty if there is nothing to do, or no way to know.
+     * Reports a signal. The answer is empty if there is nothing to do, and silence if there is no way to know.
      * @param {Signal} signal
      * @returns {Promise<Answer>}
      */
     async ask(signal) {
-      if (Date.now() < restUntil) return {};
+      if (Date.now() < restUntil) return silence;
       const result = await relay({ version: 1, ...signal });
       hangs = result === "hung" ? hangs + 1 : 0;
       if (hangs >= hangsBeforeRest) {
         restUntil = Date.now() + Math.min(firstRest * 2 ** (hangs - hangsBeforeRest), longestRest);
       }
-      return typeof result === "string" ? {} : result;
+      return typeof result === "string" ? silence : result;
     },
 
     /**
