@@ -17,10 +17,10 @@ func (l List) Names() []string {
 	return names
 }
 
-// Named finds a host by name.
+// Named finds a host by its name, its title or its program, in any case.
 func (l List) Named(name string) (Adapter, error) {
 	for _, adapter := range l {
-		if adapter.Info().Name == name {
+		if info := adapter.Info(); name != "" && (strings.EqualFold(name, info.Name) || strings.EqualFold(name, info.Program) || strings.EqualFold(name, info.Title)) {
 			return adapter, nil
 		}
 	}

@@ -3,6 +3,8 @@
 package install
 
 import (
+	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -180,12 +182,29 @@ func (c Change) Diff() string {
 	if c.After == nil {
 		to = os.DevNull
 	}
-	before := string(c.Before)
-	diff, _ := udiff.ToUnified(from, to, before, udiff.Lines(before, string(c.After)), 0) // its own edits always fit
+	before, after := string(c.Before), string(c.After)
+	if packed(c.Before) || packed(c.After) {
+		before, after = spread(c.Before), spread(c.After)
+	}
+	diff, _ := udiff.ToUnified(from, to, before, udiff.Lines(before, after), 0) // its own edits always fit
 	return strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) && r != '\n' && r != '\t' {
 			return -1
 		}
 		return r
 	}, diff)
+}
+
+// packed reports whether doc is JSON with many values to a line, all of which a diff by lines would show.
+func packed(doc []byte) bool {
+	return json.Valid(doc) && bytes.Count(doc, []byte("\n"))*2 < strings.Count(spread(doc), "\n")
+}
+
+// spread gives JSON a line for each value. Anything else stays as it is.
+func spread(doc []byte) string {
+	var out bytes.Buffer
+	if json.Indent(&out, bytes.TrimSpace(doc), "", "  ") != nil {
+		return string(doc)
+	}
+	return out.String() + "\n"
 }

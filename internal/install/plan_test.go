@@ -188,3 +188,8 @@ func TestDiffShowsOnlyTheChange(t *testing.T) {
 	c := Change{Path: "f", Before: []byte("secret\r\nold\r\n"), After: []byte("secret\r\nnew\x1b\r\n")}
 	equal(t, []byte(c.Diff()), "--- f\n+++ f\n@@ -2 +2 @@\n-old\n+new\n")
 }
+
+func TestDiffOfAOneLineFileHasALineForEachValue(t *testing.T) {
+	c := Change{Path: "f", Before: []byte(`{"env":{"A":"private"},"list":[1]}`), After: []byte(`{"env":{"A":"private"},"list":[0,1]}`)}
+	equal(t, []byte(c.Diff()), "--- f\n+++ f\n@@ -5,0 +6 @@\n+    0,\n")
+}

@@ -32,15 +32,22 @@ func Drain(ctx context.Context, e *engine.Engine) error {
 	}
 	defer unlock()
 	var errs []error
+	busy := e.Outbox.BusyTargets()
 	for _, file := range e.Outbox.Waiting() {
 		var j outbox.Job
 		err := file.Load(&j)
 		if errors.Is(err, storage.ErrNewer) || ctx.Err() != nil {
 			continue
 		}
+		if j.Alert != nil && busy[j.Alert.Target] {
+			continue
+		}
 		queued := storage.Touched(file.Path)
 		if err == nil {
 			err = run(ctx, e, &j)
+		}
+		if later, ok := errors.AsType[*alert.BusyError](err); ok {
+			j.Alert.NotBefore, busy[j.Alert.Target] = e.Now().Add(later.Wait), true
 		}
 		errs = append(errs, err)
 		switch {

@@ -40,6 +40,8 @@ type Prose struct {
 type Alert struct {
 	Alert  alert.Alert `json:"alert"`
 	Target string      `json:"target"`
+	// NotBefore is when the target, which said that it was busy, will take alerts again.
+	NotBefore time.Time `json:"not_before,omitzero"`
 }
 
 // TargetKey is a digest of a target.
@@ -93,6 +95,18 @@ func (b *Box) Undone() (failures []string) {
 		}
 	}
 	return failures
+}
+
+// BusyTargets gives the keys of the targets that have asked us to stay away for now.
+func (b *Box) BusyTargets() map[string]bool {
+	busy := map[string]bool{}
+	for _, file := range b.Waiting() {
+		var j Job
+		if file.Load(&j) == nil && j.Alert != nil && b.Now().Before(j.Alert.NotBefore) {
+			busy[j.Alert.Target] = true
+		}
+	}
+	return busy
 }
 
 // ScheduleUpkeep queues the daily chores when they are due. The first call only starts the clock.

@@ -27,30 +27,36 @@ const (
 
 // serveHost runs a hook or the status line. It prints a whole answer or nothing, in time, whatever happens.
 func serveHost(a *app, command string, args []string) {
-	hostName, wrapped := statusLineHost, ""
-	switch {
-	case command == "statusline" && len(args) == 2 && args[0] == "--wrap":
-		wrapped = args[1]
-	case command == "hook" && len(args) == 0:
+	if command == "hook" && len(args) == 0 {
 		a.engine.Log("", command, errors.New("no host was named"))
 		return
-	case command == "hook": // a later release may add flags, and this one must not choke on them
-		hostName = args[0]
 	}
 	logCrashes(a)
+	if command == "statusline" {
+		wrapped := ""
+		if len(args) == 2 && args[0] == "--wrap" {
+			wrapped = args[1]
+		}
+		serveStatusLine(a, wrapped)
+		return
+	}
+	hostName := args[0] // a later release may add flags, and this one must not choke on them
 	answerInTime(a, hostName, command, func() []byte {
-		payload, err := io.ReadAll(io.LimitReader(a.in, maxPayload+1))
-		switch {
-		case err != nil || len(payload) > maxPayload:
-			a.engine.Log(hostName, command, unreadInput(err))
-			return nil
-		case command != "hook":
-			return statusLine(a, payload, wrapped)
-		case slices.Contains(args, "--plugin") && hasOwnHooks(a, hostName):
+		payload, ok := readPayload(a, hostName, command)
+		if !ok || slices.Contains(args, "--plugin") && hasOwnHooks(a, hostName) {
 			return nil
 		}
 		return a.engine.Hook(context.Background(), hostName, payload)
 	})
+}
+
+func readPayload(a *app, hostName, command string) ([]byte, bool) {
+	payload, err := io.ReadAll(io.LimitReader(a.in, maxPayload+1))
+	if err != nil || len(payload) > maxPayload {
+		a.engine.Log(hostName, command, unreadInput(err))
+		return nil, false
+	}
+	return payload, true
 }
 
 func unreadInput(cause error) error {
@@ -92,7 +98,7 @@ func answerInTime(a *app, hostName, command string, work func() []byte) (sound b
 	select {
 	case out, finished := <-answer:
 		err := printOnce(out)
-		if err != nil && command == "hook" { // a host drops a status line that it no longer wants
+		if err != nil {
 			a.engine.Log(hostName, command, fmt.Errorf("the host did not take the answer: %w", err))
 		}
 		return finished && err == nil

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os/exec"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/ctxkeel/ctxkeel/internal/core/policy"
@@ -16,35 +17,57 @@ import (
 // statusLineHost is the one host that has a status line.
 const statusLineHost = "claude-code"
 
-// statusLine gives the user's own line, if one is wrapped, and then ours.
-func statusLine(a *app, payload []byte, wrapped string) []byte {
-	const patience = 1600 * time.Millisecond
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
-	defer cancel()
-	theirs := make(chan []byte, 1)
-	if wrapped == "" {
-		theirs <- nil
-	} else {
-		go func() {
-			cmd := exec.CommandContext(ctx, "sh", "-c", wrapped)
-			cmd.Stdin, cmd.WaitDelay = bytes.NewReader(payload), 50*time.Millisecond
-			out, _ := cmd.Output() // whatever it printed is still the user's line
-			theirs <- out
-		}()
+// serveStatusLine prints the user's own line, if one is wrapped, and then ours. A hook's
+// deadline holds for ours alone: theirs may be as slow as it was before we wrapped it.
+func serveStatusLine(a *app, wrapped string) {
+	var ours bytes.Buffer
+	screen, theirs := a.out, make(chan func() []byte, 1)
+	a.out = &ours
+	answerInTime(a, statusLineHost, "statusline", func() []byte {
+		payload, ok := readPayload(a, statusLineHost, "statusline")
+		if !ok {
+			return nil
+		}
+		if wrapped != "" {
+			line := sync.OnceValue(func() []byte { return theirLine(wrapped, payload) })
+			go line()
+			theirs <- line
+		}
+		return ourLine(a, payload)
+	})
+	var out []byte
+	select {
+	case line := <-theirs:
+		out = line()
+	default:
 	}
-	report, _ := a.engine.StatusLine(ctx, statusLineHost, payload)
-	out := bytes.TrimRight(<-theirs, "\n")
-	if len(out) > 0 {
+	a.out = screen
+	_ = deliver(a, append(out, ours.Bytes()...)) // a host drops a status line that it no longer wants
+}
+
+func theirLine(command string, payload []byte) []byte {
+	const hung = time.Minute
+	ctx, cancel := context.WithTimeout(context.Background(), hung)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, "sh", "-c", command)
+	cmd.Stdin, cmd.WaitDelay = bytes.NewReader(payload), 50*time.Millisecond
+	out, _ := cmd.Output() // whatever it printed is still the user's line
+	if out = bytes.TrimRight(out, "\n"); len(out) > 0 {
 		out = append(out, '\n')
 	}
+	return out
+}
+
+func ourLine(a *app, payload []byte) []byte {
+	report, _ := a.engine.StatusLine(context.Background(), statusLineHost, payload)
 	if report == nil {
-		return out
+		return nil
 	}
 	line := statusText(report)
 	if colour := levelColour(report); colour != green && a.coloured() { // the host draws it on a terminal
 		line = "\x1b[" + colour + "m" + line + "\x1b[0m"
 	}
-	return append(out, line+"\n"...)
+	return []byte(line + "\n")
 }
 
 func statusText(r *engine.Report) string {
@@ -68,7 +91,7 @@ func statusText(r *engine.Report) string {
 	if limit := engine.Or(r.Request.Limit); limit > 0 && engine.Or(r.Request.Bytes) > limit/2 {
 		parts = append(parts, prose.Size(*r.Request.Bytes)+"/"+prose.Size(limit))
 	}
-	if r.Sentinel != policy.StatusOK {
+	if r.Sentinel != policy.StatusOK && r.Project.Config.Mode == policy.Strict {
 		parts = append(parts, r.Sentinel)
 	}
 	for _, signal := range r.Signals[:min(len(r.Signals), 1)] {

@@ -22,6 +22,16 @@ const (
 	attemptTimeout = 15 * time.Second
 )
 
+// BusyError says that the service asked for no more posts, of any alert, until Wait is over.
+type BusyError struct {
+	cause error
+	Wait  time.Duration
+}
+
+func (e *BusyError) Error() string {
+	return fmt.Sprintf("%v; try again in %s", e.cause, e.Wait.Round(time.Second))
+}
+
 type pauseFunc func(context.Context, time.Duration) error
 
 func sleep(ctx context.Context, d time.Duration) error {
@@ -46,14 +56,18 @@ func post(ctx context.Context, kind, address string, body []byte, pause pauseFun
 	}
 	for n := 1; ; n++ {
 		wait, err := attempt(ctx, kind, u, body)
-		if err == nil || errors.Is(err, ErrRefused) || ctx.Err() != nil || n == maxAttempts {
+		if err == nil || errors.Is(err, ErrRefused) {
 			return err
 		}
-		if wait <= 0 {
+		asked := wait > 0
+		if !asked {
 			wait = firstBackOff<<(n-1) + rand.N(firstBackOff/2)
 		}
-		if deadline, ok := ctx.Deadline(); wait > longestPause || ok && wait > time.Until(deadline) {
-			return fmt.Errorf("%w; try again in %s", err, wait.Round(time.Second))
+		if deadline, ok := ctx.Deadline(); ctx.Err() != nil || n == maxAttempts || wait > longestPause || ok && wait > time.Until(deadline) {
+			if asked {
+				return &BusyError{err, wait}
+			}
+			return err
 		}
 		if err := pause(ctx, wait); err != nil {
 			return err

@@ -212,3 +212,27 @@ func TestPushNeverPrompts(t *testing.T) {
 		t.Errorf("Push = %v", err)
 	}
 }
+
+func TestPushSendsLargeFilesFirst(t *testing.T) {
+	c := newCheckout(t)
+	if _, err := exec.LookPath("git-lfs"); err != nil {
+		t.Skip("needs git-lfs")
+	}
+	remote := checkout{t, t.TempDir()}
+	remote.git("init", "-q", "--bare", "-b", "main")
+	c.git("remote", "add", "origin", "file://"+filepath.ToSlash(remote.dir))
+	c.git("lfs", "install")
+	c.git("lfs", "track", "*.psd")
+	c.write("logo.psd", "layers")
+	c.git("add", ".")
+	c.git("commit", "-q", "-m", "Add the logo")
+	c.commit(true, c.write("memory/a.md", "a"))
+	if err := Push(t.Context(), c.dir); err != nil {
+		t.Fatal(err)
+	}
+	clone := checkout{t, t.TempDir()}
+	clone.git("clone", "-q", "file://"+filepath.ToSlash(remote.dir), ".")
+	if got, _ := os.ReadFile(filepath.Join(clone.dir, "logo.psd")); string(got) != "layers" {
+		t.Errorf("a clone has %q", got)
+	}
+}

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"os"
+	"path/filepath"
 	"strings"
 )
 
@@ -21,10 +23,30 @@ func Push(ctx context.Context, root string) error {
 	if remote == "" {
 		return ErrNoRemote
 	}
+	if err := r.pushLargeFiles(ctx, remote); err != nil {
+		return err
+	}
 	// A refspec in full overrides the settings, which may force or name other branches.
 	_, err = r.with("remote."+remote+".mirror", "false", "advice.pushUpdateRejected", "false").git(ctx, "",
 		"push", "--quiet", "--no-verify", "--no-follow-tags", "--no-signed", "--recurse-submodules=no",
 		"--", remote, r.branch+":"+r.branch)
+	return err
+}
+
+// pushLargeFiles does the job of git-lfs's hook, which is skipped with the rest. Without
+// it, the user's commits would arrive as pointers to files that the remote never gets.
+func (r *repository) pushLargeFiles(ctx context.Context, remote string) error {
+	store, err := r.git(ctx, "", "rev-parse", "--git-common-dir")
+	if err != nil {
+		return err
+	}
+	if !filepath.IsAbs(store) {
+		store = filepath.Join(r.top, store)
+	}
+	if objects, _ := os.ReadDir(filepath.Join(store, "lfs", "objects")); len(objects) == 0 && r.config["lfs.storage"] == "" {
+		return nil
+	}
+	_, err = r.git(ctx, "", "lfs", "push", "--", remote, r.branch)
 	return err
 }
 
