@@ -191,5 +191,5 @@ func TestDiffShowsOnlyTheChange(t *testing.T) {
 
 func TestDiffOfAOneLineFileHasALineForEachValue(t *testing.T) {
 	c := Change{Path: "f", Before: []byte(`{"env":{"A":"private"},"list":[1]}`), After: []byte(`{"env":{"A":"private"},"list":[0,1]}`)}
-	equal(t, []byte(c.Diff()), "--- f\n+++ f\n@@ -5,0 +6 @@\n+    0,\n")
+	equal(t, []byte(c.Diff()), "--- f\n+++ f\n@@ -6 +6 @@\n+    0,\n")
 }
