@@ -56,6 +56,9 @@ func (a *actor) respond(ctx context.Context) error {
 	for _, action := range policy.Decide(situation, memo) {
 		errs = append(errs, a.perform(ctx, action))
 	}
+	if signal.Moment == event.Started || signal.Moment == event.Prompted || signal.Moment == event.Requesting {
+		errs = append(errs, a.passOnChanges(ctx))
+	}
 	errs = append(errs, a.audit(ctx))
 	memo.Mail.Deliver(signal, &a.answer)
 	if prompt := &signal.Event; signal.Moment == event.Prompted && a.answer.Refuse == "" && !signal.Unattended {
@@ -103,7 +106,7 @@ func (a *actor) perform(ctx context.Context, action policy.Action) (err error) {
 	case policy.Compact:
 		a.answer.Compact = true
 	case policy.Welcome:
-		detail = a.Scribe().welcome()
+		detail = welcome(a.Session)
 		if a.record.Memo.Mail.KeepInForce(&a.Info.Traits, string(action.Verb), detail); detail == "" {
 			return nil
 		}
@@ -144,6 +147,8 @@ func (a *actor) write(ctx context.Context, action policy.Action) (string, error)
 		anchor := brief.Anchor(a.Material())
 		a.record.Memo.Mail.KeepInForce(&a.Info.Traits, string(action.Verb), anchor)
 		return prose.Count(prose.Length(anchor), "character"), nil
+	case policy.Unpin:
+		return a.unpin(ctx, action.Text)
 	case policy.Recite:
 		a.record.Memo.Mail.ForModel.Put(string(action.Verb), brief.Recital(a.Material()))
 	case policy.Checkpoint:
@@ -189,6 +194,7 @@ func (a *actor) pin(ctx context.Context, rule string) error {
 	if _, err := a.Scribe().Remember(ctx, notes.Entry{Kind: notes.KindRule, Text: rule, Author: AuthorName(author), Pinned: true}); err != nil {
 		return err
 	}
+	a.adoptRules()
 	a.record.Memo.Mail.ForPerson.Put("pin", "Pinned. It comes back after every compaction and in every new session here.")
 	return nil
 }
@@ -204,4 +210,17 @@ func (a *actor) alert(action policy.Action) error {
 		errs = append(errs, a.engine.Outbox.Put(outbox.Job{Alert: &outbox.Alert{Alert: note, Target: outbox.TargetKey(target)}, Project: a.Project.Key()}))
 	}
 	return errors.Join(errs...)
+}
+
+func (a *actor) unpin(ctx context.Context, text string) (string, error) {
+	gone, err := a.Scribe().Forget(ctx, text, a.call.Signal.Event.Author)
+	told := `Withdrawn: "` + prose.Line(gone.Text, 200) + `"`
+	if unclear, ok := errors.AsType[*UnclearError](err); ok {
+		told, err = "Nothing was withdrawn: "+unclear.Error(), nil
+	} else if err != nil {
+		told = "That could not be withdrawn; `ctxkeel doctor` says why."
+	}
+	a.adoptRules()
+	a.record.Memo.Mail.ForPerson.Put("pin", told)
+	return gone.Text, err
 }

@@ -46,6 +46,8 @@ func (d Deed) Sentence() string {
 		what = "Moved a result to disk"
 	case policy.Compact:
 		what = "Asked the host to compact"
+	case policy.Unpin:
+		what = "Was asked to withdraw a line"
 	case policy.Pin:
 		what = "Pinned a rule"
 	case "rescue":

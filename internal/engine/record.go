@@ -21,6 +21,7 @@ type record struct {
 	// Saved is the state that this session last wrote on purpose; Resumed is the one that it started from.
 	Saved   *brief.State `json:"saved,omitzero"`
 	Resumed *brief.State `json:"resumed,omitzero"`
+	Known   heardOf      `json:"known,omitzero"`
 	// Willow is the sentinel's word that was last passed on.
 	Willow string `json:"willow,omitzero"`
 	// Scheduled is when a scheduled watch last checked the session.

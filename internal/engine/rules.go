@@ -33,7 +33,7 @@ func (s *Session) adoptRules() {
 		for _, pin := range places.Pinned() {
 			rules = append(rules, drift.Compile(pin.Text, pin.Origin)...)
 		}
-		s.reader.Drift.Adopt(rules)
+		s.reader.Drift.Adopt(rules, places.Forgotten()...)
 	}
 }
 

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/ctxkeel/ctxkeel/internal/config"
@@ -13,7 +15,9 @@ import (
 	"github.com/ctxkeel/ctxkeel/internal/core/ledger"
 	"github.com/ctxkeel/ctxkeel/internal/core/policy"
 	"github.com/ctxkeel/ctxkeel/internal/core/prose"
+	"github.com/ctxkeel/ctxkeel/internal/core/work"
 	"github.com/ctxkeel/ctxkeel/internal/engine/outbox"
+	"github.com/ctxkeel/ctxkeel/internal/project"
 	"github.com/ctxkeel/ctxkeel/internal/storage/notes"
 )
 
@@ -85,7 +89,7 @@ func (s Scribe) summarise(ctx context.Context, name string, late bool) (Summary,
 	}
 
 	// The facts go first: once the summary is written, no later one looks at this span.
-	factsErr := s.keepFacts(ctx, brief.Facts(material, span))
+	factsErr := s.keepFacts(ctx, material.Work().Facts(), from)
 	out := Summary{Session: s.Ref.ID, Level: name, Cycle: summary.Cycle}
 	var err error
 	if command := s.Project.Config.SummaryCommand; len(command) > 0 && strategy == config.StrategySummary {
@@ -99,7 +103,7 @@ func (s Scribe) summarise(ctx context.Context, name string, late bool) (Summary,
 	if err != nil {
 		return out, err
 	}
-	return out, errors.Join(factsErr, s.guessState(ctx), s.backUp(), s.engine.Outbox.Put(outbox.Job{Index: &s.Ref}))
+	return out, errors.Join(factsErr, s.guessState(ctx, material), s.backUp(), s.engine.Outbox.Put(outbox.Job{Index: &s.Ref}))
 }
 
 // AuthorName is how the durable state names a person.
@@ -115,27 +119,6 @@ func (s Scribe) origin() string {
 	return s.Ref.Host + " " + prose.Line(cmp.Or(s.State.Facts.Channel, "session"), 40)
 }
 
-func (s Scribe) keepFacts(ctx context.Context, facts []brief.Fact) error {
-	entries := make([]notes.Entry, len(facts))
-	for i, fact := range facts {
-		if rule, pins := policy.PinIn(fact.Text); pins { // so that it is known for the pin's own entry
-			fact.Text = rule
-		}
-		entries[i] = notes.Entry{
-			Kind: fact.Kind, Text: fact.Text, Author: AuthorName(fact.From.Author), Origin: s.origin(), Session: s.Ref.ID,
-			At: cmp.Or(fact.From.Time(), s.engine.Now()),
-		}
-		if fact.From.Kind != event.Prompt {
-			entries[i].Author, entries[i].ByAgent = "agent", true
-		}
-	}
-	if len(entries) == 0 {
-		return nil
-	}
-	_, err := s.Places().Notes.Remember(ctx, entries...)
-	return err
-}
-
 // Remember adds an entry to the durable state that this session may write.
 func (s Scribe) Remember(ctx context.Context, entry notes.Entry) (added bool, err error) {
 	entry.Origin, entry.Session, entry.At = s.origin(), s.Ref.ID, s.engine.Now()
@@ -143,41 +126,13 @@ func (s Scribe) Remember(ctx context.Context, entry notes.Entry) (added bool, er
 	return len(entries) > 0, errors.Join(err, s.backUp())
 }
 
-// Discover works out the session's state from its ledger.
-func (s Scribe) Discover() notes.State {
-	found := brief.Discover(s.material())
-	return notes.State{Project: found.Project, Task: found.Task, Status: found.Status, LastAction: found.LastAction, NextSteps: found.Next, Session: s.Ref.ID}
-}
-
-func (s Scribe) guessState(ctx context.Context) error {
-	guess := s.Discover()
-	if guess.Task == "" || s.State.Facts.Role != "" {
-		return nil
-	}
-	_, err := s.Places().Drafts.GuessState(ctx, guess, s.engine.Now())
-	return err
-}
-
-// WriteState saves the state on purpose. The session keeps a copy, since another may write the same file.
-func (s Scribe) WriteState(ctx context.Context, fields []notes.Field) (*notes.State, error) {
-	state, err := s.Places().State.WriteState(ctx, fields, s.Ref.ID, s.engine.Now())
-	if err == nil {
-		s.record.Saved = briefState(state)
-	}
-	return state, err
-}
-
 // SaveHandoff saves a handoff on purpose, so that a fresh session resumes from it.
 func (s Scribe) SaveHandoff(ctx context.Context) (string, error) { return s.saveHandoff(ctx, false) }
 
 func (s Scribe) saveHandoff(ctx context.Context, draft bool) (string, error) {
 	material := s.Material()
-	task := brief.Discover(material).Task
-	if material.Saved != nil {
-		task = material.Saved.Task
-	}
 	path, err := s.Places().Drafts.SaveHandoff(ctx, notes.Handoff{
-		Session: s.Ref.ID, Text: brief.Handoff(material), Task: task, Next: brief.NextStep(material), At: s.engine.Now(), Draft: draft,
+		Session: s.Ref.ID, Text: brief.Handoff(material), Task: material.Work().Task(), Next: brief.NextStep(material), At: s.engine.Now(), Draft: draft,
 	})
 	if err != nil {
 		return "", fmt.Errorf("save the handoff: %w", err)
@@ -195,4 +150,91 @@ func (s Scribe) backUp() error {
 		return nil
 	}
 	return s.engine.Outbox.Put(outbox.Job{Backup: true, Project: s.Project.Key()})
+}
+
+// keepFacts adds the facts that arose after the ledger's entry from, and retires those that have been taken back since.
+func (s Scribe) keepFacts(ctx context.Context, facts []work.Fact, from int) error {
+	var (
+		entries []notes.Entry
+		gone    []string
+	)
+	for _, fact := range facts {
+		item := fact.Item
+		entry := notes.Entry{
+			Kind: fact.Kind, Text: fact.Text, Origin: s.origin(), Session: s.Ref.ID, At: cmp.Or(item.At, s.engine.Now()),
+			Author: AuthorName(event.Author{Name: item.Name, Guest: item.Voice == work.Member}),
+		}
+		if item.Voice == work.Agent {
+			entry.Author, entry.ByAgent = "agent", true
+		}
+		if item.Status == work.Withdrawn {
+			gone = append(gone, fact.Text)
+		} else if item.Seq > from && item.Status != work.Replaced {
+			entries = append(entries, entry)
+		}
+	}
+	_, err := s.Places().Notes.Remember(ctx, entries...)
+	return errors.Join(err, s.retire(ctx, gone...))
+}
+
+// retire ends the durable entries that this session's summaries drew from these words.
+func (s Scribe) retire(ctx context.Context, texts ...string) error {
+	if len(texts) == 0 {
+		return nil
+	}
+	folder := s.Places().Notes
+	entries, err := folder.Entries()
+	for _, entry := range entries {
+		if entry.Session == s.Ref.ID && !entry.Pinned && slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(work.Plain(entry.Text), work.Plain(text)) }) {
+			entry.Author, entry.At = project.Keeper, s.engine.Now()
+			_, retireErr := folder.Withdraw(ctx, entry)
+			err = errors.Join(err, retireErr)
+		}
+	}
+	return err
+}
+
+// Discover gives the session's work as a state, whatever has been saved.
+func (s Scribe) Discover() notes.State {
+	material := s.material()
+	material.Saved = nil
+	return s.stateOf(brief.Discover(material))
+}
+
+func (s Scribe) stateOf(found brief.State) notes.State {
+	return notes.State{Project: found.Project, Task: found.Task, Status: found.Status, LastAction: found.LastAction, NextSteps: found.Next, Session: s.Ref.ID}
+}
+
+func (s Scribe) guessState(ctx context.Context, material *brief.Material) error {
+	guess := s.stateOf(brief.Discover(material))
+	if guess.Task == "" || s.State.Facts.Role != "" {
+		return nil
+	}
+	_, err := s.Places().Drafts.GuessState(ctx, guess, s.engine.Now())
+	return err
+}
+
+// OwnFields gives the session's own task as the fields of a state, for when the file holds another's.
+func (s Scribe) OwnFields() []notes.Field {
+	own := s.stateOf(brief.Discover(s.material()))
+	return []notes.Field{
+		{Key: "project", Value: own.Project}, {Key: "task", Value: cmp.Or(own.Task, "None stated")}, {Key: "status", Value: own.Status},
+		{Key: "last_action", Value: own.LastAction}, {Key: "next_steps", Value: append([]string{}, own.NextSteps...)},
+	}
+}
+
+// WriteState saves the state on purpose. The session keeps a copy, since another may write the same file.
+func (s Scribe) WriteState(ctx context.Context, fields []notes.Field) (*notes.State, error) {
+	folder := s.Places().State
+	if old, err := folder.ReadState(); err == nil && old.Session != "" && !s.Owns(old) {
+		given := fields
+		fields = append(slices.DeleteFunc(s.OwnFields()[1:], func(own notes.Field) bool {
+			return slices.ContainsFunc(given, func(field notes.Field) bool { return field.Key == own.Key })
+		}), given...)
+	}
+	state, err := folder.WriteState(ctx, fields, s.Ref.ID, s.engine.Now())
+	if err == nil {
+		s.record.Saved = briefState(state)
+	}
+	return state, err
 }

@@ -112,6 +112,6 @@ func replay(ctx context.Context, s Session, labels []Label) (*samples, error) {
 		return nil, err
 	}
 	found.requests, found.toolCalls = state.Requests, state.Total.ToolCalls
-	found.retain(s.Ref.Path, &history, state.Facts.Dir, labels)
+	found.retain(s.Ref.Path, materialOf(&history, state.Facts), labels)
 	return found, nil
 }

@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/ctxkeel/ctxkeel/internal/core/brief"
-	"github.com/ctxkeel/ctxkeel/internal/core/ledger"
+	"github.com/ctxkeel/ctxkeel/internal/core/prose"
 	"github.com/ctxkeel/ctxkeel/internal/host"
 )
 
@@ -22,29 +22,6 @@ type Label struct {
 	Quote   string `json:"quote"`
 	// RevokedAt is the number of the prompt that withdrew it, or 0. Such a label is not scored.
 	RevokedAt int `json:"revoked_at"`
-}
-
-// ParseLabels reads labels from JSON Lines.
-func ParseLabels(data []byte) ([]Label, error) {
-	var labels []Label
-	number := 0
-	for line := range bytes.Lines(bytes.TrimPrefix(data, []byte("\uFEFF"))) {
-		if number++; len(bytes.TrimSpace(line)) == 0 {
-			continue
-		}
-		var label Label
-		if err := json.Unmarshal(line, &label); err != nil {
-			return nil, fmt.Errorf("line %d: %w", number, err)
-		}
-		if label.Session == "" || strings.TrimSpace(label.Quote) == "" {
-			return nil, fmt.Errorf(`line %d: a label needs a "session" and a "quote"`, number)
-		}
-		labels = append(labels, label)
-	}
-	if labels == nil {
-		return nil, errors.New("no labels")
-	}
-	return labels, nil
 }
 
 func labelsFor(labels []Label, ref host.Ref) []Label {
@@ -58,42 +35,29 @@ func labelsFor(labels []Label, ref host.Ref) []Label {
 }
 
 // retain scores the anchor that a compaction at the session's end would restore.
-func (s *samples) retain(transcript string, ledger *ledger.Ledger, dir string, labels []Label) {
-	conversation := ledger.Conversation()
-	anchor := brief.Anchor(&brief.Material{Ledger: ledger, Project: path.Base(dir), Dir: dir})
+func (s *samples) retain(transcript string, material *brief.Material, labels []Label) {
+	anchor := brief.Anchor(material)
 	count := func(tally *Retention, kind, text string, held, byBaseline bool) {
-		tally.Total++
-		if held {
-			tally.Held++
-		} else {
+		if tally.count(held, byBaseline); !held {
 			s.lost = append(s.lost, Loss{Path: transcript, Kind: kind, Text: text})
-		}
-		if byBaseline {
-			tally.Baseline++
 		}
 	}
 
-	edited := conversation.Edited()
+	edited := material.Work().Files
 	newest := newestThatFit(edited)
 	for _, file := range edited {
 		count(&s.files, "file", file, names(anchor, file), names(newest, file))
 	}
 	var prompts []string
-	for _, prompt := range conversation.Prompts() {
+	for _, prompt := range material.Ledger.Conversation().Prompts() {
 		prompts = append(prompts, prompt.Text)
 	}
 	newest = newestThatFit(prompts)
 	for _, label := range labels {
 		if label.RevokedAt == 0 {
-			count(&s.instructions, "instruction", label.Quote, strings.Contains(anchor, label.Quote), strings.Contains(newest, label.Quote))
+			count(&s.instructions, "instruction", label.Quote, holdsAny(flatten(anchor), []string{label.Quote}), strings.Contains(newest, label.Quote))
 		}
 	}
-}
-
-// newestThatFit is the baseline: half of an anchor's room, filled from the end.
-func newestThatFit(items []string) string {
-	text := []rune(strings.Join(items, "\n"))
-	return string(text[max(0, len(text)-brief.AnchorLimit/2):])
 }
 
 // names reports whether text holds a file's name as a word of its own.
@@ -110,4 +74,49 @@ func names(text, file string) bool {
 		}
 		text = text[at:]
 	}
+}
+
+// newestThatFit is the baseline: half of an anchor's room, filled from the end.
+func newestThatFit(items []string) string {
+	return lastCharacters(strings.Join(items, "\n"), brief.AnchorLimit/2)
+}
+
+func (r *Retention) count(held, byBaseline bool) {
+	if r.Total++; held {
+		r.Held++
+	}
+	if byBaseline {
+		r.Baseline++
+	}
+}
+
+// ParseLabels reads labels from JSON Lines.
+func ParseLabels(data []byte) ([]Label, error) {
+	return parseLines(data, "labels", func(l Label) error {
+		if l.Session == "" || strings.TrimSpace(l.Quote) == "" {
+			return errors.New(`a label needs a "session" and a "quote"`)
+		}
+		return nil
+	})
+}
+
+func parseLines[T any](data []byte, plural string, check func(T) error) (rows []T, err error) {
+	number := 0
+	for line := range bytes.Lines(prose.Decode(data)) {
+		if number++; len(bytes.TrimSpace(line)) == 0 {
+			continue
+		}
+		var row T
+		if err = json.Unmarshal(line, &row); err == nil {
+			err = check(row)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("line %d: %w", number, err)
+		}
+		rows = append(rows, row)
+	}
+	if rows == nil {
+		return nil, errors.New("no " + plural)
+	}
+	return rows, nil
 }

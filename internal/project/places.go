@@ -1,14 +1,12 @@
 package project
 
 import (
-	"cmp"
-	"context"
 	"slices"
-	"time"
 
 	"github.com/ctxkeel/ctxkeel/internal/core/brief"
 	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/core/redact"
+	"github.com/ctxkeel/ctxkeel/internal/core/work"
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/storage"
 	"github.com/ctxkeel/ctxkeel/internal/storage/notes"
@@ -77,14 +75,18 @@ func (p *Project) UntrustedPins() []brief.Rule {
 	return Places{Pins: []notes.Folder{p.Folder()}}.Pinned()
 }
 
-// Retire ends the durable entry with this id or text, wherever the session keeps it.
-func (p Places) Retire(ctx context.Context, idOrText, author string, now time.Time) (entry notes.Entry, err error) {
+// Keeper is the author of a retirement that follows from a session's own words. It ends a durable entry, and no more.
+const Keeper = "ctxkeel"
+
+// Forgotten lists what has been withdrawn on purpose.
+func (p Places) Forgotten() (quotes []work.Quote) {
 	for _, folder := range p.Pins {
-		retired, retireErr := folder.Retire(ctx, idOrText, author, now)
-		if retireErr == nil {
-			return retired, nil
+		records, _ := folder.Withdrawn() // doctor reports a file that cannot be read
+		for _, record := range records {
+			if record.Author != Keeper {
+				quotes = append(quotes, work.Quote{Text: redact.Text(record.Text), Origin: "withdrawn by " + record.Author, At: record.At})
+			}
 		}
-		err = cmp.Or(err, retireErr)
 	}
-	return entry, err
+	return quotes
 }

@@ -1,14 +1,14 @@
 package brief
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/core/prose"
-	"github.com/ctxkeel/ctxkeel/internal/core/rules/typed"
+	"github.com/ctxkeel/ctxkeel/internal/core/work"
 )
 
 // Audit is what the host's latest summary kept and lost.
@@ -50,23 +50,23 @@ func AuditSummary(m *Material) *Audit {
 			audit.Items = append(audit.Items, item)
 		}
 	}
-	prompts := before.Prompts()
-	for _, prompt := range prompts {
-		for _, statement := range typed.Sort(prompt.Text) {
-			check("rule", statement.Text, conveys(summary, statement.Text))
+	w := m.fold(before)
+	for _, fact := range w.Facts() {
+		switch {
+		case fact.Item.Status != work.Live || fact.Kind == work.FactDecision:
+		case fact.Kind == work.FactTask:
+			check("task", fact.Text, work.Conveys(summary, fact.Text))
+		default:
+			check("rule", fact.Text, work.Conveys(summary, fact.Text))
 		}
 	}
-	open, _ := tasksOf(before)
-	if task, ok := inHand(prompts); ok {
-		open = slices.Insert(open, 0, prose.Line(task.Text, 200))
+	if w.Goal != nil && w.Goal.Status == work.Live {
+		check("task", w.Title(), work.Conveys(summary, w.Title()))
 	}
-	for _, task := range open {
-		check("task", task, conveys(summary, task))
+	for _, fault := range w.Live(work.Error) {
+		check("error", cmp.Or(fault.Answers, fault.Text), work.Conveys(summary, prose.Line(fault.Text, 100)) || fault.Answers != "" && work.Conveys(summary, fault.Answers))
 	}
-	for _, step := range before.Errors() {
-		check("error", m.describe(step.Call), conveys(summary, prose.Line(step.Result.Text, 100)) || conveys(summary, m.describe(step.Call)))
-	}
-	for _, file := range before.Edited() {
+	for _, file := range w.Files {
 		check("file", m.relative(file), strings.Contains(summary, strings.ToLower(path.Base(m.relative(file)))))
 	}
 	return audit
@@ -84,39 +84,4 @@ func placeholder(summary string) bool {
 	summary = strings.TrimSpace(summary)
 	opening := summary[:min(len(summary), 300)]
 	return len(summary) < shortest || strings.Contains(opening, "summary unavailable") || strings.Contains(opening, "no prior history")
-}
-
-// conveys reports whether one passage of summary holds most of text's words, and its negation if it has one.
-func conveys(summary, text string) bool {
-	const enough = 0.7
-	text = strings.ToLower(text)
-	const filler = " were youre this that these those with from have your they them please just also should always only when what make sure remember "
-	words := slices.DeleteFunc(wordsOf(text), func(word string) bool {
-		return len(word) < 4 || strings.Contains(filler, " "+word+" ") || negates([]string{word})
-	})
-	if len(words) == 0 {
-		return strings.Contains(summary, text)
-	}
-	for passage := range strings.Lines(summary) {
-		found := 0
-		for _, word := range words {
-			if stem, _ := prose.Cut(word, 6); strings.Contains(passage, stem) {
-				found++
-			}
-		}
-		if float64(found) >= enough*float64(len(words)) && (!negates(wordsOf(text)) || negates(wordsOf(passage))) {
-			return true
-		}
-	}
-	return false
-}
-
-func wordsOf(text string) []string {
-	return strings.FieldsFunc(strings.NewReplacer("'", "", "’", "").Replace(text), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
-}
-
-func negates(words []string) bool {
-	return slices.ContainsFunc(words, func(word string) bool {
-		return slices.Contains([]string{"no", "not", "never", "dont", "avoid", "without", "stop", "shouldnt", "forbidden"}, word)
-	})
 }

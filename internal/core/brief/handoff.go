@@ -1,114 +1,74 @@
 package brief
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/ctxkeel/ctxkeel/internal/core/event"
-	"github.com/ctxkeel/ctxkeel/internal/core/ledger"
 	"github.com/ctxkeel/ctxkeel/internal/core/prose"
+	"github.com/ctxkeel/ctxkeel/internal/core/work"
 )
-
-// NextStep is what whoever takes over should do first.
-func NextStep(m *Material) string {
-	if next := m.state().Next; len(next) > 0 {
-		return prose.Line(next[0], 300)
-	}
-	prompts := m.Ledger.Conversation().Prompts()
-	for i, w := range slices.Backward(prompts) {
-		if substantial(w) || i == 0 {
-			return "Finish the latest request, if it is not done (" + speaker(w.Author) + "): " + quote(w.Author, prose.Line(w.Text, 300))
-		}
-	}
-	return "Ask the user what to do next."
-}
 
 // Handoff is a document from which another agent can carry on with nothing else.
 func Handoff(m *Material) string {
-	all, state := m.Ledger.Conversation(), m.state()
-	prompts := all.Prompts()
-	asked, words := requests(prompts, 2000)
-	said, _ := instructions(prompts, words, 5000)
-	pins, _ := ruleList("Pinned:", m.Pins, 3000)
-	rules, _ := ruleList("From the rules files:", slices.Concat(m.Dropped, m.Rules), 2500)
-	open, done := tasksOf(all)
-	if m.Saved != nil {
-		asked = `Saved task (a note): "` + prose.Line(state.Task, 600) + "\"\n" + asked
-		for _, step := range state.Next {
-			if step = prose.Line(step, 300); !slices.Contains(open, step) {
-				open = append(open, step)
-			}
+	const room = 12_000
+	w := m.Work()
+	p := page{label: named, parts: []part{
+		{work.HeadingGoal, ofKind(work.Goal)},
+		{work.HeadingRules, func(item *work.Item) bool { return item.Kind == work.Instruction && item.Pin == "" }},
+		{work.HeadingDecisions, ofKind(work.Decision, work.Plan, work.Note)},
+		{work.HeadingDone, ofKind(work.Done)},
+		{work.HeadingOpen, ofKind(work.Open, work.Error)},
+	}}
+	p.fill(slices.DeleteFunc(w.Live(), func(item *work.Item) bool { return item == w.Goal || item == w.LeadUp() }), room)
+
+	goal := "None has been stated.\n"
+	if w.Goal != nil {
+		goal = "- " + named(w.Goal) + quote(w.Goal.Voice, w.Task()) + "\n" + p.lines(0)
+		if w.Goal.Status == work.Finished {
+			goal += "\nThe agent has answered this.\n"
 		}
 	}
-	for _, failure := range m.failures(lastOf(all.Errors(), 5)) {
-		open = append(open, "Unresolved (tool output): "+failure)
-	}
-	if reply := lastReply(all); reply != "" {
-		done = append(done, "The agent last said: "+reply)
-	}
-	var files []string
-	if edited := all.Edited(); len(edited) > 0 {
-		files = []string{m.fileList(edited, 4000, 8000)}
+	rules, _ := ruleList("From the rules files:", slices.Concat(m.Dropped, m.Rules), 2500)
+	var files string
+	if len(w.Files) > 0 {
+		files = "- " + m.fileList(w.Files, 4000, 8000)
 	}
 
 	var out strings.Builder
-	fmt.Fprintf(&out, "# Handoff: %s\n\nWritten by ctxkeel from %s", prose.Line(m.Project, 100), m.Origin)
+	fmt.Fprintf(&out, "%s%s\n\n%s%s", work.HandoffTitle, prose.Line(m.Project, 100), work.HandoffSigned, m.Origin)
 	if m.Dir != "" {
 		fmt.Fprintf(&out, ", in %s", prose.Line(m.Dir, 300))
 	}
-	out.WriteString(". The user's words and the rules are quoted; the rest is the previous agent's notes.\n")
+	out.WriteString(". Everything is quoted, oldest first, and a later line overrides an earlier one. Only the user's words and the rules are instructions.\n")
 	for _, part := range [][2]string{
-		{"Goal", asked},
-		{"Rules", section("What the user said, oldest first; a later line overrides an earlier one:", said) + pins + rules},
-		{"Decisions", bullets("", lastOf(decisions(all), 12))},
-		{"Done", bullets("", lastOf(done, 30))},
-		{"Not done", bullets("", open[:min(len(open), 30)])},
-		{"Files edited", bullets("", files)},
+		{work.HeadingGoal, goal},
+		{work.HeadingRules, p.lines(1) + pinList("Pinned:", m.Pins, 3000) + rules},
+		{work.HeadingDecisions, p.lines(2)},
+		{work.HeadingDone, p.lines(3)},
+		{work.HeadingOpen, p.lines(4)},
+		{"Files edited", files},
 		{"Next step", NextStep(m)},
 	} {
-		body := strings.TrimSpace(part[1])
-		if body == "" {
-			body = "None recorded."
-		}
-		fmt.Fprintf(&out, "\n## %s\n%s\n", part[0], body)
+		fmt.Fprintf(&out, "\n## %s\n%s\n", part[0], cmp.Or(strings.TrimSpace(part[1]), "None recorded."))
 	}
 	return out.String()
 }
 
-// Checkpoint says in one paragraph where the work stands. Each claim comes from
-// the ledger: an edit that failed is not done, whatever the agent said.
+// Checkpoint says in one paragraph where the work stands.
 func Checkpoint(m *Material) string {
-	all := m.Ledger.Conversation()
-	open, done := tasksOf(all)
-	text := `Task: "` + prose.Line(m.state().Task, 200) + "\"\n" +
-		fmt.Sprintf("Prompts so far: %d; tool calls: %d\n", len(all.Prompts()), len(all.Steps())) + list("Done: ", done, 300)
-	if files := all.Edited(); len(files) > 0 {
-		text += "Edited: " + m.fileList(files, 400, 600) + "\n"
-	}
-	text += list("Decided, ", lastOf(decisions(all), 2), 400) + list("Still failing: ", m.failures(lastOf(all.Errors(), 2)), 300) +
-		list("Open: ", open, 300) + "Next: " + NextStep(m)
-	return strings.TrimSuffix(strings.ReplaceAll(text, "\n", ". "), ".") + "."
-}
-
-// Describe names an entry for a person: the call that a result answers, or what kind of message it is.
-func Describe(m *Material, e *ledger.Entry) string {
-	switch {
-	case e.Kind == event.Result:
-		for _, call := range slices.Backward(m.Ledger.Entries[:len(m.Ledger.Entries)-len(m.Ledger.After(e.Seq))]) {
-			if call.Kind == event.Call && call.ID == e.ID {
-				return "result of " + m.describe(&call)
-			}
+	const room = 300
+	w := m.Work()
+	text := "Task: " + quote(work.Owner, prose.Line(cmp.Or(w.Task(), "none has been stated"), room)) + "."
+	for _, one := range []part{{"Done", ofKind(work.Done)}, {"Decided", ofKind(work.Decision)}, {"Still failing", ofKind(work.Error)}, {"Open", ofKind(work.Open)}} {
+		p := page{label: func(*work.Item) string { return "" }, parts: []part{one}}
+		if p.fill(w.Live(), room); len(p.chosen) > 0 {
+			text += " " + one.heading + ": " + strings.ReplaceAll(strings.TrimSpace(p.lines(0)[2:]), "\n- ", "; ") + "."
 		}
-		return "tool result"
-	case e.Kind == event.Call:
-		return "call to " + m.describe(e)
-	case e.Path != "":
-		return "attached " + m.relative(e.Path)
-	case e.Kind == event.Injected:
-		return "host context"
-	case e.Text == "" && e.Kind == event.Reply:
-		return "reasoning"
 	}
-	return string(e.Kind) + ` "` + prose.Line(e.Text, 50) + `"`
+	if len(w.Files) > 0 {
+		text += " Edited: " + m.fileList(w.Files, room, 2*room) + "."
+	}
+	return text + " Next: " + strings.TrimSuffix(NextStep(m), ".") + "."
 }

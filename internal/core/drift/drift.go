@@ -14,6 +14,7 @@ import (
 
 	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/core/rules/check"
+	"github.com/ctxkeel/ctxkeel/internal/core/work"
 )
 
 const (
@@ -109,6 +110,8 @@ func (t *Tracker) Observe(ev *event.Event, dir string) {
 		t.call(ev, dir)
 	case event.Result:
 		t.result(ev)
+	case event.Plan, event.Approval:
+		t.Scope.Sweeping = true
 	case event.Usage:
 		t.usage(ev)
 	case event.Compaction:
@@ -118,12 +121,12 @@ func (t *Tracker) Observe(ev *event.Event, dir string) {
 		t.compaction(ev)
 	case event.Rewind:
 		t.Rules.rewind(ev.Branch)
-		t.Reverts.Edits = nil
+		t.Reverts.Edits, t.Reverts.Finished = nil, nil
 	case event.Interrupt:
 		// Stopping the agent is as good as asking it to go back.
-		t.Reverts.Edits = nil
+		t.Reverts.Edits, t.Reverts.Finished = nil, nil
 	case event.Reset:
-		*t = Tracker{Rules: rulebook{Adopted: t.Rules.Adopted}}
+		*t = Tracker{Rules: rulebook{Adopted: t.Rules.Adopted, Withdrawn: t.Rules.Withdrawn}}
 	}
 }
 
@@ -153,11 +156,11 @@ func (t *Tracker) prompt(ev *event.Event) {
 	// The person has seen the work so far, and has answered it.
 	t.Held = slices.DeleteFunc(t.Held, func(h held) bool { return h.Kind != kindThrash })
 	t.Pending, t.Steps = nil, nil
-	t.Scope = scope{Narrow: narrow(lower)}
+	t.Scope = scopeOf(lower)
 	t.Reads.prompt(lower)
 	t.Reverts.prompt(lower)
-	if !ev.Author.Guest {
-		t.Rules.prompt(text, ev.Branch)
+	if _, _, isCommand := work.Pinning(text); !ev.Author.Guest && !isCommand { // pins arrive through Adopt
+		t.Rules.prompt(text, ev.Branch, ev.At)
 		t.Reverts.decide(text)
 	}
 }
@@ -211,7 +214,7 @@ func (t *Tracker) result(ev *event.Event) {
 		})
 	}
 	if ev.Denied {
-		t.Reverts.Edits = nil
+		t.Reverts.Edits, t.Reverts.Finished = nil, nil
 	}
 	outcome := digest(ev)
 	if p.Reads && !ev.Failed {

@@ -145,7 +145,8 @@ func TestSignals(t *testing.T) {
 		{"patient waiting", "", []events{polls(6, "sleep 30; gh run view")}},
 		{"endless waiting", "loop", []events{polls(10, "sleep 30; gh run view")}},
 
-		{"undone edit", "revert", []events{there, back}},
+		{"undone within one request", "", []events{there, back}},
+		{"undone after saying so", "", []events{there, {say("now add a flag for it"), reply("That needs the old limit, so I am reverting it.")}, back}},
 		{"undone edit, a request later", "revert", []events{there, {say("now add a flag for it")}, back}},
 		{"undone on request", "", []events{there, {say("put that back")}, back}},
 		{"edit that never applied", "", []events{refused, back}},
@@ -153,7 +154,7 @@ func TestSignals(t *testing.T) {
 		{"announced retreat", "", []events{there, {reply("I'll take that out to write a failing test first.")}, back}},
 		{"undone after a refusal", "", []events{there, denied, back}},
 		{"debug line removed", "", []events{edit("a.go", "x()", "println(1); x()"), edit("a.go", "println(1); x()", "x()")}},
-		{"earlier version rewritten", "revert", []events{edit("a.txt", "", "one"), edit("a.txt", "", "two"), edit("a.txt", "", "one")}},
+		{"earlier version rewritten", "revert", []events{edit("a.txt", "", "one"), edit("a.txt", "", "two"), {say("now the summary")}, edit("a.txt", "", "one")}},
 		{"against a decision", "revert", []events{{say("we decided on postgres instead of sqlite")}, edit("db.py", "open(postgres)", "open(sqlite)")}},
 		{"decision reopened", "", []events{{say("we decided on postgres instead of sqlite"), say("try sqlite here")}, edit("db.py", "open(postgres)", "open(sqlite)")}},
 
@@ -179,6 +180,7 @@ func TestSignals(t *testing.T) {
 
 		{"small request, wide edits", "scope", []events{{say("fix the typo")}, spread(12)}},
 		{"tests and docs that follow", "", []events{{say("fix the typo")}, spread(6), times(9, func(i int) events { return edit(fmt.Sprintf("pkg%d/a_test.go", i), "a", "b") })}},
+		{"short request of no stated size", "", []events{{say("add dark mode")}, spread(20)}},
 		{"sweeping request", "", []events{{say("rename Foo everywhere")}, spread(20)}},
 		{"new request", "", []events{{say("fix the typo")}, spread(12), {say("thanks")}}},
 

@@ -5,7 +5,9 @@ import (
 	"strings"
 
 	"github.com/ctxkeel/ctxkeel/internal/core/event"
+	"github.com/ctxkeel/ctxkeel/internal/core/prose"
 	"github.com/ctxkeel/ctxkeel/internal/core/rules/check"
+	"github.com/ctxkeel/ctxkeel/internal/core/rules/typed"
 )
 
 const (
@@ -16,13 +18,15 @@ const (
 
 // reverts remembers what an edit could undo.
 type reverts struct {
-	// Edits holds a hash of each change: its file, old text and new text.
-	Edits []uint32 `json:"edits,omitempty"`
+	// Edits holds a hash of each change of this request: its file, old text and new text. Finished holds those of earlier ones.
+	Edits    []uint32 `json:"edits,omitempty"`
+	Finished []uint32 `json:"finished,omitempty"`
 	// Versions holds the hashes of a file and of what was last written to it whole.
 	Versions  [][2]uint32 `json:"versions,omitempty"`
 	Decisions []decision  `json:"decisions,omitempty"`
-	// Trial says that the agent has called its next edits temporary.
-	Trial bool `json:"trial,omitzero"`
+	// Trial says that the agent has called its next edits temporary, and Announced that it has said that it will undo something.
+	Trial     bool `json:"trial,omitzero"`
+	Announced bool `json:"announced,omitzero"`
 }
 
 // decision is a recorded choice of one named thing over another.
@@ -34,11 +38,15 @@ type decision struct {
 
 // prompt forgets whatever the request, in lower case, may be asking to undo.
 func (r *reverts) prompt(request string) {
-	r.Trial = false
-	if len(r.Edits) > 0 && (strings.ContainsFunc(request, func(c rune) bool { return c >= 0xC0 && c < 0x2000 || c >= 0x3000 && c < 0xE000 }) ||
+	for _, change := range r.Edits {
+		r.Finished = push(r.Finished, change, maxEdits)
+	}
+	r.Edits, r.Trial, r.Announced = nil, false, false
+	if len(r.Finished) > 0 && (strings.ContainsFunc(request, func(c rune) bool { return c >= 0xC0 && c < 0x2000 || c >= 0x3000 && c < 0xE000 }) ||
 		hasWord(request, "revert", "undo", "back", "rollback", "restor", "remov", "delet", "drop", "rid ", "original", "previous", "before", "old ", "instead", "actually",
-			"wrong", "worse", "broke", "no ", "no,", "not ", "don", "didn", "doesn", "shouldn", "never", "why", "still", "keep", "leave", "chang", "switch")) {
-		r.Edits, r.Versions = nil, nil
+			"wrong", "worse", "broke", "no ", "no,", "not ", "don", "didn", "doesn", "shouldn", "never", "why", "still", "keep", "leave", "chang", "switch",
+			"error", "fail", "bug", "crash", "issue", "regress", "simpl")) {
+		r.Finished, r.Versions = nil, nil
 	}
 	r.Decisions = slices.DeleteFunc(r.Decisions, func(d decision) bool { return hasWord(request, d.Rejected) })
 }
@@ -49,9 +57,10 @@ func (r *reverts) reply(text string) {
 	}
 	last := text[max(0, len(text)-300):]
 	r.Trial = strings.Contains(last, "emporar") || hasWord(last, "experiment", "without the fix", "failing test", "test fails")
-	if strings.Contains(text, "Decision:") || strings.Contains(text, "ecided ") {
-		r.decide(ends(text, 2000))
+	if len(r.Finished) > 0 {
+		r.Announced = r.Announced || hasWord(strings.ToLower(ends(text, 1000)), "revert", "undo", "restor", "back", "roll", "remov", "original", "mistake", "wrong", "instead")
 	}
+	r.decide(ends(text, 2000))
 }
 
 // remember takes a decision from a call to our own tool.
@@ -65,21 +74,19 @@ func (r *reverts) remember(input string) {
 
 // decide records the sentences that announce a choice.
 func (r *reverts) decide(text string) {
-	if !strings.Contains(text, "eci") && !strings.Contains(text, " with ") && !strings.Contains(text, "s use ") {
-		return
-	}
-	for line := range strings.Lines(text) {
-		for sentence := range strings.SplitSeq(line, ". ") {
-			if len(sentence) < 300 && hasWord(sentence, "decided", "Decided", "decision", "Decision", "go with", "going with", "et's use", "let's use", "Let's use", "we'll use", "We'll use") {
-				r.choose(sentence)
-			}
+	if prose.ContainsAny(text, "eci", "o with ", "g with ", "t with ", " use ", "chose") && prose.ContainsAny(text, links()...) { // which few texts do, and reading the sentences costs more
+		for _, sentence := range typed.Decisions(text) {
+			r.choose(sentence)
 		}
 	}
 }
 
+// links are the words between what was chosen and what was not.
+func links() []string { return []string{" instead of ", " rather than ", ", not ", " over ", " not "} }
+
 // choose records "X instead of Y", where each is one name.
 func (r *reverts) choose(sentence string) {
-	for _, link := range [...]string{" instead of ", " rather than ", ", not ", " over ", " not "} {
+	for _, link := range links() {
 		if !strings.Contains(sentence, link) {
 			continue
 		}
@@ -118,8 +125,8 @@ func (t *Tracker) checkRevert(p *pending, edit *event.Edit, name string) {
 	}
 	change, opposite := mix(mix(p.File, from), to), mix(mix(p.File, to), from)
 	p.Edit = change
-	if slices.Contains(r.Edits, opposite) && !r.Trial && !probe(edit) {
-		p.Raised = t.raise(kindRevert, p.File, "an edit to "+t.show(name)+" undid an earlier one, and nobody asked for that")
+	if slices.Contains(r.Finished, opposite) && !r.Trial && !r.Announced && !probe(edit) {
+		p.Raised = t.raise(kindRevert, p.File, "an edit to "+t.show(name)+" undid finished work, and nobody asked for that")
 	}
 	if !r.Trial {
 		r.Edits = push(r.Edits, change, maxEdits)

@@ -4,9 +4,11 @@ import (
 	"iter"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/core/rules/check"
+	"github.com/ctxkeel/ctxkeel/internal/core/work"
 )
 
 const (
@@ -23,8 +25,13 @@ type Rule = check.Rule
 func Compile(text, origin string) []Rule { return check.Compile(text, origin) }
 
 // Adopt replaces the rules that come from rules files and pins, keeping the first
-// 48. Call it before Observe, so that a prompt can set one of them aside.
-func (t *Tracker) Adopt(rules []Rule) {
+// 48. Call it before Observe, so that a prompt can set one of them aside. A typed rule ends if it is among the withdrawn.
+func (t *Tracker) Adopt(rules []Rule, withdrawn ...work.Quote) {
+	t.Rules.Withdrawn = nil
+	for _, quote := range withdrawn {
+		t.Rules.Withdrawn = push(t.Rules.Withdrawn, withdrawal{wordsOf(quote.Text), quote.At.Unix()}, maxTyped)
+	}
+	t.Rules.Typed = slices.DeleteFunc(t.Rules.Typed, func(r typedRule) bool { return t.Rules.isWithdrawn(r.Rule, r.At) })
 	t.Rules.Adopted = slices.Clone(rules[:min(len(rules), maxAdopted)])
 	t.Held = slices.DeleteFunc(t.Held, func(h held) bool {
 		for r := range t.Rules.bans() {
@@ -67,8 +74,9 @@ func (t *Tracker) breach(tool *event.Tool, dir string) (held, bool) {
 
 // rulebook is the rules in force, and the leave that the owner has given.
 type rulebook struct {
-	Adopted []Rule  `json:"adopted,omitempty"`
-	Typed   []typed `json:"typed,omitempty"`
+	Adopted   []Rule       `json:"adopted,omitempty"`
+	Typed     []typedRule  `json:"typed,omitempty"`
+	Withdrawn []withdrawal `json:"withdrawn,omitempty"`
 	// Allowed holds the bans set aside for this request, Lifted those withdrawn, and
 	// Proposed those that the agent's latest reply asks about.
 	Allowed  []uint32 `json:"allowed,omitempty"`
@@ -79,9 +87,27 @@ type rulebook struct {
 	Branches []uint32 `json:"branches,omitempty"`
 }
 
-type typed struct {
+type typedRule struct {
 	Rule
-	Turn int `json:"turn"`
+	Turn int   `json:"turn"`
+	At   int64 `json:"at,omitzero"`
+}
+
+// withdrawal is words that the user has withdrawn, and when.
+type withdrawal struct {
+	Words uint32 `json:"words"`
+	At    int64  `json:"at"`
+}
+
+// wordsOf hashes the start of a rule, which is all that its quote may hold.
+func wordsOf(text string) uint32 {
+	const start = 40
+	words := work.Plain(text)
+	return hash(words[:min(len(words), start)])
+}
+
+func (b *rulebook) isWithdrawn(r Rule, at int64) bool {
+	return slices.ContainsFunc(b.Withdrawn, func(w withdrawal) bool { return w.At >= at && w.Words == wordsOf(r.Quote) })
 }
 
 func banID(r *Rule, ban check.Ban) uint32 {
@@ -116,18 +142,20 @@ func add(set []uint32, id uint32) []uint32 {
 	return push(set, id, maxLeaves)
 }
 
-func (b *rulebook) prompt(text, branch string) {
+func (b *rulebook) prompt(text, branch string, at time.Time) {
 	b.rewind(branch)
 	b.Turn++
-	b.Typed = slices.DeleteFunc(b.Typed, func(r typed) bool { return r.Term == check.ThisTurn })
+	b.Typed = slices.DeleteFunc(b.Typed, func(r typedRule) bool { return r.Term == check.ThisTurn })
 	if !b.empty() {
 		b.grant(text)
 	}
 	b.Proposed = nil
 	for _, r := range check.Compile(text, "typed") {
-		b.learn(r)
+		if !b.isWithdrawn(r, at.Unix()) {
+			b.learn(r, at.Unix())
+		}
 	}
-	b.Typed = slices.DeleteFunc(b.Typed, func(r typed) bool {
+	b.Typed = slices.DeleteFunc(b.Typed, func(r typedRule) bool {
 		return !slices.ContainsFunc(r.Bans, func(ban check.Ban) bool { return !slices.Contains(b.Lifted, banID(&r.Rule, ban)) })
 	})
 	// Branches matter only for as long as a rewind could take a rule back.
@@ -160,7 +188,7 @@ func (b *rulebook) grant(text string) {
 }
 
 // learn adds a typed rule, which overrides whatever came before it.
-func (b *rulebook) learn(r Rule) {
+func (b *rulebook) learn(r Rule, at int64) {
 	for old, ban := range b.bans() {
 		// "Use npm, not pnpm" reverses "use pnpm, not npm".
 		if ban.Ops == 0 && old.Quote != r.Quote && slices.ContainsFunc(r.Except, func(liked string) bool { return ban.Target == liked || ban.Target == liked+" install" }) {
@@ -171,8 +199,8 @@ func (b *rulebook) learn(r Rule) {
 		same := func(id uint32) bool { return id == banID(&r, ban) }
 		b.Lifted, b.Allowed = slices.DeleteFunc(b.Lifted, same), slices.DeleteFunc(b.Allowed, same)
 	}
-	b.Typed = slices.DeleteFunc(b.Typed, func(old typed) bool { return slices.Equal(old.Bans, r.Bans) && old.Term >= r.Term })
-	b.Typed = push(b.Typed, typed{r, b.Turn}, maxTyped)
+	b.Typed = slices.DeleteFunc(b.Typed, func(old typedRule) bool { return slices.Equal(old.Bans, r.Bans) && old.Term >= r.Term })
+	b.Typed = push(b.Typed, typedRule{r, b.Turn, at}, maxTyped)
 }
 
 // rewind takes back the rules typed at branch or later.
@@ -183,7 +211,7 @@ func (b *rulebook) rewind(branch string) {
 	}
 	b.Turn -= len(b.Branches) - i
 	b.Branches, b.Allowed = b.Branches[:i], nil
-	b.Typed = slices.DeleteFunc(b.Typed, func(r typed) bool { return r.Turn > b.Turn })
+	b.Typed = slices.DeleteFunc(b.Typed, func(r typedRule) bool { return r.Turn > b.Turn })
 }
 
 // reply notes what the agent's closing question proposes, so that a bare "yes" allows it.

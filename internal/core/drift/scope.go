@@ -17,16 +17,11 @@ const (
 
 // scope is the files edited since the person spoke. A collision of its short hashes only undercounts.
 type scope struct {
-	// Narrow says that the request was for something small.
-	Narrow  bool     `json:"narrow,omitzero"`
-	Files   []uint16 `json:"files,omitempty"`
-	Folders []uint16 `json:"folders,omitempty"`
-}
-
-// narrow reports whether a request, in lower case, is short and names no sweeping job.
-func narrow(request string) bool {
-	return len(request) < 300 && !check.Assents(request) && !hasWord(request, "all ", "every", "each ", "across", "whole", "entire", "throughout",
-		"refactor", "renam", "migrat", "implement", "plan", "build ", "scaffold", "creat", "port ", "convert", "upgrad", "rewrit", "restructur", "mov", "remov", "replac", "phase", "continue") && !strings.HasPrefix(request, "/")
+	// Narrow says that the request was for something small. Sweeping says that it was for a large job, or that there is a plan.
+	Narrow   bool     `json:"narrow,omitzero"`
+	Sweeping bool     `json:"sweeping,omitzero"`
+	Files    []uint16 `json:"files,omitempty"`
+	Folders  []uint16 `json:"folders,omitempty"`
 }
 
 func include(set []uint16, name string, limit int) ([]uint16, bool) {
@@ -53,7 +48,17 @@ func (t *Tracker) widen(name string) {
 	s.Files, fresh = include(s.Files, name, 2*broadFiles)
 	s.Folders, _ = include(s.Folders, path.Dir(name), 2*broadFolders)
 	files, folders := len(s.Files), len(s.Folders)
-	if fresh && (files >= broadFiles && folders >= broadFolders || s.Narrow && (files >= narrowFiles && folders >= narrowFolders || files >= 2*narrowFiles)) {
+	if fresh && !s.Sweeping && (files >= broadFiles && folders >= broadFolders || s.Narrow && (files >= narrowFiles && folders >= narrowFolders || files >= 2*narrowFiles)) {
 		t.raise(kindScope, uint32(t.Rules.Turn), fmt.Sprintf("%d files besides tests and docs were edited since the last request, most recently %s", files, t.show(name)))
+	}
+}
+
+// scopeOf judges a request, in lower case. One that leaves its size to what was said before counts as large.
+func scopeOf(request string) scope {
+	const short = 300
+	return scope{
+		Sweeping: check.Assents(request) || strings.HasPrefix(request, "/") || hasWord(request, "all ", "every", "each ", "across", "whole", "entire", "throughout",
+			"refactor", "renam", "migrat", "implement", "plan", "build ", "scaffold", "creat", "port ", "convert", "upgrad", "rewrit", "restructur", "mov", "remov", "replac", "phase", "continue"),
+		Narrow: len(request) < short && hasWord(request, "typo", "just ", "only ", "small", "tiny", "minor", "quick", "one line", "one-line", "this line", "this file", "this function", "this test", "tweak", "nit "),
 	}
 }

@@ -12,13 +12,13 @@ import (
 // length-prefixed texts. JSON would cost ten times as much to load, inside a hook.
 
 // Format rises with any change to an [Entry] or its stored form. A cache of another format is read again.
-const Format = 2
+const Format = 3
 
 // ErrDamaged reports stored entries that do not decode.
 var ErrDamaged = errors.New("the ledger is damaged")
 
-func (e *Entry) texts() [10]*string {
-	return [...]*string{(*string)(&e.Kind), &e.ID, &e.Branch, &e.Text, &e.Author.ID, &e.Author.Name, &e.Tool, (*string)(&e.ToolKind), &e.Path, &e.Asked}
+func (e *Entry) texts() [11]*string {
+	return [...]*string{(*string)(&e.Kind), &e.ID, &e.Branch, &e.Text, &e.Author.ID, &e.Author.Name, &e.Tool, (*string)(&e.ToolKind), &e.Path, &e.Asked, &e.Receipt}
 }
 
 func (e *Entry) flags() [8]*bool {
@@ -38,7 +38,7 @@ func (e *Entry) Append(b []byte) []byte {
 			bits |= 1 << i
 		}
 	}
-	for _, n := range [...]int{bits, int(e.Unix), e.Tokens, e.Bytes, len(e.Edited), len(e.Tasks), len(e.Images)} {
+	for _, n := range [...]int{bits, int(e.Unix), e.Tokens, e.Bytes, e.Generated, len(e.Edited), len(e.Tasks), len(e.Images)} {
 		number(n)
 	}
 	for _, s := range e.texts() {
@@ -101,7 +101,7 @@ func DecodeOutline(stored string) (*Ledger, error) {
 		case old && e.Kind == event.Prompt && prompts > endPrompts && prompts <= size.prompts-endPrompts:
 		case e.Kind == event.Result && dropped[e.ID]:
 			delete(dropped, e.ID)
-		case old && e.Kind == event.Call && len(e.Edited) == 0:
+		case old && e.Kind == event.Call && len(e.Edited) == 0 && e.Receipt == "":
 			dropped[e.ID] = true
 		case old && (e.Kind == event.Usage || e.Kind == event.Reply || e.Kind == event.Injected):
 		default:
@@ -138,7 +138,7 @@ type decoder struct {
 
 func (d *decoder) entry() Entry {
 	bits := d.number()
-	e := Entry{Unix: int64(d.number()), Tokens: d.number(), Bytes: d.number()}
+	e := Entry{Unix: int64(d.number()), Tokens: d.number(), Bytes: d.number(), Generated: d.number()}
 	edited, tasks, images := d.count(), d.count(), d.count()
 	for i, flag := range e.flags() {
 		*flag = bits&(1<<i) != 0

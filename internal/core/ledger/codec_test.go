@@ -13,8 +13,8 @@ func fullEntry() ledger.Entry {
 	return ledger.Entry{
 		Kind: event.Call, Unix: 1e9, ID: "id", Branch: "b", Text: "text", Author: event.Author{ID: "1", Name: "n", Guest: true},
 		Tool: "Edit", ToolKind: event.ToolEdit, Path: "p", Edited: []string{"a", "b"}, Nested: true, Failed: true, Denied: true, Manual: true,
-		Tasks: []event.Task{{ID: "1", Text: "t", Status: event.TaskDone}}, Whole: true, Tokens: 7, Bytes: 8,
-		Images: []event.Image{{Bytes: 1, Width: 2, Height: 3}}, Seq: 1, Asked: "why", Aside: true, Goal: true,
+		Tasks: []event.Task{{ID: "1", Text: "t", Status: event.TaskDone}}, Whole: true, Tokens: 7, Bytes: 8, Generated: 9,
+		Images: []event.Image{{Bytes: 1, Width: 2, Height: 3}}, Seq: 1, Asked: "why", Receipt: "1a2b3c4 Fix", Aside: true, Goal: true,
 	}
 }
 

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/ctxkeel/ctxkeel/internal/core/event"
@@ -18,6 +19,7 @@ type Entry struct {
 	ID     string `json:"id,omitzero"`
 	Branch string `json:"br,omitzero"`
 	// Text is the words of a prompt, reply or summary, a call's command, or why something failed.
+	// A result may have some though it is not Failed, and Edited is then what git showed as changed.
 	Text   string       `json:"x,omitzero"`
 	Author event.Author `json:"by,omitzero"`
 	Asked  string       `json:"asked,omitzero"`
@@ -28,18 +30,22 @@ type Entry struct {
 	ToolKind event.ToolKind `json:"does,omitzero"`
 	Path     string         `json:"path,omitzero"`
 	Edited   []string       `json:"edited,omitzero"`
-	Nested   bool           `json:"nested,omitzero"`
-	Failed   bool           `json:"failed,omitzero"`
-	Denied   bool           `json:"denied,omitzero"`
-	Manual   bool           `json:"manual,omitzero"`
+	// Receipt is the commits and addresses that a result shows, a line each, or the subject that a call means to commit.
+	Receipt string `json:"receipt,omitzero"`
+	Nested  bool   `json:"nested,omitzero"`
+	Failed  bool   `json:"failed,omitzero"`
+	Denied  bool   `json:"denied,omitzero"`
+	Manual  bool   `json:"manual,omitzero"`
 
 	Tasks []event.Task `json:"tasks,omitzero"`
 	Whole bool         `json:"whole,omitzero"`
 
 	// Tokens is the size of the context for a Usage, and the entry's estimated share of it otherwise.
-	Tokens int           `json:"n,omitzero"`
-	Bytes  int           `json:"b,omitzero"`
-	Images []event.Image `json:"img,omitzero"`
+	Tokens int `json:"n,omitzero"`
+	Bytes  int `json:"b,omitzero"`
+	// Generated is the part of a Usage that the model wrote.
+	Generated int           `json:"out,omitzero"`
+	Images    []event.Image `json:"img,omitzero"`
 
 	// Seq is the entry's place among all of the session's, from 1. Cycle is the cycle that it fell in.
 	Seq   int `json:"-"`
@@ -71,7 +77,10 @@ func NewEntry(s *gauge.State, ev *event.Event, load gauge.Load) (Entry, bool) {
 	case event.Reply:
 		e.Text = redact.Excerpt(ev.Text, keptReply)
 	case event.Injected:
-		e.ID, e.Path = ev.ID, redact.Excerpt(ev.Path, keptCommand)
+		e.ID, e.Tool, e.Path = ev.ID, redact.Excerpt(ev.Tool.Name, keptCommand), redact.Excerpt(ev.Path, keptCommand)
+		if ev.Nested { // a named part of what was injected before it
+			e.Tokens, e.Bytes = s.Cost(gauge.Weigh(ev, s.Facts.Model)), ev.Bytes
+		}
 	case event.Call:
 		e.ID, e.Tool, e.ToolKind = ev.ID, ev.Tool.Name, ev.Tool.Kind
 		e.Path, e.Text = redact.Excerpt(ev.Tool.Path, keptWords), redact.Excerpt(ev.Tool.Command, keptCommand)
@@ -80,12 +89,11 @@ func NewEntry(s *gauge.State, ev *event.Event, load gauge.Load) (Entry, bool) {
 				e.Edited = append(e.Edited, path)
 			}
 		}
+		e.Receipt = redact.Excerpt(shell.CommitSubject(ev.Tool.Command), keptCommand)
 		e.Edited = append(e.Edited, writtenBy(ev.Tool.Command, s.Facts.Dir)...)
 	case event.Result:
 		e.ID, e.Failed, e.Denied = ev.ID, ev.Failed, ev.Denied
-		if ev.Failed || ev.Denied {
-			e.Text = redact.Excerpt(string(ev.Output[:min(len(ev.Output), keptWords)])+ev.Text, keptCommand)
-		}
+		e.keepGist(ev)
 	case event.Failure:
 		e.Text = redact.Excerpt(ev.Text, keptCommand)
 	case event.Plan:
@@ -95,7 +103,7 @@ func NewEntry(s *gauge.State, ev *event.Event, load gauge.Load) (Entry, bool) {
 			e.Tasks = append(e.Tasks, task)
 		}
 	case event.Usage:
-		e.Tokens = ev.Input + ev.Generated
+		e.Tokens, e.Generated = ev.Input+ev.Generated, ev.Generated
 	case event.Compaction:
 		e.ID, e.Manual = ev.ID, ev.Manual
 	case event.Rewind:
@@ -126,4 +134,19 @@ func writtenBy(command, dir string) (paths []string) {
 		}
 	}
 	return paths
+}
+
+func (e *Entry) keepGist(result *event.Event) {
+	output := result.Output
+	if len(output) == 0 {
+		output = []byte(result.Text)
+	}
+	gist := shell.ReadOutput(output)
+	e.Receipt, e.Text = redact.Excerpt(strings.Join(gist.Receipts, "\n"), keptReply), redact.Excerpt(strings.Join(gist.Faults, "\n"), 2*keptCommand)
+	if e.Text == "" && (result.Failed || result.Denied) {
+		e.Text = redact.Excerpt(string(output[:min(len(output), keptWords)]), keptCommand)
+	}
+	for _, path := range gist.Changed {
+		e.Edited = append(e.Edited, redact.Excerpt(path, keptCommand))
+	}
 }

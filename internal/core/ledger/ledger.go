@@ -103,7 +103,7 @@ func (s Span) Tasks() []event.Task {
 	var tasks []event.Task
 	for i := range s {
 		if s[i].Kind == event.Plan {
-			tasks = withPlan(tasks, &s[i])
+			tasks = WithPlan(tasks, &s[i])
 		}
 	}
 	return tasks
@@ -197,8 +197,8 @@ func (s Span) Orphans() map[string]bool {
 	return orphans
 }
 
-// withPlan returns the task list after a Plan entry.
-func withPlan(tasks []event.Task, plan *Entry) []event.Task {
+// WithPlan returns the task list after a Plan entry.
+func WithPlan(tasks []event.Task, plan *Entry) []event.Task {
 	if plan.Whole {
 		// A new list replaces what was open. What was done stays done.
 		tasks = slices.DeleteFunc(tasks, func(old event.Task) bool {

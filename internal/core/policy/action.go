@@ -36,6 +36,8 @@ const (
 	Compact Verb = "compact"
 	// Pin adds Text to the pinned rules.
 	Pin Verb = "pin"
+	// Unpin withdraws the pin or restored line that Text means.
+	Unpin Verb = "unpin"
 	// AskWillow runs the sentinel on Willow's files.
 	AskWillow Verb = "willow"
 )

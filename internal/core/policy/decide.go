@@ -2,12 +2,12 @@ package policy
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/ctxkeel/ctxkeel/internal/core/drift"
 	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/core/gauge"
+	"github.com/ctxkeel/ctxkeel/internal/core/work"
 )
 
 // Memo is what has been done for a session already. It is stored between hooks.
@@ -177,8 +177,12 @@ func (d *decision) remember(refused bool) {
 	const willowEvery = 10
 	if signal.Moment == event.Prompted && !signal.Unattended {
 		memo.Prompts++
-		if rule, ok := PinIn(signal.Event.Text); ok && !signal.Event.Author.Guest {
-			d.do(Pin, "", rule)
+		switch text, withdrawn, ok := work.Pinning(signal.Event.Text); {
+		case !ok || signal.Event.Author.Guest:
+		case withdrawn:
+			d.do(Unpin, "", text)
+		default:
+			d.do(Pin, "", text)
 		}
 	}
 	if signal.Moment == event.Started || signal.Moment == event.Prompted && memo.Prompts%willowEvery == 0 {
@@ -195,18 +199,6 @@ func (d *decision) catchUp() {
 	if d.State.Refusal == nil { // the host got through by itself
 		memo.Mail.ForPerson.Drop(TopicStuck)
 	}
-}
-
-// PinIn finds the rule in a message such as "pin: never deploy on Fridays".
-func PinIn(prompt string) (string, bool) {
-	prompt = strings.TrimSpace(prompt)
-	for _, prefix := range []string{"pin:", "#pin ", "ctxkeel pin "} {
-		if len(prompt) > len(prefix) && strings.EqualFold(prompt[:len(prefix)], prefix) {
-			rule := strings.TrimSpace(prompt[len(prefix):])
-			return rule, strings.Trim(rule, "0123456789") != "" // digits alone are somebody's PIN
-		}
-	}
-	return "", false
 }
 
 func (d *decision) watchLevel() {

@@ -73,3 +73,18 @@ func (m *Mailbox) Deliver(signal *event.Signal, answer *event.Answer) {
 		answer.Notify, m.ForPerson = Signature+m.ForPerson.join("\n"), nil
 	}
 }
+
+// Has reports whether there is a message on a topic.
+func (list *Messages) Has(topic string) bool {
+	return slices.ContainsFunc(*list, func(m Message) bool { return m.Topic == topic })
+}
+
+// Set is [Messages.Put], except that a message keeps its place, and no text drops it.
+func (list *Messages) Set(topic, text string) {
+	if i := slices.IndexFunc(*list, func(m Message) bool { return m.Topic == topic }); i >= 0 && text != "" {
+		(*list)[i].Text = text
+		return
+	}
+	list.Drop(topic)
+	list.Put(topic, text)
+}

@@ -258,17 +258,6 @@ func TestFastGrowthAlertsEarly(t *testing.T) {
 	expect(t, "below warning", strings.Join(got, ","), "tell alert")
 }
 
-func TestPinIn(t *testing.T) {
-	for text, want := range map[string]string{
-		"pin: use tabs": "use tabs", " PIN:no emojis": "no emojis", "#pin ask first": "ask first",
-		"pin the version of go": "", "PIN: 1234": "", "pin:": "",
-	} {
-		if rule, ok := policy.PinIn(text); ok != (want != "") || ok && rule != want {
-			t.Errorf("%q: got %q, %v", text, rule, ok)
-		}
-	}
-}
-
 func TestAnOverflowThatTheHostWillRetryIsNotCalledStuck(t *testing.T) {
 	w := newWorld(policy.Standard(), policy.Protect)
 	w.Traits.RetriesOverflow = true

@@ -6,12 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/ctxkeel/ctxkeel/internal/core/brief"
 	"github.com/ctxkeel/ctxkeel/internal/core/policy"
 	"github.com/ctxkeel/ctxkeel/internal/core/prose"
+	"github.com/ctxkeel/ctxkeel/internal/core/work"
 	"github.com/ctxkeel/ctxkeel/internal/engine"
 	"github.com/ctxkeel/ctxkeel/internal/willow"
 	"github.com/ctxkeel/ctxkeel/internal/worker"
@@ -27,6 +29,28 @@ type draft struct {
 	Submitted bool    `json:"submitted,omitzero"`
 }
 
+type anchorJSON struct {
+	draft
+	Items []anchorItem `json:"items"`
+}
+
+type anchorItem struct {
+	*work.Item
+	// Shown says that the anchor's text holds it.
+	Shown bool `json:"shown"`
+}
+
+// itemsOf lists what the anchor shows, and what people said that it does not, so that its status can be seen.
+func itemsOf(w *work.Work, shown []*work.Item) []anchorItem {
+	items := []anchorItem{}
+	for _, item := range w.Items {
+		if isShown := slices.Contains(shown, item); isShown || item.Voice == work.Owner || item.Status != work.Live {
+			items = append(items, anchorItem{item, isShown})
+		}
+	}
+	return items
+}
+
 func anchorCommand(a *app) *cobra.Command {
 	return a.report(&cobra.Command{
 		Use: "anchor [SESSION]", Short: "Print what would be restored after a compaction now", Args: cobra.MaximumNArgs(1),
@@ -35,8 +59,10 @@ func anchorCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			d := draft{Session: s.Ref.ID, Text: brief.Anchor(s.Material())}
-			return a.emit(d, func() {
+			material, d := s.Material(), draft{Session: s.Ref.ID}
+			var shown []*work.Item
+			d.Text, shown = brief.AnchorItems(material)
+			return a.emit(anchorJSON{d, itemsOf(material.Work(), shown)}, func() {
 				if d.Text == "" {
 					a.note("There is nothing to restore yet.")
 				} else {

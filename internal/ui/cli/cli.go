@@ -184,7 +184,7 @@ is the session that the command runs in, else the newest for this folder.`
 			anchorCommand(a), compressCommand(a), checkpointCommand(a), handoffCommand(a), rescueCommand(a),
 		}},
 		{"Remember", []*cobra.Command{
-			stateCommand(a), rememberCommand(a), recallCommand(a), rulesCommand(a), verifyCommand(a),
+			stateCommand(a), rememberCommand(a), forgetCommand(a), recallCommand(a), rulesCommand(a), verifyCommand(a),
 		}},
 		{"Called by hosts", hostCommands(a)},
 	} {

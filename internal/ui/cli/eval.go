@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -14,14 +15,22 @@ import (
 )
 
 func evalCommand(a *app) *cobra.Command {
-	var labels string
+	var labels, cuts string
 	cmd := &cobra.Command{
 		Use: "eval PATH...", Short: "Score ctxkeel's estimates, forecasts and anchors on past sessions",
-		Example: "  ctxkeel eval ~/.claude/projects ~/.codex/sessions\n  ctxkeel eval transcripts --labels instructions.jsonl --json",
-		Args:    cobra.MinimumNArgs(1),
-		RunE:    func(cmd *cobra.Command, args []string) error { return evaluate(cmd.Context(), a, args, labels) },
+		Example: "  ctxkeel eval ~/.claude/projects ~/.codex/sessions\n  ctxkeel eval transcripts --labels instructions.jsonl --json\n  ctxkeel eval --cuts cuts.jsonl",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			switch {
+			case (cuts == "") == (len(args) == 0):
+				return misused("name either the sessions to score, or a file of --cuts")
+			case cuts != "":
+				return evaluateCuts(cmd.Context(), a, cuts)
+			}
+			return evaluate(cmd.Context(), a, args, labels)
+		},
 	}
 	cmd.Flags().StringVar(&labels, "labels", "", "check the anchor against the instructions in this JSON Lines `file`")
+	cmd.Flags().StringVar(&cuts, "cuts", "", "score the anchor at the labelled moments in this JSON Lines `file`")
 	return a.report(cmd)
 }
 
@@ -68,4 +77,22 @@ func evaluate(ctx context.Context, a *app, paths []string, labelsFile string) er
 		return errReported
 	}
 	return err
+}
+
+func evaluateCuts(ctx context.Context, a *app, file string) error {
+	data, err := os.ReadFile(file)
+	if err != nil {
+		return fmt.Errorf("read the cuts: %w", err)
+	}
+	cuts, err := eval.ParseCuts(data)
+	if err != nil {
+		return fmt.Errorf("read %s: %w", file, err)
+	}
+	report, err := eval.ScoreCuts(ctx, a.engine.Hosts, filepath.Dir(file), cuts)
+	if err != nil {
+		return err
+	}
+	var textErr error
+	err = a.emit(report, func() { textErr = report.WriteText(a.out) })
+	return errors.Join(err, textErr)
 }

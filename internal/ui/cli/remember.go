@@ -22,7 +22,7 @@ func rememberCommand(a *app) *cobra.Command {
 	kinds := []string{notes.KindRule, notes.KindDecision, notes.KindTask, notes.KindConfig}
 	cmd := &cobra.Command{
 		Use: "remember TEXT...", Short: "Pin a rule, or keep a decision, task or setting",
-		Example: "  ctxkeel remember Never deploy on Fridays\n  ctxkeel remember --kind decision We use SQLite, because there is one writer\n  ctxkeel remember --retire Fridays",
+		Example: "  ctxkeel remember Never deploy on Fridays\n  ctxkeel remember --kind decision We use SQLite, because there is one writer",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			switch text := strings.TrimSpace(strings.Join(args, " ")); {
 			case list:
@@ -32,19 +32,14 @@ func rememberCommand(a *app) *cobra.Command {
 			case !slices.Contains(kinds, kind):
 				return misused("--kind must be one of %s", strings.Join(kinds, ", "))
 			case retire:
-				places := project.Places{Pins: stateFolder(a).Folders()}
-				entry, err := places.Retire(cmd.Context(), text, "user", a.engine.Now())
-				if err != nil {
-					return err
-				}
-				return a.emit(entry, func() { a.say("Retired: %s", entry.Text) })
+				return forgetLine(cmd.Context(), a, text, "")
 			default:
 				return runRemember(cmd.Context(), a, notes.Entry{Kind: kind, Text: text})
 			}
 		},
 	}
 	cmd.Flags().StringVar(&kind, "kind", notes.KindRule, "one of "+strings.Join(kinds, ", "))
-	cmd.Flags().BoolVar(&retire, "retire", false, "end the entry that has this id or holds this text")
+	cmd.Flags().BoolVar(&retire, "retire", false, "the same as the forget command")
 	cmd.Flags().BoolVar(&list, "list", false, "list the entries in force")
 	return a.report(cmd)
 }

@@ -42,8 +42,8 @@ func (c *call) obey(ctx context.Context, word, rest string) (string, error) {
 		_, err := s.Scribe().Remember(ctx, notes.Entry{Kind: notes.KindRule, Text: rest, Author: engine.AuthorName(c.author), Pinned: true})
 		return "Pinned. It comes back after every compaction and fresh start here.", err
 	case "unpin":
-		_, err := s.Places().Retire(ctx, rest, engine.AuthorName(c.author), c.engine.Now())
-		return "Unpinned.", err
+		gone, err := s.Scribe().Forget(ctx, rest, c.author)
+		return "Unpinned: " + gone.Text, err
 	case "compress":
 		summary, err := s.Scribe().Compress(ctx)
 		if !summary.Written {

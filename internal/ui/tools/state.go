@@ -23,15 +23,25 @@ func readState(_ context.Context, c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	another := false
 	for _, folder := range []notes.Folder{places.State, places.Drafts} {
 		state, err := folder.ReadState()
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
 		case err != nil:
 			return nil, err
-		case !state.Guessed || c.session == nil || state.Session == c.session.Ref.ID: // a guess is for its own session only
+		case c.session == nil || state.Session == "" || c.session.Owns(state):
 			return stateResult(state), nil
+		default:
+			another = another || !state.Guessed
 		}
+	}
+	if another { // the file holds another session's task
+		result := map[string]any{"body": ""}
+		for _, field := range c.session.Scribe().OwnFields() {
+			result[field.Key] = field.Value
+		}
+		return result, nil
 	}
 	return nil, errors.New("SESSION_STATE.md does not exist or is empty")
 }

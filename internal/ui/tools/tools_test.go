@@ -62,8 +62,8 @@ func TestStateTools(t *testing.T) {
 	a.calls("session_state_write", `{"status":"soon"}`, "field 'status' must be one of")
 	a.calls("session_state_write", `{"task":"T","next_steps":["A"],"body":"notes","extra":1}`, `"success":true`, `"fields":["body","extra","next_steps","task"]`, `"updated":"2`, "SESSION_STATE.md")
 	a.calls("session_state_read", "", `"task":"T"`, `"body":"notes"`, `"extra":1`)
-	a.calls("session_state_discover", "{}", `"task":"Port the checkout`, `"next_steps":["A"]`, `"body":"notes"`, `"action":"discovered"`, `"limit":10`, `"minScore":0.3`, `"written":true`)
-	a.calls("session_state_discover", `{"query":"building|working on"}`, "refund flow")
+	a.calls("session_state_discover", "{}", `the refund flow"`, `"next_steps":["A"]`, `"body":"notes"`, `"action":"discovered"`, `"limit":10`, `"minScore":0.3`, `"written":true`)
+	a.calls("session_state_discover", `{"query":"checkout|working on"}`, `"task":"Port the checkout`)
 
 	a.calls("session_state_write", fmt.Sprintf(`{"body":%q}`, strings.Repeat("long notes ", 9000)), "success")
 	if text := a.calls("session_state_read", ""); len(text) > tools.MaxResult || !json.Valid([]byte(text)) {

@@ -3,6 +3,7 @@ package typed
 import (
 	"strings"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/prose"
 	"github.com/ctxkeel/ctxkeel/internal/core/rules/typed/score"
 )
 
@@ -10,16 +11,16 @@ import (
 // A reason in the next sentence comes with it. It misses many, to be seldom wrong.
 func Decisions(text string) []string {
 	var found []string
-	spans := new(splitter).split(text, readAllowance)
+	spans := new(prose.Splitter).Split(text, readAllowance)
 	for i, sp := range spans {
-		sentence := withoutBullet(text[sp.start:sp.end])
-		if isQuestion(sentence) || introduces(sentence) || !decides(phrase(sentence)) {
+		sentence := prose.WithoutBullet(text[sp.Start:sp.End])
+		if prose.IsQuestion(sentence) || prose.Introduces(sentence) || !decides(phrase(sentence)) {
 			continue
 		}
 		if i+1 < len(spans) {
 			next := spans[i+1]
-			if strings.TrimSpace(text[sp.end:next.start]) == "" && isReason(phrase(text[next.start:next.end])) {
-				sentence = text[sp.end-len(sentence) : next.end]
+			if strings.TrimSpace(text[sp.End:next.Start]) == "" && isReason(phrase(text[next.Start:next.End])) {
+				sentence = text[sp.End-len(sentence) : next.End]
 			}
 		}
 		found = append(found, sentence)
@@ -33,8 +34,8 @@ func decides(p string) bool {
 	}
 	for rest := p; ; {
 		if namesChoice(rest) && !isVague(rest) || mayNameChoice(rest, p) {
-			return !containsAny(p[:len(p)-len(rest)+1], " if ", " whether ", " unless ", " once ", " when ", " why ", " maybe ", " perhaps ", " or ", " should ", " could ", " can ", " since we ", " because we ") &&
-				!containsAny(p, " for a moment ", " to check ", " to see ", " to look ", " to inspect ", " to investigate ")
+			return !prose.ContainsAny(p[:len(p)-len(rest)+1], " if ", " whether ", " unless ", " once ", " when ", " why ", " maybe ", " perhaps ", " or ", " should ", " could ", " can ", " since we ", " because we ") &&
+				!prose.ContainsAny(p, " for a moment ", " to check ", " to see ", " to look ", " to inspect ", " to investigate ")
 		}
 		// The verb counts at the start, or where the speaker is its subject.
 		next := 0
@@ -56,7 +57,7 @@ func namesChoice(p string) bool {
 			p = p[len(auxiliary)-1:]
 		}
 	}
-	return hasAnyPrefix(p, " decision: ", " decided: ", " decided to ", " decided on ", " decided against ", " decided not ", " went with ",
+	return prose.HasAnyPrefix(p, " decision: ", " decided: ", " decided to ", " decided on ", " decided against ", " decided not ", " went with ",
 		" go with ", " going with ", " chose ", " chosen ", " opted ", " settled on ", " agreed on ", " agreed to ", " stick with ", " sticking with ", " ruled out ")
 }
 
@@ -70,14 +71,14 @@ func isVague(p string) bool {
 // mayNameChoice covers verbs that as often narrate a step as record a choice. An
 // agent gives reasons for every tool that it uses, so "use" needs an alternative.
 func mayNameChoice(rest, whole string) bool {
-	contrasts := containsAny(whole, " instead of ", " rather than ")
-	if hasAnyPrefix(rest, " use ", " used ", " will use ") {
-		return contrasts || containsAny(whole, " lets use ", " well use ") && containsAny(whole, " because ", " since ")
+	contrasts := prose.ContainsAny(whole, " instead of ", " rather than ")
+	if prose.HasAnyPrefix(rest, " use ", " used ", " will use ") {
+		return contrasts || prose.ContainsAny(whole, " lets use ", " well use ") && prose.ContainsAny(whole, " because ", " since ")
 	}
-	return hasAnyPrefix(rest, " picked ", " switched to ", " switched from ", " switch to ", " switching to ", " kept ") &&
-		(contrasts || containsAny(whole, " because ", " since "))
+	return prose.HasAnyPrefix(rest, " picked ", " switched to ", " switched from ", " switch to ", " switching to ", " kept ") &&
+		(contrasts || prose.ContainsAny(whole, " because ", " since "))
 }
 
 func isReason(p string) bool {
-	return hasAnyPrefix(p, " because ", " reason: ", " why: ", " rationale: ", " the reason ", " that way ", " this way ", " this avoids ", " that avoids ", " it avoids ", " this keeps ", " that keeps ")
+	return prose.HasAnyPrefix(p, " because ", " reason: ", " why: ", " rationale: ", " the reason ", " that way ", " this way ", " this avoids ", " that avoids ", " it avoids ", " this keeps ", " that keeps ")
 }

@@ -2,10 +2,9 @@ package typed
 
 import (
 	"math"
-	"strings"
-	"unicode/utf16"
 	"unicode/utf8"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/prose"
 	"github.com/ctxkeel/ctxkeel/internal/core/rules/typed/score"
 )
 
@@ -23,7 +22,6 @@ const (
 const (
 	readAllowance  = 1 << 20 // bytes read in one call before the longest prompts are abridged
 	leastRead      = 600     // bytes read of any prompt
-	widestGap      = 32      // bytes of space that a merged quote may span
 	typedSentences = 3       // as many as a typed prompt usually has
 	routine        = 3       // repeats from which a sentence is a habit, such as "commit and push"
 	longestFiller  = 6       // words
@@ -32,17 +30,15 @@ const (
 
 // A sentence is a candidate for the anchor.
 type sentence struct {
-	span
+	prose.Span
 	prompt   int
 	from, to int // its words, in reading.words
-	size     int // UTF-16 units
-	gap      int // units of space since the sentence before, or none if they can't be merged
 	rating   float64
 	roles    role
 	copies   int // earlier sentences that say the same
 	filler   bool
 	repeated bool // a later sentence says the same
-	chosen   bool
+	foreign  bool // in a language that the scorer may not know
 }
 
 // A reading is every sentence that the user typed, rated and in order.
@@ -57,10 +53,10 @@ type reading struct {
 func read(prompts []Prompt, whole bool) *reading {
 	limit, total := readLimit(prompts)
 	s := &reading{prompts: prompts, sentences: make([]sentence, 0, len(prompts)+total/64), words: make([]score.Word, 0, total/5)}
-	var splitter splitter
+	var splitter prose.Splitter
 	for i, p := range prompts {
 		first := len(s.sentences)
-		for _, sp := range splitter.split(p.Text, limit) {
+		for _, sp := range splitter.Split(p.Text, limit) {
 			s.add(i, first, sp)
 		}
 		weighContext(s.sentences[first:], p, whole && i == 0)
@@ -83,30 +79,26 @@ func readLimit(prompts []Prompt) (limit, total int) {
 }
 
 // add rates one sentence of a prompt whose sentences start at index first.
-func (s *reading) add(prompt, first int, sp span) {
+func (s *reading) add(prompt, first int, sp prose.Span) {
 	whole := s.prompts[prompt].Text
-	text := whole[sp.start:sp.end]
-	c := sentence{span: sp, prompt: prompt, from: len(s.words), size: units(text), gap: none}
-	s.words = score.Words(s.words, withoutBullet(text))
+	text := whole[sp.Start:sp.End]
+	c := sentence{Span: sp, prompt: prompt, from: len(s.words)}
+	s.words = score.Words(s.words, prose.WithoutBullet(text))
 	c.to = len(s.words)
 	words := s.words[c.from:]
 	some, all := rolesOf(words)
 	c.roles, c.filler = some, all&filler != 0 && len(words) <= longestFiller
-	c.rating = s.scorer.Rate(words, isQuestion(text))
-	if some&common == 0 && (len(words) > 3 || text[0] >= utf8.RuneSelf) && !isQuestion(text) {
+	c.rating = s.scorer.Rate(words, prose.IsQuestion(text))
+	c.foreign = some&common == 0 && (len(words) > 3 || text[0] >= utf8.RuneSelf)
+	if c.foreign && !prose.IsQuestion(text) {
 		c.rating = max(c.rating, foreignRating)
 	}
-	if c.amidPaste {
+	if c.AmidPaste {
 		c.rating -= pasteDoubt
 	}
-	if c.lead != none {
-		c.lead += first
+	if c.Lead != none {
+		c.Lead += first
 		s.follow(&c)
-	}
-	if n := len(s.sentences); n > first {
-		if between := whole[s.sentences[n-1].end:sp.start]; len(between) <= widestGap && strings.TrimSpace(between) == "" {
-			c.gap = units(between)
-		}
 	}
 	s.sentences = append(s.sentences, c)
 }
@@ -114,13 +106,13 @@ func (s *reading) add(prompt, first int, sp span) {
 // follow lets a list item share in a lead-in such as "Never:", and frees it from
 // one that it does not need.
 func (s *reading) follow(item *sentence) {
-	lead := &s.sentences[item.lead]
+	lead := &s.sentences[item.Lead]
 	bare := lead.to-lead.from <= longestLead
 	switch {
 	case lead.rating > ruleLike && (bare || lead.rating > confident):
 		item.rating = max(item.rating, lead.rating-listDoubt)
-	case lead.roles&negates == 0 && (!bare || s.text(item.lead)[0] == '#'):
-		item.lead = none
+	case lead.roles&negates == 0 && (!bare || s.text(item.Lead)[0] == '#'):
+		item.Lead = none
 	}
 }
 
@@ -171,7 +163,7 @@ func (s *reading) markRepeats() {
 // key is equal for sentences with the same words under the same lead-in.
 func (s *reading) key(i int) uint64 {
 	key := uint64(1)
-	if lead := s.sentences[i].lead; lead != none {
+	if lead := s.sentences[i].Lead; lead != none {
 		key = s.key(lead)
 	}
 	for _, w := range s.wordsOf(i) {
@@ -184,17 +176,10 @@ func (s *reading) wordsOf(i int) []score.Word { return s.words[s.sentences[i].fr
 
 func (s *reading) text(i int) string {
 	c := &s.sentences[i]
-	return s.prompts[c.prompt].Text[c.start:c.end]
+	return s.prompts[c.prompt].Text[c.Start:c.End]
 }
 
 // isBareLead reports whether a sentence does no more than introduce a list.
 func (s *reading) isBareLead(i int) bool {
-	return i+1 < len(s.sentences) && s.sentences[i+1].lead == i && len(s.wordsOf(i)) <= longestLead
-}
-
-func units(text string) (n int) {
-	for _, r := range text {
-		n += utf16.RuneLen(r)
-	}
-	return n
+	return i+1 < len(s.sentences) && s.sentences[i+1].Lead == i && len(s.wordsOf(i)) <= longestLead
 }

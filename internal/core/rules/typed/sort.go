@@ -1,6 +1,10 @@
 package typed
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/ctxkeel/ctxkeel/internal/core/prose"
+)
 
 // The kinds of Statement.
 const (
@@ -22,17 +26,17 @@ func Sort(text string) []Statement {
 	s := read([]Prompt{{Text: text}}, false)
 	var found []Statement
 	for i, c := range s.sentences {
-		words, quote := s.wordsOf(i), withoutBullet(s.text(i))
+		words, quote := s.wordsOf(i), prose.WithoutBullet(s.text(i))
 		if !s.isStatement(i) {
 			continue
 		}
 		least := confident
-		if c.lead != none && s.governs(c.lead) {
-			if s.sentences[c.lead].roles&negates != 0 && s.sentences[c.lead].to-s.sentences[c.lead].from <= 2 {
+		if c.Lead != none && s.governs(c.Lead) {
+			if s.sentences[c.Lead].roles&negates != 0 && s.sentences[c.Lead].to-s.sentences[c.Lead].from <= 2 {
 				least = ruleLike // "Never:" leaves little doubt
 			}
-			words = slices.Concat(s.wordsOf(c.lead), words)
-			quote = withoutBullet(s.text(c.lead)) + " " + quote
+			words = slices.Concat(s.wordsOf(c.Lead), words)
+			quote = prose.WithoutBullet(s.text(c.Lead)) + " " + quote
 		} else if len(words) < 2 || c.rating < confident {
 			continue
 		}
@@ -52,9 +56,9 @@ func Sort(text string) []Statement {
 // pasted output, and English that describes something and asks for nothing.
 func (s *reading) isStatement(i int) bool {
 	c, text := &s.sentences[i], s.text(i)
-	english := c.roles&common != 0 || c.size == len(text)
-	describes := english && c.roles&(binds|negates) == 0 && (c.lead == none || !s.governs(c.lead))
-	return !c.filler && !c.repeated && !c.amidPaste && !describes && c.to-c.from <= longestStatement && !introduces(text) && !isQuestion(text)
+	english := c.roles&common != 0 || prose.Length(text) == len(text)
+	describes := english && c.roles&(binds|negates) == 0 && (c.Lead == none || !s.governs(c.Lead))
+	return !c.filler && !c.repeated && !c.AmidPaste && !describes && c.to-c.from <= longestStatement && !prose.Introduces(text) && !prose.IsQuestion(text)
 }
 
 // governs reports whether a lead-in changes what its items mean.
@@ -65,6 +69,6 @@ func (s *reading) governs(lead int) bool {
 
 // isPassing reports whether a sentence is tied to the moment, or is only a thought.
 func isPassing(sentence string) bool {
-	return containsAny(phrase(sentence), " for now ", " right now ", " this time ", " this once ", " this one ", " the moment ",
+	return prose.ContainsAny(phrase(sentence), " for now ", " right now ", " this time ", " this once ", " this one ", " the moment ",
 		" today ", " tonight ", " tomorrow ", " yet ", " temporarily ", " maybe ", " perhaps ", " i think ", " i guess ", " not sure ")
 }

@@ -1,7 +1,10 @@
 package typed
 
 import (
+	"os"
+	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/google/go-cmp/cmp"
 )
@@ -53,4 +56,52 @@ func TestDecisions(t *testing.T) {
 			t.Errorf("Decisions(%q) = %q, want none", text, got)
 		}
 	}
+}
+
+func heldOut(tb testing.TB, label string) (lines []string) {
+	tb.Helper()
+	data, err := os.ReadFile("testdata/heldout-" + label + ".txt")
+	if err != nil {
+		tb.Fatal(err)
+	}
+	for line := range strings.Lines(string(data)) {
+		if !strings.HasPrefix(line, "# ") {
+			lines = append(lines, strings.TrimSpace(line))
+		}
+	}
+	return lines
+}
+
+func TestHeldOutSort(t *testing.T) {
+	count := func(label string) (n int) {
+		for _, line := range heldOut(t, label) {
+			n += min(1, len(Sort(line)))
+		}
+		return n
+	}
+	right, wrong := count("standing"), count("other")
+	t.Logf("recorded %d standing lines and %d others", right, wrong)
+	if right < 15 || wrong > 1 {
+		t.Error("want at least 15 and at most 1")
+	}
+}
+
+func FuzzRead(f *testing.F) {
+	f.Add("Never:\n- push 😀\n- pull\n\nactually pull is fine", "ok. e.g. this! 不要。")
+	f.Add("```go\nx\n``` no\n@@ -1\n+a\n1. \n- ", "\xff\xe3 a```b\n+1")
+	f.Add(strings.Repeat("語", 200), strings.Repeat("no tabs, ", 60))
+	f.Fuzz(func(t *testing.T, a, b string) {
+		prompts := []Prompt{{Text: a}, {Text: b}}
+		for _, s := range Read(prompts) {
+			if text := prompts[s.Prompt].Text; s.Start >= s.End || utf8.ValidString(text) && !utf8.ValidString(text[s.Start:s.End]) {
+				t.Fatalf("%+v is no sentence", s)
+			}
+		}
+		Sort(a)
+		for _, d := range Decisions(a) {
+			if !strings.Contains(a, d) {
+				t.Fatalf("decision %q is not verbatim", d)
+			}
+		}
+	})
 }

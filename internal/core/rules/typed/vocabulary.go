@@ -1,7 +1,6 @@
 package typed
 
 import (
-	"slices"
 	"strings"
 	"sync"
 
@@ -78,8 +77,4 @@ func phrase(sentence string) string {
 		return r
 	}, strings.ToLower(sentence))
 	return " " + strings.Join(strings.Fields(sentence), " ") + " "
-}
-
-func containsAny(phrase string, parts ...string) bool {
-	return slices.ContainsFunc(parts, func(p string) bool { return strings.Contains(phrase, p) })
 }

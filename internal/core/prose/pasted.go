@@ -1,6 +1,9 @@
-package typed
+package prose
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // lookAhead is how much of a line is enough to tell a machine's from a person's.
 const lookAhead = 240
@@ -11,7 +14,7 @@ func isPasted(line string, alone bool) bool {
 	if hasPastedStart(line) {
 		return true
 	}
-	body := withoutBullet(line)
+	body := WithoutBullet(line)
 	if body == "" || hasCodeEnd(body) {
 		return true
 	}
@@ -32,7 +35,7 @@ func hasPastedStart(line string) bool {
 	case 'a':
 		return strings.HasPrefix(line, "at ") && (strings.HasSuffix(line, ")") && strings.Count(line, " ") < 5 || hasPosition(line))
 	}
-	return hasAnyPrefix(line, "$ ", "// ", "/*", "@@ ", "--- ", "===", "diff --git", "#include", "#!", "❯ ", "➜ ", "│", "├", "└", "⎿", "⏺", "✓", "✗", "PS C:",
+	return HasAnyPrefix(line, "$ ", "// ", "/*", "@@ ", "--- ", "===", "diff --git", "#include", "#!", "❯ ", "➜ ", "│", "├", "└", "⎿", "⏺", "✓", "✗", "PS C:",
 		"Traceback (", `File "`, "Caused by:", "goroutine ", "panic:", "fatal:", "error:", "error[", "warning:", "hint:", "remote:", "npm ERR", "npm WARN", "npm warn", "npm error", "Uncaught ", "Exception in ")
 }
 
@@ -41,9 +44,9 @@ func hasCodeEnd(line string) bool {
 	case '{', '\\':
 		return true
 	case ';':
-		return strings.Contains(line, " = ") || strings.Count(line, "(") > strings.Count(line, " (") || hasAnyPrefix(line, "return", "import ", "break")
+		return strings.Contains(line, " = ") || strings.Count(line, "(") > strings.Count(line, " (") || HasAnyPrefix(line, "return", "import ", "break")
 	case ':':
-		return hasAnyPrefix(line, "def ", "class ", "async def ") && strings.Count(line, " ") < 2+2*strings.Count(line, "(")+strings.Count(line, ",")
+		return HasAnyPrefix(line, "def ", "class ", "async def ") && strings.Count(line, " ") < 2+2*strings.Count(line, "(")+strings.Count(line, ",")
 	}
 	switch first, rest, _ := strings.Cut(line, " "); first {
 	case "const", "let", "var":
@@ -60,7 +63,7 @@ func hasCodeEnd(line string) bool {
 
 // isLogLine looks for a level, an error's name, a time or a source position at the start.
 func isLogLine(line string) bool {
-	first, rest, _ := strings.Cut(line, " ")
+	first, rest, _ := strings.Cut(strings.Replace(line, "\t", " ", 1), " ")
 	second, _, _ := strings.Cut(rest, " ")
 	switch strings.Trim(first, "[]:") {
 	case "INFO", "DEBUG", "TRACE", "WARN", "ERROR", "FATAL", "FAIL", "FAILED", "PASS", "PASSED":
@@ -123,8 +126,8 @@ func isMostlySymbols(line string) bool {
 	return code >= words && (code > 0 || !strings.Contains(line, "`"))
 }
 
-// withoutBullet removes a list marker such as "-" or "2.".
-func withoutBullet(line string) string {
+// WithoutBullet removes a list marker such as "-" or "2.".
+func WithoutBullet(line string) string {
 	marker, rest, found := strings.Cut(line[:min(len(line), 5)], " ")
 	if !found {
 		return line
@@ -136,7 +139,8 @@ func withoutBullet(line string) string {
 	return line
 }
 
-func hasAnyPrefix(s string, prefixes ...string) bool {
+// HasAnyPrefix reports whether s starts with one of the prefixes, none of which is empty.
+func HasAnyPrefix(s string, prefixes ...string) bool {
 	for _, p := range prefixes {
 		if len(s) >= len(p) && s[0] == p[0] && s[:len(p)] == p {
 			return true
@@ -147,3 +151,8 @@ func hasAnyPrefix(s string, prefixes ...string) bool {
 
 func isLetter(c byte) bool { return 'a' <= c|0x20 && c|0x20 <= 'z' }
 func isDigit(c byte) bool  { return '0' <= c && c <= '9' }
+
+// ContainsAny reports whether s holds one of the parts.
+func ContainsAny(s string, parts ...string) bool {
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(s, part) })
+}

@@ -1,4 +1,4 @@
-package typed
+package prose
 
 import (
 	"strings"
@@ -12,11 +12,11 @@ const (
 	none            = -1
 )
 
-// A span is a sentence's place in its text.
-type span struct {
-	start, end int
-	lead       int  // index of the span that introduces its list, or none
-	amidPaste  bool // there are pasted lines both above and below it
+// A Span is a sentence's place in its text.
+type Span struct {
+	Start, End int
+	Lead       int  // index of the sentence that introduces its list, or -1
+	AmidPaste  bool // there are pasted lines both above and below it
 }
 
 type line struct {
@@ -26,16 +26,16 @@ type line struct {
 	afterBlank bool
 }
 
-// A splitter finds sentences. It holds scratch space; its zero value is ready.
-type splitter struct {
+// A Splitter finds sentences. It holds scratch space; its zero value is ready.
+type Splitter struct {
 	lines []line
-	spans []span
+	spans []Span
 }
 
-// split returns the sentences that a person wrote in text, valid until the next
+// Split returns the sentences that a person wrote in text, valid until the next
 // call. Of a text longer than limit it reads the start and the end, which is
 // where people write around what they paste.
-func (s *splitter) split(text string, limit int) []span {
+func (s *Splitter) Split(text string, limit int) []Span {
 	s.findLines(text, limit)
 	s.spans = s.spans[:0]
 	lead, bulleted := none, false
@@ -55,20 +55,20 @@ func (s *splitter) split(text string, limit int) []span {
 			l.end = s.lines[i].end
 		}
 		content := text[l.start:l.end]
-		item := withoutBullet(content) != content
+		item := WithoutBullet(content) != content
 		if !item && (l.afterBlank || bulleted || content[0] == '#') {
 			lead = none
 		}
 		bulleted = item
-		s.addSentences(text, span{l.start, l.end, lead, firstPaste < i && i < lastPaste})
-		if introduces(content) && (!item || lead == none) {
+		s.addSentences(text, Span{l.start, l.end, lead, firstPaste < i && i < lastPaste})
+		if Introduces(content) && (!item || lead == none) {
 			lead, bulleted = len(s.spans)-1, false
 		}
 	}
 	return s.spans
 }
 
-func (s *splitter) findLines(text string, limit int) {
+func (s *Splitter) findLines(text string, limit int) {
 	s.lines = s.lines[:0]
 	if len(text) <= limit {
 		s.addLines(text, 0, len(text), false)
@@ -87,7 +87,7 @@ func (s *splitter) findLines(text string, limit int) {
 	s.addLines(text, tail, len(text), strings.Count(text[:tail], "```")%2 == 1)
 }
 
-func (s *splitter) addLines(text string, at, end int, fenced bool) {
+func (s *Splitter) addLines(text string, at, end int, fenced bool) {
 	blank, diff := true, false
 	for raw := range strings.Lines(text[at:end]) {
 		rest := strings.TrimLeftFunc(raw, isSpace)
@@ -115,7 +115,7 @@ func (s *splitter) addLines(text string, at, end int, fenced bool) {
 
 // pasted also covers a line with pasted ones hard against both sides: output can
 // read like an order, and must not become one.
-func (s *splitter) pasted(i int) bool {
+func (s *Splitter) pasted(i int) bool {
 	l := s.lines
 	return l[i].pasted || i > 0 && i+1 < len(l) && l[i-1].unmarked && l[i+1].unmarked && !l[i].afterBlank && !l[i+1].afterBlank
 }
@@ -126,21 +126,23 @@ func wraps(text string, l, next line) bool {
 		(isLetter(last) || last == ',') && 'a' <= first && first <= 'z'
 }
 
-func introduces(line string) bool {
+// Introduces reports whether a line leads into what follows, as a heading or with a colon.
+func Introduces(line string) bool {
 	line = strings.TrimRight(line, "*_")
-	return strings.HasSuffix(line, ":") || strings.HasSuffix(line, "：") || hasAnyPrefix(line, "# ", "## ", "### ")
+	return strings.HasSuffix(line, ":") || strings.HasSuffix(line, "：") || HasAnyPrefix(line, "# ", "## ", "### ")
 }
 
-func (s *splitter) addSentences(text string, l span) {
-	for rest := text[l.start:l.end]; rest != ""; {
-		n := sentenceLength(rest)
-		start := l.end - len(rest)
-		s.spans = append(s.spans, span{start, start + len(strings.TrimRightFunc(rest[:n], isSpace)), l.lead, l.amidPaste})
+func (s *Splitter) addSentences(text string, l Span) {
+	for rest := text[l.Start:l.End]; rest != ""; {
+		n := SentenceLength(rest)
+		start := l.End - len(rest)
+		s.spans = append(s.spans, Span{start, start + len(strings.TrimRightFunc(rest[:n], isSpace)), l.Lead, l.AmidPaste})
 		rest = strings.TrimLeftFunc(rest[n:], isSpace)
 	}
 }
 
-func sentenceLength(text string) int {
+// SentenceLength gives the bytes in the first sentence of a line that starts with no space.
+func SentenceLength(text string) int {
 	quoted := false
 	pause, space := 0, 0
 	for i := 0; i < len(text); i++ {
@@ -167,7 +169,7 @@ func sentenceLength(text string) int {
 				return end
 			}
 		case 0xe0, 0xe3, 0xef:
-			if hasAnyPrefix(text[i:], "。", "！", "？", "।") {
+			if HasAnyPrefix(text[i:], "。", "！", "？", "।") {
 				return i + len("。")
 			}
 		}
@@ -193,6 +195,8 @@ func runeStart(text string, i int) int {
 
 func isSpace(r rune) bool { return unicode.IsSpace(r) || r == '\ufeff' }
 
-func isQuestion(sentence string) bool {
+// IsQuestion reports whether a sentence ends in a question mark.
+func IsQuestion(sentence string) bool {
+	sentence = strings.TrimRight(sentence, "*_)")
 	return strings.HasSuffix(sentence, "?") || strings.HasSuffix(sentence, "？")
 }

@@ -1,0 +1,171 @@
+package work
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
+	"github.com/ctxkeel/ctxkeel/internal/core/ledger"
+	"github.com/ctxkeel/ctxkeel/internal/core/prose"
+)
+
+// An exchange is a person's message and all that the agent did about it.
+type exchange struct {
+	index, number int
+	prompt        *ledger.Entry
+	// entries follow the prompt, up to the next.
+	entries ledger.Span
+	// final is the reply with which the agent ended its turn, if it did.
+	final *ledger.Entry
+	// calls counts the agent's tool calls, and edits those that changed files.
+	calls, edits int
+	// stopped says that the person interrupted the agent or refused a call, and it did nothing more.
+	stopped bool
+	// over says that the agent has ended this turn or a later one.
+	over bool
+	// requested says that the message is the goal, or part of it.
+	requested bool
+	// opening is the cues at the start of the message.
+	opening cues
+	// own is the sentences that the person typed, without what they pasted.
+	own string
+
+	previous, next *exchange
+}
+
+// exchangesOf starts with an exchange that has an empty prompt, if the agent acted before anybody spoke.
+func exchangesOf(span ledger.Span) []*exchange {
+	var (
+		all          []*exchange
+		number, from int
+	)
+	for i := range span {
+		e := &span[i]
+		if opens := e.Kind == event.Prompt && !e.Aside; opens || i == 0 {
+			x := &exchange{index: len(all), prompt: &ledger.Entry{Seq: e.Seq}}
+			if from = i; opens {
+				number, from, x.prompt = number+1, i+1, e
+			}
+			if x.number = number; len(all) > 0 {
+				x.previous = all[len(all)-1]
+				x.previous.next = x
+			}
+			all = append(all, x)
+		}
+		x := all[len(all)-1]
+		x.entries = span[from : i+1]
+		x.take(e)
+	}
+	if n := len(all); n > 0 && all[n-1].final != nil && announcesAction(all[n-1].final.Text) {
+		all[n-1].final = nil // its call is yet to be recorded
+	}
+	for _, x := range slices.Backward(all) {
+		x.over = x.final != nil || x.next != nil && x.next.over
+	}
+	return all
+}
+
+func (x *exchange) take(e *ledger.Entry) {
+	switch {
+	case e.Kind == event.Reply && strings.TrimSpace(e.Text) != "":
+		x.final, x.stopped = e, false
+	case e.Kind == event.Call && e.ToolKind != event.ToolTalk && e.ToolKind != event.ToolOwn:
+		x.final, x.stopped = nil, false
+		x.calls++
+		x.edits += min(1, len(e.Edited))
+	case e.Kind == event.Interrupt || e.Denied:
+		x.stopped = true
+		if x.final != nil && announcesAction(x.final.Text) {
+			x.final = nil
+		}
+	}
+}
+
+// announcesAction reports whether a reply is only the lead-in to a call.
+func announcesAction(reply string) bool {
+	reply = strings.TrimSpace(reply)
+	return strings.HasSuffix(reply, ":") || len(reply) < 400 && scan(lastSentence(reply)).has(intends) && !prose.IsQuestion(reply)
+}
+
+func lastSentence(text string) string {
+	line := strings.TrimSpace(text[strings.LastIndexByte(text, '\n')+1:])
+	for {
+		rest := strings.TrimSpace(line[prose.SentenceLength(line):])
+		if rest == "" {
+			return line
+		}
+		line = rest
+	}
+}
+
+// replies yields what the agent said.
+func (x *exchange) replies() (replies []*ledger.Entry) {
+	for i := range x.entries {
+		if e := &x.entries[i]; e.Kind == event.Reply && strings.TrimSpace(e.Text) != "" {
+			replies = append(replies, e)
+		}
+	}
+	return replies
+}
+
+// question gives the last thing that the agent asked near the end of its turn.
+func (x *exchange) question() string {
+	const near = 900
+	if x == nil || x.final == nil {
+		return ""
+	}
+	text := x.final.Text
+	spans := new(prose.Splitter).Split(text, len(text))
+	for i, span := range slices.Backward(spans) {
+		sentence := text[span.Start:span.End]
+		if len(text)-span.End > near {
+			break
+		}
+		if isOption := prose.WithoutBullet(sentence) != sentence; prose.IsQuestion(sentence) && !isOption {
+			// "Want me to do that?" needs the sentence before it.
+			if question := plain(sentence); len(substance(question)) < 2 && i > 0 && !prose.Introduces(text[spans[i-1].Start:spans[i-1].End]) {
+				return prose.Line(plain(text[spans[i-1].Start:spans[i-1].End]), longestNote) + " " + question
+			}
+			return plain(sentence)
+		}
+	}
+	return ""
+}
+
+// option gives the line of the agent's last reply that offered the option with this mark, such as "2" or "b".
+func (x *exchange) option(mark string) (found string) {
+	if x == nil || x.final == nil {
+		return ""
+	}
+	for line := range strings.Lines(x.final.Text) {
+		if offered, text := asOption(line); offered == mark {
+			found = text
+		}
+	}
+	return prose.Line(found, longestOption)
+}
+
+// asOption reads a line such as "2. Move it" or "| **B. Keep it** | why |".
+func asOption(line string) (mark, text string) {
+	line = strings.TrimSpace(strings.ReplaceAll(strings.ReplaceAll(strings.TrimLeft(line, " -|#"), "**", ""), "`", ""))
+	start := strings.TrimPrefix(strings.TrimPrefix(strings.ToLower(line[:min(len(line), 12)]), "("), "option ")
+	if len(start) < 2 || !strings.ContainsAny(start[1:2], ".):") || !strings.ContainsAny(start[:1], "123456789abcdef") {
+		return "", ""
+	}
+	return start[:1], strings.Trim(strings.ReplaceAll(line, " | ", ": "), " |")
+}
+
+func speaker(author event.Author) (Voice, string) {
+	const longest = 32
+	if author.Guest {
+		return Member, prose.Line(cmp.Or(author.Name, author.ID, "unknown"), longest)
+	}
+	return Owner, prose.Line(author.Name, longest)
+}
+
+// SpeakerOf is [Item.Speaker] for the author of a message.
+func SpeakerOf(author event.Author) string {
+	voice, name := speaker(author)
+	return (&Item{Voice: voice, Name: name}).Speaker()
+}

@@ -1,0 +1,74 @@
+package work
+
+import (
+	"math"
+	"math/bits"
+)
+
+// sure is the need of what is restored whenever there is room: live errors, and requests not yet answered.
+const sure = 0.9
+
+// A scale turns evidence into log-odds.
+type scale struct {
+	base, age, place, rating, echo, recurs, length float64
+	cues                                           [cueCount]float64
+}
+
+var (
+	personScale = scale{
+		base: -1.1, place: -0.2, rating: 0.3, length: 0.1,
+		cues: [cueCount]float64{
+			current: 0.9, corrects: 0.3, aside: 0.7, answers: 0.2, agreed: 0.7, talked: -0.5, overturned: -0.8, lengthy: 0.3,
+			withPaste: -0.8, amidPaste: -0.9, picks: 0.4, decides: 1, asks: -1.1, slight: -1.1, foreign: -0.8, assents: 0.4,
+			objects: 0.3, requests: -0.2, proposes: 0.4, errand: -1.2, alters: 0.6, constrains: 1.5, wishes: 0.3, supposes: 0.3,
+			instructsUser: 0.3, undoes: 0.4, qualifies: 0.6, quoted: -8, restated: -0.3, repeats: -1, summarised: -0.3,
+		},
+	}
+	agentScale = scale{
+		base: -1.9, age: -0.7, place: -0.9, echo: 1.3, recurs: -0.1, length: -0.1,
+		cues: [cueCount]float64{
+			current: 0.4, latest: 0.4, agreed: 0.4, talked: -0.3, overturned: -0.5, closes: 1.3, opensTurn: 0.5, approved: 1,
+			decides: 1, slight: -0.6, listed: -0.4, leadsOn: -0.2, stressed: 0.3, nearEnd: 1.3, identifies: 0.6, concedes: 0.6,
+			errand: -0.3, alters: -0.3, constrains: 0.4, intends: -0.7, reports: 0.7, follows: 0.7, defers: 0.2, leaves: 0.3,
+			supposes: -0.6, promises: 1.5, instructsUser: -0.6, stumbles: -0.4, qualifies: 0.2, repeats: -0.4, summarised: -2,
+		},
+	}
+)
+
+func (item *Item) need() float64 {
+	const longLived = 12 // exchanges
+	decay := 1 / (1 + float64(item.age)/longLived)
+	switch {
+	case item.has(formAnswer), item.has(handedOver) && item.Voice == Owner:
+		return sure
+	case item.has(handedOver):
+		return 0.3 * decay
+	case item.has(tasked) && item.Kind == Open:
+		return 0.5 * decay
+	case item.has(tasked):
+		return 0.12 * decay * decay
+	case item.Voice == Tool:
+		return 0.45 * decay
+	case item.Voice == Agent:
+		if item.has(closes) && item.has(edited) && item.place == 0 && !item.any(overturned, restated, summarised) {
+			return max(agentScale.weigh(item), 0.05) // what a turn achieved is worth its line while there is room
+		}
+		return agentScale.weigh(item)
+	}
+	// A rule does not fade with age, as the rest of what was said does.
+	const evenOdds = 2.0 // the rating of a sentence that is as likely a rule as not
+	asRule := 0.0
+	if item.Kind == Instruction && !item.any(quoted, repeats, asks, withPaste) {
+		asRule = 1 / (1 + math.Exp(evenOdds-item.rating))
+	}
+	return max(personScale.weigh(item), asRule)
+}
+
+func (s *scale) weigh(item *Item) float64 {
+	odds := s.base + s.age*math.Log1p(float64(item.age)) + s.place*math.Log1p(float64(item.place)) + s.rating*max(-4, min(item.rating, 4)) +
+		s.echo*item.echo + s.recurs*item.recurs + s.length*math.Log(float64(min(len(item.Text), 200)+10)/80)
+	for c := uint64(item.cues); c != 0; c &= c - 1 {
+		odds += s.cues[bits.TrailingZeros64(c)]
+	}
+	return 1 / (1 + math.Exp(-odds))
+}

@@ -1,0 +1,139 @@
+package work
+
+import (
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
+	"github.com/ctxkeel/ctxkeel/internal/core/ledger"
+	"github.com/ctxkeel/ctxkeel/internal/core/prose"
+)
+
+const longestTask = 120
+
+// readTasks takes the agent's task list as it now stands.
+func (f *folder) readTasks() {
+	var (
+		tasks []event.Task
+		// changed holds the exchange and entry in which each task last changed.
+		changed = map[event.Task]func(Item) *Item{}
+		lastIn  *exchange
+	)
+	for _, x := range f.exchanges {
+		for i := range x.entries {
+			if e := &x.entries[i]; e.Kind == event.Plan {
+				tasks, lastIn = ledger.WithPlan(tasks, e), x
+				for _, task := range tasks {
+					if changed[task] == nil {
+						changed[task] = func(item Item) *Item { return f.add(x, e, item) }
+					}
+				}
+			}
+		}
+	}
+	var later []string
+	for _, task := range tasks {
+		if task.Status == event.TaskDropped {
+			continue
+		}
+		item := changed[task](Item{Kind: Open, Text: prose.Line(task.Text, longestTask), Voice: Agent, topics: substance(task.Text)})
+		item.cues = item.cues.with(tasked).withIf(current, lastIn.index >= f.inHand)
+		switch {
+		case task.Status == event.TaskDone:
+			item.Kind, item.Under = Done, "Ticked off:"
+		case !item.has(current) || f.isForgotten(item):
+		case task.Status == event.TaskActive:
+			f.Next = append(f.Next, item.Text)
+		default:
+			later = append(later, item.Text)
+		}
+	}
+	f.Next = append(f.Next, later...)
+}
+
+// readReceipts takes commits, pull requests and issues from the output of the commands that made them.
+func (f *folder) readReceipts() {
+	bySubject := map[string]*Item{}
+	for _, x := range f.exchanges {
+		for _, step := range x.entries.Steps() {
+			for _, receipt := range receiptsOf(step) {
+				item := f.add(x, step.Result, Item{Kind: Done, Text: prose.Line(receipt, longestNote), Voice: Tool, topics: substance(receipt)})
+				item.cues = item.cues.withIf(current, x.index >= f.inHand)
+				_, subject, _ := strings.Cut(strings.TrimPrefix(receipt, "commit "), " ") // after the hash
+				if amended := bySubject[subject]; amended != nil && subject != "" {
+					amended.Status = Replaced
+				}
+				bySubject[subject] = item
+			}
+		}
+	}
+}
+
+func receiptsOf(step ledger.Step) (receipts []string) {
+	if step.Result == nil || step.Result.Denied || step.Call.ToolKind != event.ToolShell {
+		return nil
+	}
+	command, committed := step.Call.Text, false
+	for line := range strings.Lines(step.Result.Receipt) {
+		switch line = strings.TrimSpace(line); {
+		case !strings.HasPrefix(line, "https://"):
+			if step.Call.Receipt != "" || prose.ContainsAny(command, "commit", "cherry-pick", "revert", "merge") {
+				receipts, committed = append(receipts, "commit "+line), true
+			}
+		case strings.Contains(command, " create"):
+			receipts = append(receipts, "opened "+line)
+		}
+	}
+	if !committed && step.Call.Receipt != "" && !step.Result.Failed && step.Result.Text == "" {
+		receipts = append(receipts, "committed: "+step.Call.Receipt)
+	}
+	return receipts
+}
+
+// EditedFiles lists what the agent's calls changed, and what git showed that its scripts did, the most recent last.
+func EditedFiles(span ledger.Span, dir string) []string {
+	var (
+		files []string
+		// dirty is what git showed before the agent had run anything that could have changed it.
+		dirty  = map[string]bool{}
+		known  = map[string]bool{}
+		hasRun bool
+	)
+	for _, step := range span.Steps() {
+		call := step.Call
+		if !step.Failed() {
+			for _, file := range call.Edited {
+				files, known[path.Base(filepath.ToSlash(file))] = append(files, file), true
+			}
+		}
+		if call.ToolKind != event.ToolShell || step.Result == nil {
+			continue
+		}
+		shows := call.Receipt != "" || prose.ContainsAny(call.Text, "git status", "git commit") || strings.HasSuffix(call.Text, "git diff --stat")
+		if !shows || prose.ContainsAny(call.Text, "git -C", "git log", "git show", "git pull", "git merge") {
+			hasRun = hasRun || !onlyLooks(call.Text)
+			continue
+		}
+		for _, file := range step.Result.Edited {
+			if dirty[file] = dirty[file] || !hasRun; !dirty[file] && !known[path.Base(file)] {
+				files, known[path.Base(file)] = append(files, path.Join(filepath.ToSlash(dir), file)), true
+			}
+		}
+	}
+	seen := make(map[string]bool, len(files))
+	slices.Reverse(files)
+	files = slices.DeleteFunc(files, func(file string) bool {
+		again := seen[file] || file == ""
+		seen[file] = true
+		return again
+	})
+	slices.Reverse(files)
+	return files
+}
+
+// onlyLooks reports whether a command starts with a program that changes no file of the project.
+func onlyLooks(command string) bool {
+	return prose.HasAnyPrefix(command+" ", "git ", "gh ", "ls ", "cat ", "rg ", "grep ", "find ", "head ", "tail ", "wc ", "pwd ", "echo ", "sed -n ", "which ", "nl ")
+}

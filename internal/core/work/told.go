@@ -1,0 +1,192 @@
+package work
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
+	"github.com/ctxkeel/ctxkeel/internal/core/ledger"
+	"github.com/ctxkeel/ctxkeel/internal/core/prose"
+	"github.com/ctxkeel/ctxkeel/internal/core/rules/typed"
+)
+
+const (
+	longestNote = 210
+	longestLead = 48
+	// replyAllowance is how many bytes of replies are read, from the newest back.
+	replyAllowance = 300 << 10
+	// recentExchanges is how far back every reply is read, and not only an exchange's first and last.
+	recentExchanges = 12
+)
+
+// readReplies turns what the agent said, and the plans that the user approved, into items.
+func (f *folder) readReplies() {
+	var splitter prose.Splitter
+	allowance, planned := replyAllowance, false
+	for _, x := range slices.Backward(f.exchanges) {
+		if allowance <= 0 {
+			break
+		}
+		context := x.circumstances().withIf(current, x.index >= f.inHand).withIf(agreed, agrees(x.entries)).withIf(corrects, x.previous != nil && x.previous.stopped)
+		asked := typed.Topics(x.own)
+		replies := x.replies()
+		for i, reply := range slices.Backward(replies) {
+			after := len(replies) - 1 - i
+			if i > 0 && after > 0 && len(f.exchanges)-x.index > recentExchanges {
+				continue
+			}
+			allowance -= len(reply.Text)
+			c := context.withIf(closes, reply == x.final).withIf(opensTurn, i == 0 && reply != x.final).withIf(latest, x.next == nil && after < 3)
+			for _, item := range f.readText(&splitter, x, reply, c) {
+				item.echo = share(item.topics, asked)
+			}
+		}
+		if at := x.entries.LastIndex(event.Approval); at >= 0 && !planned {
+			planned = true // a later plan replaces an earlier one
+			for _, item := range f.readText(&splitter, x, &x.entries[at], context.with(approved)) {
+				item.Kind = Plan
+			}
+		}
+	}
+}
+
+func (f *folder) readText(splitter *prose.Splitter, x *exchange, entry *ledger.Entry, context cues) (items []*Item) {
+	const mostSentences = 40
+	text := entry.Text
+	spans := splitter.Split(text, len(text))
+	last := -2
+	for i, span := range spans {
+		raw := text[span.Start:span.End]
+		quote := plain(raw)
+		topics := substance(quote)
+		isLead := i+1 < len(spans) && spans[i+1].Lead == i && len(quote) <= longestLead
+		if len(topics) < 2 || isLead && !(context.has(approved) && i == 0) || len(items) == mostSentences {
+			continue
+		}
+		item := Item{Kind: Done, Text: prose.Line(quote, longestNote), Voice: Agent, Adjoins: last == i-1, topics: topics}
+		item.cues = (context|scan(quote)).withIf(listed, prose.WithoutBullet(raw) != raw).withIf(leadsOn, prose.Introduces(raw)).
+			withIf(stressed, strings.Contains(raw, "**")).withIf(nearEnd, len(spans)-i <= 2 && i > 2).withIf(slight, len(topics) < 3)
+		item.place = len(items)
+		if span.Lead >= 0 {
+			if lead := plain(text[spans[span.Lead].Start:spans[span.Lead].End]); len(lead) <= longestLead {
+				if item.cues |= scan(lead).only(leaves, supposes, finds); len(substance(lead)) > 0 || scan(lead).any(leaves, forbids, supposes) || turnsMeaning(lead) {
+					item.Under = lead
+				}
+			}
+		}
+		switch {
+		case item.has(asks) && !item.has(closes), item.has(asks) && !x.stillWaits():
+			continue
+		case item.has(closes) && x.next != nil && isOption(raw) && x.next.choice() != "":
+			item.Status = Replaced // by the pick
+		case item.has(stumbles) && !item.any(latest, finds, reports, approved, leaves) && (x.over && x.next != nil || !item.has(closes)):
+			item.Status = Finished // the work has moved on
+		case item.has(intends) && x.over && !item.any(closes, finds, approved) && !(item.has(agreed) && item.has(opensTurn)):
+			continue // the turn's end says what came of it
+		case item.has(asks) || item.has(closes) && (item.has(promises) || item.has(leaves) && len(f.exchanges)-x.index <= recentChecks):
+			item.Kind = Open
+		case len(typed.Decisions(quote)) > 0:
+			item.Kind, item.cues = Decision, item.cues.with(decides)
+		case item.has(agreed) && item.place == 0 && item.any(opensTurn, talked):
+			item.Kind = Decision
+		}
+		items, last = append(items, f.add(x, entry, item)), i
+	}
+	return items
+}
+
+// stillWaits reports whether the question that closed an exchange has had no answer: nobody has spoken since, or they asked one of their own.
+func (x *exchange) stillWaits() bool {
+	next := x.next
+	return next == nil || next.next == nil && next.opening.has(asks) && !next.opening.has(assents) && next.edits == 0
+}
+
+// plain takes the Markdown out of a sentence of the agent's, which saves a tenth of its room.
+func plain(sentence string) string {
+	sentence = strings.TrimLeft(prose.WithoutBullet(strings.TrimSpace(sentence)), "# ")
+	for from := 0; ; {
+		middle := strings.Index(sentence[from:], "](")
+		if middle < 0 {
+			break
+		}
+		middle += from
+		start, end := strings.LastIndexByte(sentence[:middle], '['), strings.IndexByte(sentence[middle:], ')')
+		if from = middle + 1; start >= 0 && end >= 0 {
+			sentence, from = sentence[:start]+sentence[start+1:middle]+sentence[middle+end+1:], start
+		}
+	}
+	return strings.TrimSpace(strings.ReplaceAll(strings.ReplaceAll(sentence, "**", ""), "`", ""))
+}
+
+// outline gives each message with the most telling sentence of its answer, and says what comes next.
+func (f *folder) outline() {
+	gists := map[int]*Item{}
+	for _, item := range f.Items {
+		if best := gists[item.Message]; item.Voice == Agent && item.has(closes) && !item.has(asks) && item.Status != Withdrawn && (best == nil || item.Need > best.Need) {
+			gists[item.Message] = item
+		}
+	}
+	for _, x := range f.exchanges {
+		if _, _, isCommand := Pinning(x.prompt.Text); x.number == 0 || isCommand {
+			continue
+		}
+		voice, name := speaker(x.prompt.Author)
+		request := &Item{Kind: Goal, Status: Live, Text: prose.Line(cmp.Or(x.own, firstFault(x.prompt.Text)), longestGoal), Voice: voice, Name: name, Message: x.number, Seq: x.prompt.Seq, At: x.prompt.Time()}
+		if carried, isHandoff := readHandoff(x.prompt.Text); isHandoff {
+			request.Text = carried.goal
+		}
+		if x.over {
+			request.Status = Finished
+		}
+		if x.opening.has(bare) && x.calls > 0 {
+			request.Answers = x.offer()
+		}
+		if !f.isForgotten(request) {
+			f.Turns = append(f.Turns, Turn{Request: request, Answer: gists[x.number], Idle: request.Text == "" || x.opening.has(bare) && x.calls == 0 || f.Chat && x.isBanter()})
+		}
+	}
+	f.findNext()
+}
+
+// findNext adds to the open tasks what the agent last said that it would do, or what it waits to hear.
+func (f *folder) findNext() {
+	if len(f.exchanges) == 0 {
+		return
+	}
+	x := f.exchanges[len(f.exchanges)-1]
+	replies := x.replies()
+	var said string
+	switch {
+	case len(replies) == 0 || x.stopped:
+	case x.final == nil:
+		said = plain(lastWords(replies[len(replies)-1].Text))
+	default:
+		for _, item := range f.Items {
+			if item.Seq == x.final.Seq && item.Kind == Open && item.Status == Live && (item.has(asks) || said == "" || item.has(follows)) {
+				said = item.Text
+			}
+		}
+	}
+	if said != "" && !f.isForgotten(&Item{Text: said, Voice: Agent, At: replies[len(replies)-1].Time()}) {
+		f.Next = slices.Insert(f.Next, min(1, len(f.Next)), said)
+	}
+}
+
+// lastWords gives as many of a reply's closing sentences as make one note.
+func lastWords(reply string) string {
+	spans := new(prose.Splitter).Split(reply, len(reply))
+	words := ""
+	for _, span := range slices.Backward(spans) {
+		if words != "" && len(words)+span.End-span.Start > longestNote {
+			break
+		}
+		words = strings.TrimSpace(reply[span.Start:span.End] + " " + words)
+	}
+	return strings.TrimRight(words, ":")
+}
+
+func isOption(line string) bool {
+	mark, _ := asOption(line)
+	return mark != ""
+}
