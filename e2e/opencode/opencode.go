@@ -10,6 +10,8 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -19,15 +21,20 @@ import (
 	"github.com/ctxkeel/ctxkeel/e2e/scenario"
 )
 
-// Package is the version under test, for [rig.Main].
-const Package = "opencode-ai@1.19.5"
+// The versions under test, for [rig.Main]. Both install a command named opencode.
+const (
+	Package   = "opencode-ai@1.19.5"
+	PackageV2 = "@opencode/cli@2.2.5"
+)
 
 // The user's settings before init.
 const settings = `{
   "$schema": "https://opencode.ai/config.json",
   // The local model, until the keys arrive.
   "model": "mock/mock-1",
-  "permission": "allow",
+  "permission": {"*": "allow", "edit": {"*": "allow", "*secret*": "ask"}},
+  "compaction": {"reserved": %d},
+  "command": {"fix": {"template": "Fix this, and never touch the tests: $ARGUMENTS"}},
   "provider": {"mock": {
     "npm": "@ai-sdk/anthropic",
     "options": {"baseURL": "%s/v1", "apiKey": "dummy"},
@@ -44,24 +51,43 @@ type Host struct {
 	model      *mock.Server
 	server     *rig.Process
 	url, id    string
+	// V2 says that the host is OpenCode 2.
+	V2 bool
 
 	mu   sync.Mutex
 	told []string
+	// created lists the sessions that the host has announced.
+	created []string
 }
 
-// New sets OpenCode up to use a mock of its own. After it, any `opencode` command
-// run in the rig reaches that mock.
-func New(r *rig.Rig) *Host {
-	h := &Host{rig: r, owner: r, model: mock.New(r.T)}
-	for _, feature := range []string{"MODELS_FETCH", "AUTOUPDATE", "LSP_DOWNLOAD", "DEFAULT_PLUGINS"} {
+// New sets a version of OpenCode up to use a mock of its own. After it, any `opencode`
+// command run in the rig is that version, and reaches that mock.
+func New(r *rig.Rig, pkg string) *Host {
+	h := &Host{rig: r, owner: r, model: mock.New(r.T, model{})}
+	h.Upgrade(pkg)
+	r.Env["OPENCODE_PASSWORD"] = password
+	for _, feature := range []string{"MODELS_FETCH", "AUTOUPDATE", "LSP_DOWNLOAD", "DEFAULT_PLUGINS", "FREE_MODELS"} {
 		r.Env["OPENCODE_DISABLE_"+feature] = "1"
 	}
 	r.Env["npm_config_offline"] = "true"
 	// Before it loads any plugin, the host installs this package unless it seems to be there.
 	r.Write(r.InHome(".config/opencode/node_modules/.keep"), "")
 	r.Write(r.InHome(".config/opencode/package-lock.json"), `{"packages":{"":{"dependencies":{"@opencode-ai/plugin":"*"}}}}`)
-	r.Write(h.Settings()[0], fmt.Sprintf(settings, h.model.URL, scenario.Window, scenario.Window-scenario.CompactsAt))
+	h.Reserve(scenario.Window - scenario.CompactsAt)
 	return h
+}
+
+const password = "dummy"
+
+// Upgrade puts a version first on the PATH, for the processes that start from now on.
+func (h *Host) Upgrade(pkg string) {
+	h.V2 = pkg == PackageV2
+	h.rig.Env["PATH"] = filepath.Join(rig.PackageDir(pkg), "node_modules", ".bin") + string(os.PathListSeparator) + h.rig.Env["PATH"]
+}
+
+// Reserve writes the user's settings, in which OpenCode 2 compacts this far below the window.
+func (h *Host) Reserve(tokens int) {
+	h.rig.Write(h.Settings()[0], fmt.Sprintf(settings, tokens, h.model.URL, scenario.Window, scenario.Window-scenario.CompactsAt))
 }
 
 // Model is the mock that the host talks to.
@@ -83,7 +109,7 @@ func (h *Host) Install() {
 func (h *Host) Session() string { return h.id }
 
 // OwnTool is the model's name for one of ctxkeel's tools.
-func (*Host) OwnTool(name string) string { return "ctxkeel_" + name }
+func (*Host) OwnTool(name string) string { return name }
 
 // Fresh moves to a new session, and reports to r from now on.
 func (h *Host) Fresh(r *rig.Rig) {
@@ -96,17 +122,14 @@ func (h *Host) Fresh(r *rig.Rig) {
 // Told lists the notices shown in this session.
 func (h *Host) Told() []string {
 	h.rig.T.Helper()
-	// Notices arrive in order, so once this one has, all have.
-	const last = "end of the notices"
-	h.post("/tui/show-toast", object{"message": last, "variant": "info"})
+	// Events arrive in order, so once the one for a new session has, all have.
+	last := h.create()
 	var told []string
 	h.rig.Await("the notices", func() bool {
 		h.mu.Lock()
 		defer h.mu.Unlock()
-		arrived := slices.Contains(h.told, last)
-		h.told = slices.DeleteFunc(h.told, func(text string) bool { return text == last })
 		told = slices.Clone(h.told)
-		return arrived
+		return slices.Contains(h.created, last)
 	})
 	return told
 }
@@ -119,36 +142,106 @@ func (h *Host) Restart() {
 	}
 }
 
+func (h *Host) create() string {
+	h.rig.T.Helper()
+	var created struct {
+		ID   string
+		Data struct{ ID string }
+	}
+	body := object{}
+	if h.V2 {
+		body["location"] = object{"directory": h.rig.Project}
+	}
+	if answer := h.post("/session", body); json.Unmarshal(answer, &created) != nil || created.ID+created.Data.ID == "" {
+		h.rig.T.Fatalf("start a session: %s", answer)
+	}
+	return created.ID + created.Data.ID
+}
+
 // Say types a prompt or a slash command, and waits for the turn to end.
 func (h *Host) Say(prompt string) {
 	h.rig.T.Helper()
+	h.submit(prompt, "/message")
+	if h.V2 {
+		h.post("/experimental/session/"+h.id+"/wait", object{})
+	}
+}
+
+// Begin types a prompt, and does not wait.
+func (h *Host) Begin(prompt string) { h.submit(prompt, "/prompt_async") }
+
+// submit sends a line. OpenCode 1 takes a prompt by the given route.
+func (h *Host) submit(prompt, route string) {
+	h.rig.T.Helper()
 	if h.id == "" {
-		var created struct{ ID string }
-		if answer := h.post("/session", object{}); json.Unmarshal(answer, &created) != nil || created.ID == "" {
-			h.rig.T.Fatalf("start a session: %s", answer)
-		}
-		h.id = created.ID
+		h.id = h.create()
 	}
-	switch command, slash := strings.CutPrefix(prompt, "/"); {
+	line, slash := strings.CutPrefix(prompt, "/")
+	command, arguments, _ := strings.Cut(line, " ")
+	switch session := "/session/" + h.id; {
+	case h.V2 && prompt == "/compact":
+		h.post(session+"/compact", object{})
+	case h.V2 && slash:
+		h.post(session+"/command", object{"name": command, "text": arguments})
+	case h.V2:
+		h.post(session+"/prompt", object{"text": prompt})
 	case prompt == "/compact":
-		h.post("/session/"+h.id+"/summarize", object{"providerID": "mock", "modelID": "mock-1"})
+		h.post(session+"/summarize", object{"providerID": "mock", "modelID": "mock-1"})
 	case slash:
-		h.post("/session/"+h.id+"/command", object{"command": command, "arguments": ""})
+		h.post(session+"/command", object{"command": command, "arguments": arguments})
 	default:
-		h.post("/session/"+h.id+"/message", object{"parts": []object{{"type": "text", "text": prompt}}})
+		h.post(session+route, object{"parts": []object{{"type": "text", "text": prompt}}})
 	}
+}
+
+// Converse types a prompt, picks an answer to the agent's question, and then refuses its next call, with a reason.
+func (h *Host) Converse(prompt, answer, reason string) {
+	h.rig.T.Helper()
+	session := "/session/" + h.id
+	if h.Begin(prompt); h.V2 {
+		h.post(h.pending(session+"/form")+"/reply", object{"answer": object{"q0": answer}})
+		h.post(h.pending(session+"/permission")+"/reply", object{"decision": "reject", "message": reason})
+		return
+	}
+	h.post(h.pending("/question")+"/reply", object{"answers": [][]string{{answer}}})
+	h.post(h.pending("/permission")+"/reply", object{"reply": "reject", "message": reason})
+}
+
+// pending waits for a list to hold something, and gives the path of that.
+func (h *Host) pending(path string) string {
+	h.rig.T.Helper()
+	var id []byte
+	h.rig.Await("an entry in "+path, func() bool {
+		_, id, _ = bytes.Cut(h.call(http.MethodGet, path, nil), []byte(`[{"id":"`))
+		id, _, _ = bytes.Cut(id, []byte(`"`))
+		return len(id) > 0
+	})
+	return path + "/" + string(id)
+}
+
+// Import has OpenCode 2 copy what version 1 stored, and waits for the open session.
+func (h *Host) Import() {
+	h.rig.T.Helper()
+	h.rig.Await("the migration", func() bool {
+		return bytes.Contains(h.call(http.MethodGet, "/session/"+h.id, nil), []byte(`"projectID"`))
+	})
 }
 
 // post gives the answer whatever its status, since a refused prompt is an error to the host.
 func (h *Host) post(path string, body object) []byte {
+	h.rig.T.Helper()
+	encoded, _ := json.Marshal(body) // strings only
+	return h.call(http.MethodPost, path, encoded)
+}
+
+func (h *Host) call(method, path string, body []byte) []byte {
 	h.rig.T.Helper()
 	if h.server == nil {
 		h.start()
 	}
 	ctx, cancel := context.WithTimeout(h.rig.T.Context(), h.rig.Timeout)
 	defer cancel()
-	encoded, _ := json.Marshal(body) // strings only
-	response := h.send(ctx, http.MethodPost, path, encoded)
+	response := h.send(ctx, method, path, body)
 	defer response.Close()
 	answer, err := io.ReadAll(response)
 	if err != nil {
@@ -164,6 +257,7 @@ func (h *Host) send(ctx context.Context, method, path string, body []byte) io.Re
 		h.rig.T.Fatal(err)
 	}
 	request.Header.Set("Content-Type", "application/json")
+	request.SetBasicAuth("opencode", password)
 	request.Close = true
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
@@ -184,6 +278,12 @@ func (h *Host) start() {
 		h.url, _, whole = strings.Cut(rest, "\n")
 		return whole
 	})
+	if h.V2 {
+		h.url += "/api"
+		h.rig.Await("the service", func() bool {
+			return !bytes.Contains(h.call(http.MethodGet, "/session", nil), []byte("service_starting"))
+		})
+	}
 	go h.collectNotices(h.send(h.owner.T.Context(), http.MethodGet, "/event", nil))
 }
 
@@ -193,12 +293,17 @@ func (h *Host) collectNotices(events io.ReadCloser) {
 	lines.Buffer(nil, 64<<20)
 	for lines.Scan() {
 		var event struct {
-			Type       string
-			Properties struct{ Message string }
+			Type             string
+			Properties, Data struct{ Message, SessionID string }
 		}
-		if json.Unmarshal(bytes.TrimPrefix(lines.Bytes(), []byte("data:")), &event) == nil && event.Type == "tui.toast.show" {
+		if json.Unmarshal(bytes.TrimPrefix(lines.Bytes(), []byte("data:")), &event) == nil {
 			h.mu.Lock()
-			h.told = append(h.told, event.Properties.Message)
+			switch event.Type {
+			case "tui.toast.show", "rpc.ctxkeel.notice":
+				h.told = append(h.told, event.Properties.Message+event.Data.Message)
+			case "session.created":
+				h.created = append(h.created, event.Properties.SessionID+event.Data.SessionID)
+			}
 			h.mu.Unlock()
 		}
 	}
@@ -212,7 +317,33 @@ func (h *Host) Compact() {
 }
 
 // Read is the reply that reads a file.
-func (*Host) Read(path string) mock.Reply { return mock.Use("read", object{"filePath": path}) }
+func (h *Host) Read(path string) mock.Reply { return h.OnFile("read", path, object{}) }
+
+// OnFile is the reply that calls a tool on a file, with further arguments.
+func (h *Host) OnFile(tool, path string, arguments object) mock.Reply {
+	if h.V2 {
+		arguments["path"] = path
+	} else {
+		arguments["filePath"] = path
+	}
+	return mock.Use(tool, arguments)
+}
+
+// Delegate is the reply that starts a sub-agent.
+func (h *Host) Delegate() mock.Reply {
+	if h.V2 {
+		return mock.Use("subagent", object{"description": "Do it", "agent": "general", "prompt": mock.SubAgentMark})
+	}
+	return mock.Use("task", object{"description": "Do it", "subagent_type": "general", "prompt": mock.SubAgentMark})
+}
+
+// Command gives a command line of the host's that leaves no service running.
+func (h *Host) Command(line string) string {
+	if h.V2 {
+		return strings.NewReplacer("opencode session import", "opencode session import --standalone", "opencode --", "opencode --standalone --").Replace(line)
+	}
+	return line
+}
 
 // Flood writes 20 logs of 45 KB, and returns the reply that reads them all at once.
 func (h *Host) Flood() mock.Reply { return h.ReadLogs(20) }

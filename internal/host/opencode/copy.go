@@ -2,11 +2,13 @@ package opencode
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -45,11 +47,16 @@ func (a *Adapter) Copy(ctx context.Context, ref host.Ref, repair host.Repair) (h
 	if err != nil {
 		return host.Ref{}, "", err
 	}
-	return copied, host.InFolder(c.dir, "opencode import "+host.Quote(copied.Path)+" && opencode --session "+c.id), nil
+	importing := "opencode import "
+	if c.v2 {
+		importing = "opencode session import "
+	}
+	return copied, host.InFolder(c.dir, importing+host.Quote(copied.Path)+" && opencode --session "+c.id), nil
 }
 
 type copier struct {
 	host.Repair
+	v2              bool
 	now             int64
 	id, suffix, dir string
 	out             io.Writer
@@ -65,35 +72,38 @@ func (c *copier) fromDatabase(ctx context.Context, ref host.Ref) error {
 		return err
 	}
 	defer db.Close()
-	// objects passes the rows of (id, data) that parse.
-	objects := func(query, arg string, each func(host.Object) error) error {
-		return db.Query(query, func(row sqlitero.Row) error {
-			object, ok := host.DecodeRecord(row.ColumnRawText(1))
-			if !ok {
-				return nil
-			}
-			object["id"] = row.ColumnText(0)
-			return each(object)
-		}, arg)
-	}
 	return db.Snapshot(func() error {
+		if session, err := findSession(db, ref.ID); err != nil {
+			return err
+		} else if session.v2 {
+			return c.recordsFrom(db, ref.ID)
+		}
 		const about = `SELECT id, json_object('slug', slug, 'projectID', project_id, 'directory', directory, 'title', title, 'version', version)
 			FROM session WHERE id = ?1`
-		if err := objects(about, ref.ID, c.begin); err != nil {
+		if err := objects(db, about, ref.ID, c.begin); err != nil {
 			return err
 		}
-		if c.dir == "" {
-			return fmt.Errorf("%s has no session %s", ref.Path, ref.ID)
-		}
-		return objects("SELECT id, data FROM message WHERE session_id = ?1 ORDER BY time_created, id", ref.ID, func(info host.Object) error {
+		return objects(db, "SELECT id, data FROM message WHERE session_id = ?1 ORDER BY time_created, id", ref.ID, func(info host.Object) error {
 			parts := []host.Object{}
-			err := objects("SELECT id, data FROM part WHERE message_id = ?1 ORDER BY id", field[string](info, "id"), func(part host.Object) error {
+			err := objects(db, "SELECT id, data FROM part WHERE message_id = ?1 ORDER BY id", field[string](info, "id"), func(part host.Object) error {
 				parts = append(parts, part)
 				return nil
 			})
 			return errors.Join(err, c.message(info, parts))
 		})
 	})
+}
+
+// objects passes the rows of (id, data) that parse.
+func objects(db *sqlitero.DB, query, arg string, each func(host.Object) error) error {
+	return db.Query(query, func(row sqlitero.Row) error {
+		object, ok := host.DecodeRecord(row.ColumnRawText(1))
+		if !ok {
+			return nil
+		}
+		object["id"] = row.ColumnText(0)
+		return each(object)
+	}, arg)
 }
 
 func (c *copier) fromExport(_ context.Context, ref host.Ref) error {
@@ -103,7 +113,9 @@ func (c *copier) fromExport(_ context.Context, ref host.Ref) error {
 	}
 	err := c.begin(field[host.Object](export, "info"))
 	for _, entry := range list(export, "messages") {
-		if info := field[host.Object](entry, "info"); err == nil && info != nil {
+		if info := field[host.Object](entry, "info"); err == nil && c.v2 {
+			err = c.record(entry)
+		} else if err == nil && info != nil {
 			err = c.message(info, list(entry, "parts"))
 		}
 	}
@@ -111,7 +123,11 @@ func (c *copier) fromExport(_ context.Context, ref host.Ref) error {
 }
 
 func (c *copier) begin(info host.Object) error {
-	c.dir = field[string](info, "directory")
+	c.dir, c.v2 = field[string](info, "directory"), info["location"] != nil
+	if c.v2 {
+		c.dir = field[string](field[host.Object](info, "location"), "directory")
+	}
+	maps.DeleteFunc(info, func(_ string, value any) bool { return value == nil })
 	info["id"], info["title"] = c.id, field[string](info, "title")+" (rescued)"
 	info["time"] = host.Object{"created": c.now, "updated": c.now}
 	delete(info, "revert") // it names a message of the original
@@ -142,16 +158,23 @@ func (c *copier) write(info host.Object, parts []host.Object) error {
 		c.rename(part, "id", "tail_start_id")
 		part["messageID"] = info["id"]
 	}
+	return c.entry(host.Object{"info": info, "parts": parts})
+}
+
+func (c *copier) entry(message host.Object) error {
 	_, err := io.WriteString(c.out, c.separator)
 	c.separator = ","
-	return errors.Join(err, host.EncodeRecord(c.out, host.Object{"info": info, "parts": parts}))
+	return errors.Join(err, host.EncodeRecord(c.out, message))
 }
 
 func (c *copier) addNote() error {
+	serial := fmt.Sprintf("%012x", c.now<<12&idMask)
+	if c.Note != "" && c.v2 {
+		return c.entry(host.Object{"id": "msg_" + serial + c.suffix, "type": "synthetic", "time": host.Object{"created": c.now}, "text": c.Note})
+	}
 	if c.Note == "" || c.asked == nil {
 		return nil
 	}
-	serial := fmt.Sprintf("%012x", c.now<<12&idMask)
 	return c.write(
 		host.Object{"id": "msg_" + serial, "role": "user", "time": host.Object{"created": c.now}, "agent": c.asked["agent"], "model": c.asked["model"]},
 		[]host.Object{{"id": "prt_" + serial, "type": "text", "synthetic": true, "text": c.Note}})
@@ -215,12 +238,15 @@ func (c *copier) swapResult(id string, call host.Object) error {
 }
 
 func (c *copier) offer(ev event.Event, files []host.Object) (text string, ok bool, err error) {
+	content := func(file host.Object) []byte {
+		return []byte(cmp.Or(field[string](file, "url"), field[string](file, "data"), field[string](file, "uri")))
+	}
 	for _, file := range files {
-		ev.Images = append(ev.Images, host.InlineImage([]byte(field[string](file, "url"))))
+		ev.Images = append(ev.Images, host.InlineImage(content(file)))
 	}
 	return c.Swap(&ev, func() (attachments []host.Attachment) {
 		for _, file := range files {
-			attachments = append(attachments, host.InlineAttachment(field[string](file, "mime"), []byte(field[string](file, "url"))))
+			attachments = append(attachments, host.InlineAttachment(field[string](file, "mime"), content(file)))
 		}
 		return attachments
 	})

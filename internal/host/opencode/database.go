@@ -1,6 +1,7 @@
 package opencode
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,14 +14,41 @@ import (
 	"github.com/ctxkeel/ctxkeel/internal/host/sqlitero"
 )
 
-// missingColumns lists what the queries here need and the database lacks.
-func missingColumns(db *sqlitero.DB) ([]string, error) {
-	var missing []string
-	for _, table := range [][]string{
-		{"session", "id", "parent_id", "directory", "time_updated"},
-		{"message", "id", "session_id", "time_created", "time_updated", "data"},
-		{"part", "id", "message_id", "time_created", "time_updated", "data"},
-	} {
+// layout is how one version of the host stores sessions. A database may hold both:
+// OpenCode 2 copies the older tables' sessions into its own, under the same ids.
+type layout struct {
+	v2 bool
+	// tables names the columns that the queries here need, after their table's name. The sessions' is first.
+	tables [][]string
+	// written is the SQL for when the messages of the session s last changed.
+	written string
+}
+
+// The newest reply may still be growing behind a prompt that was queued after it.
+func layouts() []layout {
+	return []layout{{
+		tables: [][]string{
+			{"session", "id", "parent_id", "directory", "time_updated"},
+			{"message", "id", "session_id", "time_created", "time_updated", "data"},
+			{"part", "id", "message_id", "time_created", "time_updated", "data"},
+		},
+		written: `SELECT coalesce(max(max(m.time_updated, coalesce((SELECT max(time_updated) FROM part WHERE message_id = m.id), 0))), 0)
+			FROM (SELECT id, time_updated FROM message WHERE session_id = s.id ORDER BY time_created DESC, id DESC LIMIT 2) m`,
+	}, {
+		v2: true,
+		tables: [][]string{
+			{"session_v2", "id", "parent_id", "directory", "time_updated"},
+			{"session_message", "id", "session_id", "type", "seq", "time_updated", "data"},
+		},
+		written: `SELECT coalesce(max(time_updated), 0) FROM (SELECT time_updated FROM session_message WHERE session_id = s.id ORDER BY seq DESC LIMIT 2)`,
+	}}
+}
+
+func (l layout) sessions() string { return l.tables[0][0] }
+
+// missing lists what the layout needs and the database lacks.
+func (l layout) missing(db *sqlitero.DB) (missing []string, err error) {
+	for _, table := range l.tables {
 		columns, err := db.Missing(table[0], table[1:]...)
 		if err != nil {
 			return nil, err
@@ -30,30 +58,65 @@ func missingColumns(db *sqlitero.DB) ([]string, error) {
 	return missing, nil
 }
 
-// The newest reply may still be growing behind a prompt that was queued after it.
-const listQuery = `SELECT s.id, s.time_updated, (
-	SELECT coalesce(max(max(m.time_updated, coalesce((SELECT max(time_updated) FROM part WHERE message_id = m.id), 0))), 0)
-	FROM (SELECT id, time_updated FROM message WHERE session_id = s.id ORDER BY time_created DESC, id DESC LIMIT 2) m
-) FROM session s`
+// layoutsIn gives the layouts whose table of sessions the database has.
+func layoutsIn(db *sqlitero.DB) (found []layout, err error) {
+	for _, l := range layouts() {
+		if columns, err := db.Columns(l.sessions()); err != nil {
+			return nil, err
+		} else if len(columns) > 0 {
+			found = append(found, l)
+		}
+	}
+	return found, nil
+}
 
-func databaseSessions(ctx context.Context, path string) ([]host.Ref, error) {
+// stored is a session's row.
+type stored struct {
+	v2          bool
+	dir, parent string
+	// touched is when the host last marked the session as changed, which OpenCode 1 does once a prompt is whole.
+	touched int64
+}
+
+// findSession gives the row of whichever version worked on the session last.
+func findSession(db *sqlitero.DB, id string) (found stored, err error) {
+	present, err := layoutsIn(db)
+	absent := fmt.Errorf("session %s: %w", id, fs.ErrNotExist)
+	for _, l := range present {
+		err = cmp.Or(err, db.Query("SELECT directory, parent_id, time_updated FROM "+l.sessions()+" WHERE id = ?1", func(row sqlitero.Row) error {
+			if absent = nil; row.ColumnInt64(2) >= found.touched {
+				found = stored{l.v2, row.ColumnText(0), row.ColumnText(1), row.ColumnInt64(2)}
+			}
+			return nil
+		}, id))
+	}
+	return found, cmp.Or(err, absent)
+}
+
+func databaseSessions(ctx context.Context, path string) (refs []host.Ref, err error) {
 	db, err := sqlitero.Open(ctx, path)
 	if err != nil {
 		return nil, err
 	}
 	defer db.Close()
-	if missing, err := missingColumns(db); err != nil || len(missing) > 0 {
-		return nil, wrapRead(path, err)
+	listed := map[string]int{}
+	for _, l := range layouts() {
+		if missing, err := l.missing(db); err != nil {
+			return nil, wrapRead(path, err)
+		} else if len(missing) > 0 {
+			continue
+		}
+		err = cmp.Or(err, db.Query("SELECT id, time_updated, ("+l.written+") FROM "+l.sessions()+" s", func(row sqlitero.Row) error {
+			id, touched, written := row.ColumnText(0), row.ColumnInt64(1), row.ColumnInt64(2)
+			if _, ok := listed[id]; !ok {
+				listed[id], refs = len(refs), append(refs, host.Ref{Host: Name, ID: id, Path: path})
+			}
+			ref := &refs[listed[id]]
+			ref.Updated = time.UnixMilli(max(touched, written, ref.Updated.UnixMilli()))
+			ref.Stamp += fmt.Sprintf("%x.%x", touched, written)
+			return nil
+		}))
 	}
-	var refs []host.Ref
-	err = db.Query(listQuery, func(row sqlitero.Row) error {
-		touched, written := row.ColumnInt64(1), row.ColumnInt64(2)
-		refs = append(refs, host.Ref{
-			Host: Name, ID: row.ColumnText(0), Path: path,
-			Updated: time.UnixMilli(max(touched, written)), Stamp: fmt.Sprintf("%x.%x", touched, written),
-		})
-		return nil
-	})
 	return refs, wrapRead(path, err)
 }
 
@@ -64,17 +127,14 @@ func wrapRead(path string, err error) error {
 	return fmt.Errorf("read %s: %w", path, err)
 }
 
-func holdsSession(path, id string) (found bool) {
+func holdsSession(path, id string) bool {
 	db, err := sqlitero.Open(context.Background(), path)
 	if err != nil {
 		return false
 	}
 	defer db.Close()
-	_ = db.Query("SELECT 1 FROM session WHERE id = ?1", func(sqlitero.Row) error {
-		found = true
-		return nil
-	}, id)
-	return found
+	_, err = findSession(db, id)
+	return err == nil
 }
 
 // page is how many messages are read in one transaction.
@@ -86,10 +146,9 @@ var errPause = errors.New("the row is unfinished")
 // tables reads one session's rows into a reader.
 type tables struct {
 	*reader
-	db      *sqlitero.DB
-	session string
-	cur     *host.Cursor
-	// touched is when the host last marked the session as changed, which it does once a prompt is whole.
+	db              *sqlitero.DB
+	session         string
+	cur             *host.Cursor
 	touched         int64
 	messages, parts fastjson.Parser
 }
@@ -100,6 +159,12 @@ func (r *reader) readDatabase(ctx context.Context, ref host.Ref, cur *host.Curso
 		return err
 	}
 	defer db.Close()
+	r.readChild = func(sub *reader, id string) {
+		child := tables{reader: sub, db: db, session: id, cur: new(host.Cursor)}
+		for more := true; more; { // one that is gone or unfinished gives what there is
+			more, _ = child.readPage()
+		}
+	}
 	t := tables{reader: r, db: db, session: ref.ID, cur: cur}
 	for more := true; more && err == nil; {
 		if err = ctx.Err(); err == nil {
@@ -115,10 +180,25 @@ func (r *reader) readDatabase(ctx context.Context, ref host.Ref, cur *host.Curso
 	return err
 }
 
-func (t *tables) readPage() (more bool, err error) {
-	if err := t.readSession(); err != nil {
+func (t *tables) readPage() (bool, error) {
+	session, err := findSession(t.db, t.session)
+	if err != nil {
 		return false, err
 	}
+	if t.Message != "" && t.V2 != session.v2 {
+		return false, host.ErrRewritten
+	}
+	t.V2, t.touched = session.v2, session.touched
+	t.describeSession(session.dir, session.parent)
+	read := t.readMessages
+	if t.V2 {
+		read = t.readRecords
+	}
+	more, err := read()
+	return more && err == nil, err
+}
+
+func (t *tables) readMessages() (more bool, err error) {
 	const query = `SELECT id, time_created, data FROM message
 		WHERE session_id = ?1 AND (time_created, id) >= (?2, ?3) ORDER BY time_created, id LIMIT ?4`
 	rows, resumeAt := 0, t.Message
@@ -136,19 +216,6 @@ func (t *tables) readPage() (more bool, err error) {
 		err = host.ErrRewritten // an undo deletes the messages that it takes back
 	}
 	return rows == page, err
-}
-
-func (t *tables) readSession() error {
-	found := false
-	err := t.db.Query("SELECT directory, parent_id, time_updated FROM session WHERE id = ?1", func(row sqlitero.Row) error {
-		found, t.touched = true, row.ColumnInt64(2)
-		t.describeSession(row.ColumnText(0), row.ColumnText(1))
-		return nil
-	}, t.session)
-	if err == nil && !found {
-		err = fmt.Errorf("session %s: %w", t.session, fs.ErrNotExist)
-	}
-	return err
 }
 
 func (t *tables) readMessage(id string, created int64, data []byte) (err error) {

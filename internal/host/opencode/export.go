@@ -59,8 +59,14 @@ func (r *reader) readExport(ctx context.Context, path string, cur *host.Cursor) 
 		return host.ErrRewritten
 	}
 	cur.Mark = mark
-	r.describeSession(host.Text(export, "info", "directory"), host.Text(export, "info", "parentID"))
+	r.V2 = export.Exists("info", "location")
+	r.describeSession(host.Text(export, "info", "directory")+host.Text(export, "info", "location", "directory"), host.Text(export, "info", "parentID"))
 	for entries := export.GetArray("messages"); cur.Offset < int64(len(entries)) && ctx.Err() == nil; cur.Offset++ {
+		if entry := entries[cur.Offset]; r.V2 {
+			r.position = position{}
+			r.record(&record{id: host.Text(entry, "id"), kind: host.Text(entry, "type"), data: entry, final: true})
+			continue
+		}
 		info := entries[cur.Offset].Get("info")
 		m := message{id: host.Text(info, "id"), at: time.UnixMilli(info.GetInt64("time", "created")).UTC(), info: info, final: true}
 		for _, part := range entries[cur.Offset].GetArray("parts") {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	_ "embed" // for plugin.js
+	"errors"
 	"fmt"
 	"os"
 	"path"
@@ -16,48 +17,49 @@ import (
 	"github.com/ctxkeel/ctxkeel/internal/host/sqlitero"
 )
 
-//go:embed plugin.js
-var pluginSource string
+var (
+	//go:embed plugin.js
+	pluginSource string
+	//go:embed v2_server.js
+	v2Server string
+	//go:embed v2_tui.js
+	v2Terminal []byte
+)
 
 // Present implements [host.Installer].
 func (a *Adapter) Present() bool { return host.Exists(a.configDir(), a.dataDir()) }
 
-// Setup implements [host.Installer].
+// Setup implements [host.Installer]. It serves both versions, so that an upgrade needs
+// no second init: OpenCode 1 looks into no folder, and 2 finds nothing to do in the file.
 func (a *Adapter) Setup(kit host.Kit) (host.Setup, error) {
 	plugin, err := shim.Bundle(pluginSource, kit)
-	if err != nil {
+	server, v2Err := shim.Bundle(v2Server, kit)
+	if err = cmp.Or(err, v2Err); err != nil {
 		return host.Setup{}, err
 	}
-	server := struct {
-		Type    string   `json:"type"`
-		Command []string `json:"command"`
-	}{"local", []string{kit.Exe, "mcp"}}
+	dir := filepath.Join(a.configDir(), "plugins")
+	edits := []splice.Edit{
+		splice.File(filepath.Join(dir, "ctxkeel.js"), "plugin for OpenCode 1", plugin),
+		splice.File(filepath.Join(dir, "ctxkeel", "server.js"), "plugin for OpenCode 2", server),
+		splice.File(filepath.Join(dir, "ctxkeel", "tui.js"), "notices in OpenCode 2", v2Terminal),
+		kit.SkillEdit(a.configDir()),
+	}
+	// An MCP call does not say which session makes it, so the plugin's own tools take that server's place.
+	for _, file := range a.userFiles() {
+		if server, _ := splice.Get(readFile(file), "mcp", "ctxkeel"); server != nil {
+			drop := splice.Member(file, "MCP server, which the plugin replaces", nil, "mcp", "ctxkeel").AsOptional()
+			drop.Add = drop.Remove
+			edits = append(edits, drop)
+		}
+	}
 	return host.Setup{
-		Edits: []splice.Edit{
-			splice.File(filepath.Join(a.configDir(), "plugins", "ctxkeel.js"), "plugin", plugin),
-			splice.Member(a.settingsPath(), "MCP server", server, "mcp", "ctxkeel").AsOptional(),
-			kit.SkillEdit(a.configDir()),
-		},
+		Edits: edits,
 		Hooks: []string{"chat.message", "chat.params"},
 		Next: []string{
 			"Restart OpenCode if it is already running.",
-			"Where OpenCode cannot reach npm, set npm_config_offline=true: it waits for npm before it loads any plugin.",
+			"Where OpenCode 1 cannot reach npm, set npm_config_offline=true: it waits for npm before it loads any plugin.",
 		},
 	}, nil
-}
-
-// settingsPath gives the file that names our server already, or else the one that outranks the others.
-func (a *Adapter) settingsPath() string {
-	chosen := filepath.Join(a.configDir(), "opencode.json")
-	for _, file := range a.userFiles() {
-		if server, _ := splice.Get(readFile(file), "mcp", "ctxkeel"); server != nil {
-			return file
-		}
-		if host.Exists(file) {
-			chosen = file
-		}
-	}
-	return chosen
 }
 
 // Check implements [host.Installer].
@@ -70,18 +72,19 @@ func (a *Adapter) Check(ctx context.Context, _ host.Kit) []host.Problem {
 	if a.env.Getenv("OPENCODE_DB") == inMemory {
 		problems = append(problems, host.Problem{What: "OPENCODE_DB keeps sessions in memory, where they cannot be measured", Fix: "unset it"})
 	}
-	stored := false
+	stored, v2 := false, false
 	for _, root := range a.Roots() {
 		if !host.Exists(root) {
 			continue
 		}
 		stored = true
-		if err := checkDatabase(ctx, root); err != nil {
+		upgraded, err := checkDatabase(ctx, root)
+		if v2 = v2 || upgraded; err != nil {
 			problems = append(problems, host.Problem{What: wrapRead(root, err).Error(), Fix: "update ctxkeel and OpenCode"})
 		}
 	}
-	// The host installs this package before it loads any plugin, and retries at every start until it has.
-	if stored && !host.Exists(filepath.Join(a.configDir(), "node_modules", "@opencode-ai", "plugin")) && !a.flag("npm_config_offline") {
+	// OpenCode 1 installs this package before it loads any plugin, and retries at every start until it has.
+	if stored && !v2 && !host.Exists(filepath.Join(a.configDir(), "node_modules", "@opencode-ai", "plugin")) && !a.flag("npm_config_offline") {
 		problems = append(problems, host.Problem{
 			What: "OpenCode has not fetched its plugin package, so without a network it waits a minute or more at each start",
 			Fix:  "start it once where it can reach npm, or set npm_config_offline=true", Warning: true,
@@ -102,9 +105,6 @@ func (a *Adapter) checkSettings(layers []settings) (problems []host.Problem) {
 	}
 	var cause string
 	for _, layer := range layers {
-		if server, _ := layer.MCP["ctxkeel"].(map[string]any); server["enabled"] == false {
-			cause = "mcp.ctxkeel.enabled"
-		}
 		for pattern, on := range layer.Tools {
 			if matched, _ := path.Match(pattern, "ctxkeel_any"); matched && !on {
 				cause = cmp.Or(cause, "tools."+pattern)
@@ -114,28 +114,27 @@ func (a *Adapter) checkSettings(layers []settings) (problems []host.Problem) {
 	if cause != "" {
 		problems = append(problems, host.Problem{
 			What: "OpenCode's settings turn ctxkeel's tools off",
-			Fix:  "remove " + cause + " from " + a.settingsPath() + " or this project's opencode.json", Warning: true,
+			Fix:  "remove " + cause + " from your opencode.json or this project's", Warning: true,
 		})
 	}
 	return problems
 }
 
-func checkDatabase(ctx context.Context, file string) error {
+// checkDatabase also reports whether OpenCode 2 has used the database.
+func checkDatabase(ctx context.Context, file string) (v2 bool, err error) {
 	db, err := sqlitero.Open(ctx, file)
 	if err != nil {
-		return err
+		return false, err
 	}
 	defer db.Close()
-	if missing, err := missingColumns(db); err != nil || len(missing) > 0 {
-		return cmp.Or(err, fmt.Errorf("it lacks %s", strings.Join(missing, ", ")))
+	present, err := layoutsIn(db)
+	if len(present) == 0 {
+		return false, cmp.Or(err, errors.New("it has no table of sessions"))
 	}
-	// The host has tables ready for a newer format.
-	if missing, err := db.Missing("session_message", "session_id", "type"); err != nil || len(missing) > 0 {
-		return err
+	// OpenCode 2 may leave the older tables half dismantled.
+	newest := present[len(present)-1]
+	if missing, err := newest.missing(db); err != nil || len(missing) > 0 {
+		return newest.v2, cmp.Or(err, fmt.Errorf("it lacks %s", strings.Join(missing, ", ")))
 	}
-	const moved = `SELECT session_id FROM session_message n WHERE type = 'assistant'
-		AND NOT EXISTS (SELECT 1 FROM message WHERE session_id = n.session_id) LIMIT 1`
-	return db.Query(moved, func(row sqlitero.Row) error {
-		return fmt.Errorf("session %s is in a newer format", row.ColumnText(0))
-	})
+	return newest.v2, nil
 }

@@ -1,7 +1,8 @@
-// Package opencode is the adapter for OpenCode.
+// Package opencode is the adapter for OpenCode 1 and 2, which share a command, a
+// settings folder and a database, but neither tables nor a plugin interface.
 //
 // The host keeps every session in one SQLite database, beside the user's
-// credentials. Only the session, message and part tables are ever read.
+// credentials. Only the tables of sessions and their messages are ever read.
 package opencode
 
 import (
@@ -35,13 +36,14 @@ func New(env host.Env) *Adapter { return &Adapter{env: env} }
 func (*Adapter) Info() host.Info {
 	return host.Info{
 		Name: Name, Title: "OpenCode", Program: "opencode", SessionVar: "OPENCODE_SESSION_ID", Launch: "opencode --prompt=",
+		Resume: func(ref host.Ref) string { return "opencode --session " + host.Quote(ref.ID) },
 		Traits: event.Traits{
 			CompactsAt:     func(_ string, window int) int { return window - min(longestReply, window/4) },
 			Recovers:       true,
 			KeptTokens:     15_000,
 			UsageTrails:    true,
 			MaxImageSide:   2000,
-			SpawnTool:      "task",
+			SpawnTool:      "task (in OpenCode 2, subagent)",
 			CompactCommand: "/compact",
 			ResetCommand:   "/new",
 		},

@@ -42,7 +42,10 @@ func restore(tb testing.TB, dump, path string) (exec func(sql string)) {
 			tb.Fatal(err)
 		}
 	}
-	exec("PRAGMA journal_mode=WAL; PRAGMA synchronous=OFF;" + string(hosttest.Content(tb, dump)) + indexes)
+	exec("PRAGMA journal_mode=WAL; PRAGMA synchronous=OFF;" + string(hosttest.Content(tb, dump)))
+	if filepath.Base(dump) != "v2.sql" {
+		exec(indexes)
+	}
 	return exec
 }
 
@@ -69,6 +72,7 @@ func TestContract(t *testing.T) {
 		hosttest.Recording{Path: tools, Session: root, Want: hosttest.Truth{Measured: 8479, Prompts: 2, ToolCalls: 8}},
 		hosttest.Recording{Path: tools, Session: child, Want: hosttest.Truth{Measured: 6887, Prompts: 1, ToolCalls: 1}},
 		hosttest.Recording{Path: recorded(t, "testdata/overflow.sql"), Want: hosttest.Truth{Measured: 7866, Prompts: 1, ToolCalls: 2, Compactions: 1}},
+		hosttest.Recording{Path: recorded(t, "testdata/v2.sql"), Session: rootV2, Want: hosttest.Truth{Measured: 8220, Prompts: 8, ToolCalls: 11, Compactions: 3}},
 		hosttest.Recording{Path: "testdata/export.json", Want: hosttest.Truth{Measured: 7848, Prompts: 1, ToolCalls: 2}},
 	)
 	s.Payloads = [][]byte{
@@ -137,9 +141,9 @@ func TestHookFindsItsDatabaseAndTheProjectsWindow(t *testing.T) {
 	}
 }
 
-func TestSetupKeepsComments(t *testing.T) {
+func TestSetupDropsTheMCPServer(t *testing.T) {
 	env := hosttest.Env(t)
-	mine := []byte("{\n  // the fast one\n  \"model\": \"a/b\", /* for now */\n}\n")
+	mine := []byte("{\n  // the fast one\n  \"model\": \"a/b\", /* for now */\n  \"mcp\": {\"ctxkeel\": {\"type\": \"local\"}, \"docs\": {}},\n}\n")
 	path := hosttest.Put(t, filepath.Join(env.Home, ".config/opencode/opencode.json"), mine)
 	journal := install.Journal{Dir: t.TempDir()}
 	apply := func(plan func([]splice.Edit) (install.Plan, error)) []byte {
@@ -150,11 +154,11 @@ func TestSetupKeepsComments(t *testing.T) {
 		}
 		return hosttest.Content(t, path)
 	}
-	if got := string(apply(journal.Install)); !strings.Contains(got, "/* for now */") || !strings.Contains(got, "/bin/ctxkeel") {
+	installed := apply(journal.Install)
+	if got := string(installed); !strings.Contains(got, "/* for now */") || !strings.Contains(got, "docs") || strings.Contains(got, "ctxkeel") {
 		t.Errorf("installed:\n%s", got)
 	}
-	hosttest.Put(t, path+"c", []byte("{}"))
-	if got := apply(journal.Uninstall); !bytes.Equal(got, mine) {
+	if got := apply(journal.Uninstall); !bytes.Equal(got, installed) {
 		t.Errorf("uninstalled:\n%s", got)
 	}
 }
@@ -167,10 +171,9 @@ func TestCheck(t *testing.T) {
 		{variable: "OPENCODE_DISABLE_AUTOCOMPACT=true", want: "compaction is off"},
 		{want: "plugin package"},
 		{settings: `{"compaction":{"auto":false}}`, want: "compaction is off"},
-		{settings: `{"mcp":{"ctxkeel":{"enabled":false}}}`, want: "tools off"},
 		{settings: `{"tools":{"ctxkeel*":false}}`, want: "tools off"},
 		{sql: `ALTER TABLE part RENAME COLUMN data TO body`, want: "lacks part.data"},
-		{sql: `CREATE TABLE session_message AS SELECT 'ses_new' session_id, 'assistant' type`, want: "newer format"},
+		{sql: `CREATE TABLE session_v2 (id, parent_id, directory, time_updated)`, want: "lacks session_message.id"},
 	} {
 		env := hosttest.Env(t)
 		name, value, _ := strings.Cut(c.variable, "=")
@@ -200,13 +203,13 @@ func FuzzExport(f *testing.F) {
 
 func TestCopy(t *testing.T) {
 	adapter := opencode.New(hosttest.Env(t))
-	for source, name := range map[string]string{recorded(t, "testdata/tools.sql"): root, "testdata/export.json": ""} {
+	for source, name := range map[string]string{recorded(t, "testdata/tools.sql"): root, "testdata/export.json": "", recorded(t, "testdata/v2.sql"): rootV2} {
 		ref := hosttest.Find(t, adapter, source, name)
 		before := hosttest.Fold(t, adapter, ref)
 		// Whatever the ledger names can be swapped.
 		due := map[string]bool{}
 		for _, entry := range before.Ledger.Entries {
-			if entry.Kind == event.Prompt || entry.Kind == event.Injected || entry.Kind == event.Result {
+			if (entry.Kind == event.Prompt || entry.Kind == event.Injected || entry.Kind == event.Result) && entry.ID != "" && !entry.Nested {
 				due[entry.ID] = true
 			}
 		}
@@ -222,7 +225,7 @@ func TestCopy(t *testing.T) {
 		}
 		after := hosttest.Fold(t, adapter, hosttest.Find(t, adapter, copied.Path, copied.ID))
 		content := string(hosttest.Content(t, copied.Path))
-		if after.Truth() != before.Truth() || len(after.State.Pictures) > 0 || images != len(before.State.Pictures) {
+		if after.Truth() != before.Truth() || len(after.State.Pictures) > 0 || images < len(before.State.Pictures) {
 			t.Errorf("%s: the copy has %+v; %d images were saved", source, after.Truth(), images)
 		}
 		if got := strings.Count(content, "moved to disk"); got != swaps || strings.Contains(content, `"`+before.Ledger.Entries[0].ID+`"`) {

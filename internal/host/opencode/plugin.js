@@ -1,7 +1,7 @@
-// The ctxkeel plugin for OpenCode. It reports what the agent is doing and applies the
+// The ctxkeel plugin for OpenCode 1. It reports what the agent is doing and applies the
 // answer; the binary makes every decision. All that it gives the model is stored with
 // the conversation, because a change to the system prompt would void the provider's cache.
-import { connect, contentOf } from "../shim/bridge.js";
+import { connect, contentOf, installed } from "../shim/bridge.js";
 
 /**
  * @typedef {Parameters<ReturnType<typeof connect>["ask"]>[0]} Report
@@ -65,16 +65,35 @@ function harmless(hooks) {
   return hooks;
 }
 
+/**
+ * Gives a message as the binary takes it, and then the results of its calls.
+ * @param {Fields} message
+ * @returns {NonNullable<Report["messages"]>}
+ */
+function messagesOf({ info, parts }) {
+  /** @type {Fields[]} */
+  const tools = parts.filter((/** @type {Fields} */ part) => part.type === "tool");
+  const { text } = contentOf(parts.filter((/** @type {Fields} */ part) => !part.ignored && !part.synthetic));
+  return [
+    { role: info.summary === true ? "summary" : info.role, text, calls: tools.map(({ callID, tool, state }) => ({ id: callID, name: tool, input: state.input })) },
+    { role: "other", results: tools.map(({ callID, state }) => ({ id: callID, text: state.output ?? state.error ?? "", failed: state.status !== "completed" })) },
+  ];
+}
+
 /** @param {Fields} host */
-export default async function ctxkeel({ client, directory }) {
+async function server({ client, directory }) {
   /** @type {Fields} */
   let settings = {};
   /** @type {Map<string, NonNullable<Report["facts"]>>} What the latest request showed of each session. */
   const known = new Map();
   /** @type {Set<string>} The sessions that have had no message yet. */
   const created = new Set();
-  /** @type {Set<string>} The sessions whose next message is a slash command. */
-  const commanded = new Set();
+  /** @type {Map<string, string>} The slash command that a session's next message comes from. */
+  const commanded = new Map();
+  /** @type {Map<string, {history?: Fields[], failed?: boolean, retried?: boolean, summary?: string}>} The compactions under way. */
+  const compacting = new Map();
+  /** @type {Set<string>} The sessions whose latest compaction the person asked for. */
+  const manual = new Set();
 
   /** @param {string} message */
   function tell(message) {
@@ -96,25 +115,48 @@ export default async function ctxkeel({ client, directory }) {
   /** @param {string} id */
   async function onIdle(id) {
     const { provider: providerID, model: modelID } = known.get(id) ?? {};
+    const compaction = compacting.get(id);
+    if (compaction?.retried) return; // the host says twice that it is idle after an error
+    if (compaction?.failed && compaction.history && modelID && !oneShot) {
+      compaction.retried = true;
+      try {
+        const messages = compaction.history.flatMap(messagesOf);
+        const { room } = await report(id, { event: "session.error", moment: "crowded", can: ["supply"], failed: true, manual: manual.has(id), messages });
+        compaction.summary = room?.summary;
+        if (compaction.summary) await client.session.summarize({ path: { id }, body: { providerID, modelID, auto: !manual.has(id) } });
+      } finally {
+        if (compacting.get(id) === compaction) compacting.delete(id);
+      }
+      return;
+    }
+    compacting.delete(id);
     const { compact } = await report(id, { event: "session.idle", moment: "stopped", can: modelID && !oneShot ? ["compact"] : [] });
     if (compact) await client.session.summarize({ path: { id }, body: { providerID, modelID } });
   }
 
-  return harmless({
+  const hooks = harmless({
     config: (config) => void (settings = config),
+
+    // The host takes plain schemas only argument by argument, and then requires them all.
+    "tool.definition"({ toolID }, definition) {
+      definition.jsonSchema = installed.tools.find(({ name }) => name === toolID)?.parameters ?? definition.jsonSchema;
+    },
 
     async event({ event: { type, properties } }) {
       const id = properties.sessionID ?? properties.info?.id;
       if (type === "session.created") created.add(id);
       if (type === "session.deleted") known.delete(id);
+      if (type === "session.compacted") compacting.delete(id);
+      if (type === "message.part.updated" && properties.part.type === "compaction") manual[properties.part.auto ? "delete" : "add"](properties.part.sessionID);
       if (type === "session.idle") await onIdle(id);
       if (type === "session.error" && id && properties.error.name !== "MessageAbortedError") {
         const { message, statusCode } = properties.error.data;
+        Object.assign(compacting.get(id) ?? {}, { failed: true });
         await report(id, { event: type, moment: "failed", text: message, status: statusCode });
       }
     },
 
-    "command.execute.before": ({ sessionID }) => void commanded.add(sessionID),
+    "command.execute.before": ({ sessionID, command, arguments: typed }) => void commanded.set(sessionID, `/${command} ${typed}`.trim()),
 
     async "chat.message"({ sessionID }, { message, parts }) {
       const { providerID: provider, modelID: model } = message.model;
@@ -122,7 +164,10 @@ export default async function ctxkeel({ client, directory }) {
       if (before?.model !== model || before?.provider !== provider) known.set(sessionID, { provider, model });
       /** @type {(synthetic: boolean) => string} */
       const textOf = (synthetic) => contentOf(parts.filter((/** @type {Fields} */ part) => !part.ignored && !!part.synthetic === synthetic)).text;
-      const text = textOf(false);
+      const typed = commanded.get(sessionID);
+      const expansion = typed && parts.find((/** @type {Fields} */ part) => part.type === "text" && !part.synthetic);
+      if (expansion) expansion.metadata = { ...expansion.metadata, ctxkeelTyped: typed };
+      const text = typed ?? textOf(false);
       const images = imagesOf(parts);
       const { refuse, inject } = await report(sessionID, {
         event: "chat.message",
@@ -132,7 +177,7 @@ export default async function ctxkeel({ client, directory }) {
         text,
         images,
         unattended: !text && images.length === 0, // such as the result of a background task
-        bytes: Buffer.byteLength(textOf(true)),
+        bytes: Buffer.byteLength(textOf(true) + (typed ? textOf(false) : "")),
         fresh: created.delete(sessionID),
       });
       if (refuse) {
@@ -144,6 +189,7 @@ export default async function ctxkeel({ client, directory }) {
 
     async "chat.params"({ sessionID, agent, model }) {
       if (agent === "title" || agent === "compaction") return;
+      compacting.delete(sessionID);
       known.set(sessionID, { provider: model.providerID, model: model.id, ...capacityOf(model.limit, settings.compaction) });
       await report(sessionID, { event: "chat.params", moment: "requesting" });
     },
@@ -151,6 +197,9 @@ export default async function ctxkeel({ client, directory }) {
     // The host writes the message that follows a compaction itself, and passes it through no other hook.
     async "experimental.chat.messages.transform"(_, { messages }) {
       const { info, parts } = messages.at(-1);
+      const compaction = compacting.get(info.sessionID);
+      if (compaction?.summary) return void (messages.length = 0);
+      if (compaction && !compaction.history) return void (compaction.history = [...messages]);
       const compacted = messages.some((/** @type {Fields} */ { info }) => info.summary === true && info.finish && !info.error);
       if (!compacted || info.role !== "user") return;
       const { inject } = await report(info.sessionID, { event: "chat.messages.transform", moment: "requesting", can: ["inject"] });
@@ -185,11 +234,30 @@ export default async function ctxkeel({ client, directory }) {
       }
     },
 
-    async "experimental.session.compacting"({ sessionID }, { context }) {
+    // A plugin cannot skip the summariser. After a failure it is sent no history, and its answer is replaced.
+    async "experimental.session.compacting"({ sessionID }, request) {
+      if (compacting.get(sessionID)?.summary) return void (request.prompt = "Reply with the word ready.");
+      compacting.set(sessionID, {});
       const { steer } = await report(sessionID, { event: "session.compacting", moment: "compacting", can: ["steer"] });
-      if (steer) context.push(steer);
+      if (steer) request.context.push(steer);
     },
+
+    "experimental.text.complete": ({ sessionID }, reply) => void (reply.text = compacting.get(sessionID)?.summary ?? reply.text),
 
     "shell.env": ({ sessionID }, { env }) => void (sessionID && (env.OPENCODE_SESSION_ID = sessionID)),
   });
+
+  const tools = installed.tools.map(({ name, description }) => {
+    /** @type {(args: unknown, caller: Fields) => Promise<string>} */
+    const execute = async (args, { sessionID }) => {
+      const { text, failed } = await link.tool({ session: sessionID, name, arguments: args ?? {}, facts: { dir: directory } });
+      if (failed) throw new Error(text);
+      return text;
+    };
+    return [name, { description, args: {}, execute }];
+  });
+  return { ...hooks, tool: Object.fromEntries(tools) };
 }
+
+// OpenCode 2 loads this file too, and wants a setup function in it.
+export default { id: "ctxkeel.v1", server, setup() {} };

@@ -14,6 +14,7 @@ import (
 // state is what one read leaves for the next.
 type state struct {
 	position
+	V2       bool   `json:"v2,omitzero"`
 	Dir      string `json:"dir,omitzero"`
 	Child    bool   `json:"child,omitzero"`
 	Model    string `json:"model,omitzero"`
@@ -21,6 +22,8 @@ type state struct {
 	// Manual and Overflow describe the latest request to compact.
 	Manual   bool `json:"manual,omitzero"`
 	Overflow bool `json:"overflow,omitzero"`
+	// Root is the top of the worktree, once a plan has been approved.
+	Root string `json:"root,omitzero"`
 	// Prompt is the digest of the latest prompt, which the host stores again after an overflow.
 	Prompt uint64 `json:"prompt,omitzero"`
 }
@@ -32,6 +35,8 @@ type position struct {
 	// Part is the last part read. Called says that the next is a tool whose call has been read.
 	Part   string `json:"part,omitzero"`
 	Called bool   `json:"called,omitzero"`
+	// Items counts the parts read, in OpenCode 2.
+	Items int `json:"items,omitzero"`
 }
 
 // reader turns messages and their parts into events, wherever they are stored.
@@ -40,6 +45,13 @@ type reader struct {
 	adapter *Adapter
 	out     func(*event.Event)
 	event   event.Event
+	// commands is loaded at the first prompt.
+	commands commands
+	// readChild and measureBlob reach into the database, and are nil for an export.
+	readChild   func(sub *reader, session string)
+	measureBlob func(hash string) event.Image
+	// depth counts the sub-agents between this session and the one being read.
+	depth int
 }
 
 type message struct {
@@ -53,6 +65,8 @@ type message struct {
 	words, added, unknown []string
 	images                []event.Image
 	compacts              bool
+	// typed is the command line that the plugin saw a prompt expanded from.
+	typed string
 }
 
 func (m *message) role() string { return host.Text(m.info, "role") }
@@ -78,14 +92,14 @@ func (r *reader) describeSession(dir, parent string) {
 	r.emit(time.Time{}, event.Event{Kind: event.Described, Facts: facts})
 }
 
-func (r *reader) describeModel(m *message, named *fastjson.Value) {
-	facts := event.Facts{Dir: r.Dir, Provider: host.Text(named, "providerID"), Model: host.Text(named, "modelID")}
-	if facts.Model == "" || facts.Model == r.Model && facts.Provider == r.Provider {
+func (r *reader) describeModel(at time.Time, provider, model string) {
+	facts := event.Facts{Dir: r.Dir, Provider: provider, Model: model}
+	if r.depth > 0 || facts.Model == "" || facts.Model == r.Model && facts.Provider == r.Provider {
 		return
 	}
 	r.Provider, r.Model = facts.Provider, facts.Model
-	r.adapter.measureModel(&facts)
-	r.emit(m.at, event.Event{Kind: event.Described, Facts: facts})
+	r.adapter.measureModel(&facts, r.V2)
+	r.emit(at, event.Event{Kind: event.Described, Facts: facts})
 }
 
 // part reads one part, and reports false if it is not finished yet.
@@ -120,7 +134,7 @@ func (r *reader) text(m *message, part *fastjson.Value) bool {
 	case part.GetBool("synthetic"):
 		m.added = append(m.added, text)
 	default:
-		m.words = append(m.words, text)
+		m.words, m.typed = append(m.words, text), cmp.Or(m.typed, host.Text(part, "metadata", "ctxkeelTyped"))
 	}
 	return true
 }
@@ -147,9 +161,15 @@ func (r *reader) tool(m *message, part *fastjson.Value) bool {
 		result.Images = appendImage(result.Images, file)
 	}
 	at := timeAt(m.at, call, "end")
-	if r.emit(at, result); name == "todowrite" && status == "completed" {
-		r.emit(at, event.Event{Kind: event.Plan, Tasks: tasks(call.GetArray("input", "todos")), Whole: true})
+	r.emit(at, result)
+	var reason string
+	if result.Denied {
+		_, reason, _ = strings.Cut(host.Text(call, "error"), "with the following feedback: ")
 	}
+	if name == "plan_exit" {
+		r.Root = host.Text(m.info, "path", "root")
+	}
+	r.afterResult(m.at, at, name, call, reason)
 	return true
 }
 
@@ -196,10 +216,9 @@ func (r *reader) finishUser(m *message) {
 		}
 		return
 	}
-	r.describeModel(m, m.info.Get("model"))
+	r.describeModel(m.at, host.Text(m.info, "model", "providerID"), host.Text(m.info, "model", "modelID"))
 	if len(m.words) > 0 || len(m.images) > 0 {
-		prompt := event.Event{Kind: event.Prompt, ID: m.id, Text: strings.Join(m.words, "\n"), Images: m.images}
-		prompt.Author.Guest = r.Child // a sub-agent's task is its parent's writing
+		prompt := r.prompt(m.id, strings.Join(m.words, "\n"), m.typed, m.images)
 		digest := host.Hash([]byte(cmp.Or(m.words...)))
 		if r.Overflow && digest == r.Prompt {
 			prompt.Kind = event.Injected
@@ -209,6 +228,9 @@ func (r *reader) finishUser(m *message) {
 	}
 	if r.Overflow = false; len(m.added) > 0 {
 		r.emit(m.at, event.Event{Kind: event.Injected, ID: m.id + addedMark, Text: strings.Join(m.added, "\n")})
+		if plan := r.approvedPlan(m.added[0]); plan != "" {
+			r.emit(m.at, event.Event{Kind: event.Approval, Text: plan})
+		}
 	}
 }
 
@@ -216,7 +238,7 @@ func (r *reader) finishAssistant(m *message) {
 	at, failure := timeAt(m.at, m.info, "completed"), m.info.Get("error")
 	if m.streams() {
 		if input, generated := usage(m.info.Get("tokens")); input > 0 {
-			r.describeModel(m, m.info)
+			r.describeModel(m.at, host.Text(m.info, "providerID"), host.Text(m.info, "modelID"))
 			r.emit(at, event.Event{Kind: event.Usage, ID: m.id, Input: input, Generated: generated})
 		}
 	}

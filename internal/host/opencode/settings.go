@@ -2,9 +2,12 @@ package opencode
 
 import (
 	"cmp"
+	"fmt"
+	"math"
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/valyala/fastjson"
 
@@ -26,12 +29,15 @@ type settings struct {
 	Compaction struct {
 		Auto     *bool
 		Reserved *int
+		// Buffer is a number of tokens, or a percentage as text.
+		Buffer any
 	}
-	Provider map[string]struct {
+	// OpenCode 2 takes the plural names as well.
+	Provider, Providers map[string]struct {
 		Models map[string]struct{ Limit limit }
 	}
-	Tools map[string]bool
-	MCP   map[string]any
+	Command, Commands map[string]struct{ Template string }
+	Tools             map[string]bool
 }
 
 type limit struct{ Context, Input, Output int }
@@ -46,9 +52,8 @@ func (a *Adapter) userFiles() []string {
 	return []string{filepath.Join(dir, "config.json"), filepath.Join(dir, "opencode.json"), filepath.Join(dir, "opencode.jsonc")}
 }
 
-// layers gives the settings in force in dir. A later one outranks an earlier.
-func (a *Adapter) layers(dir string) []settings {
-	var folders []string
+// projectFolders lists where settings for dir may lie, beside the user's own. A later one outranks an earlier.
+func (a *Adapter) projectFolders(dir string) (folders []string) {
 	for ; filepath.IsAbs(dir) && !a.flag("OPENCODE_DISABLE_PROJECT_CONFIG"); dir = filepath.Dir(dir) {
 		folders = append(folders, filepath.Join(dir, ".opencode"), dir)
 		if host.Exists(filepath.Join(dir, ".git")) || dir == filepath.Dir(dir) {
@@ -59,8 +64,13 @@ func (a *Adapter) layers(dir string) []settings {
 	if extra := a.env.Getenv("OPENCODE_CONFIG_DIR"); extra != "" {
 		folders = append(folders, extra)
 	}
+	return folders
+}
+
+// layers gives the settings in force in dir. A later one outranks an earlier.
+func (a *Adapter) layers(dir string) []settings {
 	files := append(a.userFiles(), a.env.Getenv("OPENCODE_CONFIG"))
-	for _, folder := range folders {
+	for _, folder := range a.projectFolders(dir) {
 		files = append(files, filepath.Join(folder, "opencode.json"), filepath.Join(folder, "opencode.jsonc"))
 	}
 
@@ -80,27 +90,56 @@ func (a *Adapter) compacts(layers []settings) bool {
 	return *auto && !a.flag("OPENCODE_DISABLE_AUTOCOMPACT")
 }
 
-// measureModel adds to facts the model's size and where the host compacts it, as far as files tell.
-func (a *Adapter) measureModel(facts *event.Facts) {
+// measureModel adds to facts where the host compacts, and the model's size if they lack it, as far as files tell.
+func (a *Adapter) measureModel(facts *event.Facts, v2 bool) {
 	var (
 		model    limit
 		reserved *int
+		buffer   any
 	)
 	layers := a.layers(facts.Dir)
 	for _, layer := range layers {
 		model = layer.Provider[facts.Provider].Models[facts.Model].Limit.over(model)
-		reserved = cmp.Or(layer.Compaction.Reserved, reserved)
+		model = layer.Providers[facts.Provider].Models[facts.Model].Limit.over(model)
+		if layer.Compaction.Reserved != nil {
+			reserved, buffer = layer.Compaction.Reserved, *layer.Compaction.Reserved
+		}
+		if layer.Compaction.Buffer != nil {
+			buffer = layer.Compaction.Buffer
+		}
 	}
-	model = model.over(a.listedLimit(facts.Provider, facts.Model))
-	facts.Size = cmp.Or(model.Input, model.Context)
+	if facts.Size == 0 {
+		model = model.over(a.listedLimit(facts.Provider, facts.Model))
+		facts.Size = cmp.Or(model.Input, model.Context)
+	}
 	reply := cmp.Or(min(model.Output, longestReply), longestReply)
 	switch {
 	case !a.compacts(layers):
 		facts.CompactsAt = event.Never
+	case v2:
+		facts.CompactsAt = facts.Size - bufferOf(facts.Size, fmt.Sprint(buffer))
 	case model.Input > 0:
 		facts.CompactsAt = max(model.Input-*cmp.Or(reserved, new(min(usualReserve, reply))), 1)
 	case model.Context > 0:
 		facts.CompactsAt = max(model.Context-reply, 1)
+	}
+}
+
+// bufferOf gives the tokens that OpenCode 2 keeps free under its setting, if that is usable.
+func bufferOf(size int, setting string) int {
+	const usualShare, least = 0.15, 16_000
+	number, isShare := strings.CutSuffix(setting, "%")
+	tokens, err := strconv.ParseFloat(number, 64)
+	if isShare {
+		tokens = math.Round(tokens * float64(size) / 100)
+	}
+	switch usual := int(float64(size) * usualShare); {
+	case err == nil && tokens >= 0 && tokens < float64(size):
+		return int(tokens)
+	case size >= 2*least:
+		return max(usual, least)
+	default:
+		return usual
 	}
 }
 

@@ -1,6 +1,7 @@
 package opencode
 
 import (
+	"cmp"
 	"strconv"
 
 	"github.com/valyala/fastjson"
@@ -11,25 +12,25 @@ import (
 
 func describeTool(name string, input *fastjson.Value) event.Tool {
 	tool := event.Tool{Name: name, Input: host.JSON(input)}
-	switch file := host.Text(input, "filePath"); name {
+	switch file := cmp.Or(host.Text(input, "filePath"), host.Text(input, "path")); name {
 	case "read":
 		tool.Kind, tool.Path = event.ToolRead, file
 	case "glob", "grep", "list":
-		tool.Kind, tool.Path = event.ToolSearch, host.Text(input, "path")
+		tool.Kind, tool.Path = event.ToolSearch, file
 	case "edit", "multiedit", "write", "patch", "apply_patch":
 		tool.Kind = event.ToolEdit
 		if tool.Edits = edits(name, file, input); len(tool.Edits) > 0 {
 			tool.Path = tool.Edits[0].Path
 		}
-	case "bash":
+	case "bash", "shell":
 		tool.Kind, tool.Command = event.ToolShell, host.Text(input, "command")
 	case "webfetch", "websearch", "codesearch":
 		tool.Kind = event.ToolWeb
-	case "task":
+	case "task", "subagent":
 		tool.Kind = event.ToolSpawn
 	case "todowrite", "todoread":
 		tool.Kind = event.ToolPlan
-	case "question":
+	case "question", "plan_exit":
 		tool.Kind = event.ToolTalk
 	case "skill":
 		tool.Kind = event.ToolLoader
