@@ -1,7 +1,6 @@
 package host
 
 import (
-	"path/filepath"
 	"runtime"
 	"strings"
 )
@@ -11,7 +10,7 @@ import (
 // So the line succeeds whatever happens, but for a missing binary, when it exits with 1.
 func HookCommand(exe, hostName string) string {
 	if runtime.GOOS == "windows" {
-		return Command(exe, "hook", hostName)
+		return eitherShellHook(exe, hostName)
 	}
 	return locate(exe) + `"$ctxkeel" hook ` + hostName + ` || [ $? != 127 ]`
 }
@@ -21,10 +20,10 @@ func locate(exe string) string {
 }
 
 // Command gives the shell line by which a host runs ctxkeel with plain-word args.
-// It falls back on PATH, so that it outlives a move of the binary.
+// Except on Windows it falls back on PATH, so that it outlives a move of the binary.
 func Command(exe string, args ...string) string {
 	if runtime.GOOS == "windows" {
-		return `"` + filepath.ToSlash(exe) + `" ` + strings.Join(args, " ")
+		return eitherShell(exe, args...)
 	}
 	return locate(exe) + `exec "$ctxkeel" ` + strings.Join(args, " ")
 }
@@ -32,7 +31,7 @@ func Command(exe string, args ...string) string {
 // IsCommand reports whether a shell line runs ctxkeel with args first, from any path.
 func IsCommand(line string, args ...string) bool {
 	rest := strings.Join(args, " ")
-	for _, program := range []string{"ctxkeel ", `ctxkeel" `, "ctxkeel' ", `ctxkeel.exe" `} {
+	for _, program := range []string{"ctxkeel ", `ctxkeel" `, "ctxkeel' ", "ctxkeel.exe ", `ctxkeel.exe" `} {
 		if strings.Contains(line, program+rest) {
 			return true
 		}

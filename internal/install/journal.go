@@ -1,16 +1,14 @@
 package install
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-
-	"github.com/natefinch/atomic"
 
 	"github.com/ctxkeel/ctxkeel/internal/core/splice"
 	"github.com/ctxkeel/ctxkeel/internal/storage"
@@ -73,10 +71,18 @@ func (j Journal) keep(path string, r *record) error {
 	if err != nil {
 		return err
 	}
-	if err := os.MkdirAll(j.Dir, 0o700); err != nil {
-		return err
+	return replace(j.file(path), data)
+}
+
+func replace(path string, content []byte) error {
+	writer := disk.Writer{Sync: true}
+	if info, err := os.Stat(path); err == nil {
+		writer.Mode = info.Mode().Perm()
 	}
-	return atomic.WriteFile(j.file(path), bytes.NewReader(data))
+	return writer.Replace(path, func(file io.Writer) error {
+		_, err := file.Write(content)
+		return err
+	})
 }
 
 // write replaces a file, keeping its mode, or makes it private. Nil deletes it.
@@ -90,7 +96,7 @@ func (j Journal) write(path string, content []byte) error {
 	if err := j.makeFolders(filepath.Dir(path)); err != nil {
 		return err
 	}
-	return atomic.WriteFile(path, bytes.NewReader(content))
+	return replace(path, content)
 }
 
 func (j Journal) makeFolders(dir string) error {

@@ -51,7 +51,7 @@ func (a *Adapter) Present() bool {
 func (a *Adapter) Setup(kit host.Kit) (host.Setup, error) {
 	var groups []splice.HookGroup
 	for _, event := range []string{onStart, onPrompt, onCall, onResult, onCompact, onStop} {
-		h := handler{Type: "command", Command: host.HookCommand(kit.Exe, name), Timeout: timeoutSeconds}
+		h := handler{Type: "command", Command: host.PowerShellHookCommand(kit.Exe, name), Timeout: timeoutSeconds}
 		if event != onCompact && event != onStop {
 			h.ContextLimit = contextLimit
 		}

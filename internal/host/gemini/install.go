@@ -34,7 +34,7 @@ func (a *Adapter) Present() bool { return host.Exists(a.path(settingsFile), a.pa
 
 // Setup implements [host.Installer].
 func (a *Adapter) Setup(kit host.Kit) (host.Setup, error) {
-	h := handler{Name: ownName, Type: "command", Command: host.HookCommand(kit.Exe, name), Timeout: timeoutMillis}
+	h := handler{Name: ownName, Type: "command", Command: host.PowerShellHookCommand(kit.Exe, name), Timeout: timeoutMillis}
 	groups := []splice.HookGroup{
 		{Event: onStart, Handler: h},
 		{Event: onPrompt, Handler: h},

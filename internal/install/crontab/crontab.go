@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"time"
 
@@ -55,7 +56,27 @@ func (j Job) Line() (string, error) {
 	if strings.ContainsAny(line, "\r\n") {
 		return "", fmt.Errorf("a crontab cannot hold the line break in %q", line)
 	}
+	const longest = 998 // cron refuses or cuts a longer command
+	if len(line) > longest {
+		return "", fmt.Errorf("a crontab cannot hold a line of %d bytes; shorten the paths in %q", len(line), line)
+	}
 	return line, nil
+}
+
+// SearchPath gives the part of a PATH that a job keeps, so that it finds the programs that
+// the user's shell does. A long one loses its last folders, but never the system's.
+func SearchPath(path string) string {
+	const room = 500
+	system := []string{"/usr/bin", "/bin"}
+	var kept []string
+	length := 0
+	for _, dir := range append(strings.Split(path, ":"), system...) {
+		fits := length+len(dir) < room && host.Exists(dir) || slices.Contains(system, dir)
+		if fits && strings.HasPrefix(dir, "/") && !slices.Contains(kept, dir) {
+			kept, length = append(kept, dir), length+len(dir)+1
+		}
+	}
+	return strings.Join(kept, ":")
 }
 
 // quote makes one shell word that passes through cron, which ends a command at a bare %.

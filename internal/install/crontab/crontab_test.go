@@ -2,6 +2,7 @@ package crontab
 
 import (
 	"os/exec"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -39,6 +40,27 @@ func TestQuoting(t *testing.T) {
 	}
 	if line, err := (Job{Command: []string{"/a\n* * * * * b"}}).Line(); err == nil {
 		t.Errorf("a line break gave %q", line)
+	}
+}
+
+func TestSearchPath(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("there is no cron")
+	}
+	brew := t.TempDir()
+	if got, want := SearchPath(":.:bin:"+brew+":/gone:/bin:"+brew), brew+":/bin:/usr/bin"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+	long := brew
+	for range 100 {
+		long += ":" + t.TempDir()
+	}
+	got := SearchPath(long)
+	if _, err := (Job{Env: []string{"PATH=" + got}}).Line(); err != nil || !strings.HasPrefix(got, brew+":") || !strings.HasSuffix(got, ":/usr/bin:/bin") {
+		t.Errorf("got %s, %v", got, err)
+	}
+	if _, err := (Job{Env: []string{"PATH=" + long}}).Line(); err == nil {
+		t.Error("a line too long for cron was accepted")
 	}
 }
 

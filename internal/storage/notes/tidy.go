@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/ctxkeel/ctxkeel/internal/storage/disk"
 )
 
 // Files lists the paths of the folder's memory files. Links are left out, as are
@@ -90,7 +92,7 @@ func (t tree) archive(name string) error {
 	if err := t.root.MkdirAll(t.local(path.Dir(target)), 0o700); err != nil {
 		return err
 	}
-	return t.rename(t.local(name), target)
+	return disk.Writer{Root: t.root, Sync: true}.Rename(t.local(name), t.local(target))
 }
 
 func (t tree) archivable() ([]string, error) {

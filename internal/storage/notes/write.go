@@ -1,16 +1,16 @@
 package notes
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
-	"os"
 	"path"
 	"strconv"
 	"strings"
 
 	"github.com/ctxkeel/ctxkeel/internal/core/prose"
+	"github.com/ctxkeel/ctxkeel/internal/storage/disk"
 )
 
 // errChanged reports a write by a program that knows nothing of our lock.
@@ -74,29 +74,16 @@ func (t tree) replace(name, content string, seen fs.FileInfo) error {
 	if mode&0o200 == 0 {
 		return fs.ErrPermission
 	}
-	dir := path.Dir(name)
-	if err := t.root.MkdirAll(t.local(dir), 0o700); err != nil {
+	writer := disk.Writer{Root: t.root, Mode: mode, Sync: true, Locked: true, Check: func() error {
+		if !t.unchanged(name, seen) {
+			return errChanged
+		}
+		return nil
+	}}
+	return writer.Replace(t.local(name), func(file io.Writer) error {
+		_, err := io.WriteString(file, content)
 		return err
-	}
-	// Under the lock one name is enough, and the next write clears what a killed one left.
-	temp := t.local(dir + "/.ctxkeel.tmp")
-	if err := unlessMissing(t.root.Remove(temp)); err != nil {
-		return err
-	}
-	file, err := t.root.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = t.root.Remove(temp) }()
-	_ = file.Chmod(mode) // not every file system has modes
-	_, err = file.WriteString(content)
-	if err := cmp.Or(err, file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	if !t.unchanged(name, seen) {
-		return errChanged
-	}
-	return t.rename(temp, name)
+	})
 }
 
 func (t tree) unchanged(name string, seen fs.FileInfo) bool {
@@ -105,18 +92,6 @@ func (t tree) unchanged(name string, seen fs.FileInfo) bool {
 		return seen == nil && err != nil
 	}
 	return now.Size() == seen.Size() && now.ModTime().Equal(seen.ModTime())
-}
-
-// rename moves the file at from, a path within Root, to name.
-func (t tree) rename(from, name string) error {
-	if err := t.root.Rename(from, t.local(name)); err != nil {
-		return err
-	}
-	if dir, err := t.openToRead(path.Dir(name)); err == nil {
-		_ = dir.Sync() // Windows cannot sync a folder
-		dir.Close()
-	}
-	return nil
 }
 
 // unused gives name or, if that is taken, the like of "name.2.md".
