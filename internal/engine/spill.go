@@ -3,7 +3,10 @@ package engine
 import (
 	"bytes"
 	"crypto/rand"
+	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -23,9 +26,24 @@ type spilled struct {
 	attachments []string
 }
 
+func spillFolder(s *Session, id string) string {
+	return filepath.Join(s.engine.Store.Path(storage.Spills), storage.Key(s.Ref.Host, id))
+}
+
+// ReadSpill gives the text that was spilled under a name, or at a path, by the session or by the one that started it.
+func ReadSpill(s *Session, name string) (string, error) {
+	file := strings.TrimSuffix(filepath.Base(name), ".txt") + ".txt"
+	for _, id := range []string{s.Ref.ID, s.State.Facts.Parent} {
+		if text, err := os.ReadFile(filepath.Join(spillFolder(s, id), file)); !errors.Is(err, fs.ErrNotExist) {
+			return string(text), err
+		}
+	}
+	return "", fmt.Errorf("this session has no spill %q; it may have expired", name)
+}
+
 func spill(s *Session, ev *event.Event, original func() []host.Attachment) (spilled, error) {
 	const randomLetters = 10
-	stem := filepath.Join(s.engine.Store.Path(storage.Spills), storage.Key(s.Ref.Host, s.Ref.ID), strings.ToLower(rand.Text()[:randomLetters]))
+	stem := filepath.Join(spillFolder(s, s.Ref.ID), strings.ToLower(rand.Text()[:randomLetters]))
 	out := spilled{text: ev.Output}
 	if len(out.text) == 0 {
 		out.text = []byte(ev.Text)
@@ -72,8 +90,8 @@ func (s spilled) note(why string, room int) string {
 	if len(s.text)/lines > longLine {
 		pieces = "with `tail -c +START FILE | head -c 8000`"
 	}
-	return fmt.Sprintf("%s All of it (%s, %s) is saved in %s\nSearch that file, or read it in pieces %s. Its start and end:\n%s",
-		note, prose.Size(len(s.text)), prose.Count(lines, "line"), s.textPath, pieces, prose.Abridge(string(s.text), room))
+	return fmt.Sprintf("%s All of it (%s, %s) is saved in %s\nCall ctxkeel_recall with spill %q and a query or an offset, or read that file in pieces %s. Its start and end:\n%s",
+		note, prose.Size(len(s.text)), prose.Count(lines, "line"), s.textPath, strings.TrimSuffix(filepath.Base(s.textPath), ".txt"), pieces, prose.Abridge(string(s.text), room))
 }
 
 // spillResult replaces a result by a note. If the spill cannot be written, the original goes through.

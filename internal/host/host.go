@@ -129,6 +129,8 @@ type Kit struct {
 	// Tools is ctxkeel's tools as a JSON array of {name, description, parameters},
 	// for a host that takes them natively.
 	Tools []byte
+	// ReadOnly names the tools that change nothing, which a host may run without asking.
+	ReadOnly []string
 }
 
 // SkillEdit installs the skill for a host that keeps a skills folder in dir.

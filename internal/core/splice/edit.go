@@ -8,6 +8,8 @@ package splice
 
 import (
 	"bytes"
+	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 )
@@ -74,6 +76,39 @@ func Member(path, about string, value any, keys ...string) Edit {
 		Path:    path,
 		About:   about,
 		Add:     func(doc []byte) ([]byte, error) { return Set(doc, value, keys...) },
+		Remove:  func(doc []byte) ([]byte, error) { return restore(doc, nil) },
+		Restore: restore,
+	}
+}
+
+// Items is the edit that adds strings to a list in a JSON file. Removal leaves those that the user had there before.
+func Items(path, about string, items []string, keys ...string) Edit {
+	listed := func(doc []byte) (list []any, err error) {
+		raw, err := Get(doc, keys...)
+		if raw != nil && json.Unmarshal(raw, &list) != nil {
+			err = fmt.Errorf("%s is not a list", strings.Join(keys, "."))
+		}
+		return list, err
+	}
+	restore := func(doc, original []byte) ([]byte, error) {
+		theirs, _ := listed(original)
+		return Filter(doc, func(raw json.RawMessage) bool {
+			var item string
+			return json.Unmarshal(raw, &item) == nil && slices.Contains(items, item) && !slices.Contains(theirs, any(item))
+		}, keys...)
+	}
+	return Edit{
+		Path:  path,
+		About: about,
+		Add: func(doc []byte) ([]byte, error) {
+			list, err := listed(doc)
+			for _, item := range items {
+				if err == nil && !slices.Contains(list, any(item)) {
+					doc, err = Append(doc, item, keys...)
+				}
+			}
+			return doc, err
+		},
 		Remove:  func(doc []byte) ([]byte, error) { return restore(doc, nil) },
 		Restore: restore,
 	}

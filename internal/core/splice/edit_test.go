@@ -87,3 +87,20 @@ func FuzzTOML(f *testing.F) {
 		}
 	})
 }
+
+func TestItems(t *testing.T) {
+	e := Items("", "", []string{"a", "b"}, "rules", "allow")
+	for doc, want := range map[string]string{
+		`{"x":1}`:                        `{"x":1,"rules":{"allow":["a","b"]}}`,
+		`{"rules":{"allow":["z","b"]}}`:  `{"rules":{"allow":["z","b","a"]}}`,
+		`{"rules":{"allow":[{"a":[]}]}}`: `{"rules":{"allow":[{"a":[]},"a","b"]}}`,
+	} {
+		got := must(e.Add([]byte(doc)))(t)
+		equal(t, got, want)
+		equal(t, must(e.Add(got))(t), want)
+		equal(t, must(e.Restore(got, []byte(doc)))(t), doc)
+	}
+	if _, err := e.Add([]byte(`{"rules":{"allow":"all"}}`)); err == nil || err.Error() != "rules.allow is not a list" {
+		t.Errorf("got %v", err)
+	}
+}

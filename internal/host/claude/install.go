@@ -38,11 +38,17 @@ func (a *Adapter) Setup(kit host.Kit) (host.Setup, error) {
 		Type    string   `json:"type"`
 		Command string   `json:"command"`
 		Args    []string `json:"args"`
-	}{"stdio", kit.Exe, []string{"mcp"}}
+	}{Type: "stdio"}
+	server.Command, server.Args = host.ServerCommand(kit.Exe)
+	var allowed []string
+	for _, tool := range kit.ReadOnly {
+		allowed = append(allowed, "mcp__ctxkeel__"+tool)
+	}
 	return host.Setup{
 		Edits: []splice.Edit{
 			splice.Hooks(a.settingsPath(), groups, isOurHook),
 			statusLineEdit(a.settingsPath(), kit.Exe),
+			splice.Items(a.settingsPath(), "permission for the read-only tools", allowed, "permissions", "allow").AsOptional(),
 			splice.Member(filepath.Join(a.env.Dir("CLAUDE_CONFIG_DIR"), ".claude.json"), "MCP server", server, "mcpServers", "ctxkeel").AsOptional(),
 			kit.SkillEdit(a.configDir()),
 		},

@@ -103,7 +103,7 @@ func (e *exam) checkBinary(hostName, exe string) {
 	switch {
 	case runs(exe):
 	case onPath() && runtime.GOOS != "windows":
-		e.warn("binary", hostName, exe+" is gone: hooks fall back on the ctxkeel on PATH, but an MCP server cannot", reinstall(hostName))
+		e.warn("binary", hostName, exe+" is gone, so the host depends on finding ctxkeel on its PATH", reinstall(hostName))
 	default:
 		e.fail("binary", hostName, "the hooks run "+exe+", which is gone", reinstall(hostName))
 	}

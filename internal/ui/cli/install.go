@@ -109,7 +109,7 @@ func runUninstall(ctx context.Context, a *app, args []string, o setupOptions) er
 func chosenHosts(a *app, args []string) ([]host.Adapter, error) {
 	var chosen []host.Adapter
 	for _, name := range args {
-		adapter, err := a.engine.Hosts.Named(strings.ToLower(name))
+		adapter, err := a.engine.Hosts.Named(name)
 		if err != nil {
 			return nil, misuse{err}
 		}
@@ -137,7 +137,7 @@ func kit() (host.Kit, error) {
 		}
 	}
 	list, err := json.Marshal(tools.All())
-	return host.Kit{Exe: exe, Skill: tools.Skill, Tools: list}, err
+	return host.Kit{Exe: exe, Skill: tools.Skill, Tools: list, ReadOnly: tools.ReadOnly()}, err
 }
 
 // step is one part of init or uninstall: a host, the project or the crontab.

@@ -23,6 +23,7 @@ type recallArguments struct {
 	Session string `json:"session"`
 	ID      int64  `json:"id"`
 	Call    string `json:"call"`
+	Spill   string `json:"spill"`
 	Offset  int    `json:"offset"`
 }
 
@@ -34,6 +35,9 @@ func search(ctx context.Context, c *call) (any, error) {
 	var args recallArguments
 	if err := c.decode(&args); err != nil {
 		return nil, err
+	}
+	if args.Spill != "" {
+		return readSpill(c, args)
 	}
 	if strings.TrimSpace(args.Query) == "" && args.ID == 0 && args.Call == "" {
 		return nil, errors.New("give a query, the id of a hit, or a call")
