@@ -15,7 +15,8 @@ func TestAnAgentReadsItsOwnSpillsAndNoOthers(t *testing.T) {
 	hosttest.Put(t, a.Ref.Path, []byte(`{"type":"assistant","message":{"id":"m","model":"claude-sonnet-4-6","usage":{"input_tokens":50000},"content":[]}}`+"\n"))
 	log := strings.Repeat("compiling another file\n", 60_000) + "FATAL: disk full\nDB_PASSWORD=Tulip4821\n"
 	answer := m.Hook(t.Context(), "claude-code", fmt.Appendf(nil, `{"hook_event_name":"PostToolUse","session_id":"a","transcript_path":%q,
-		"model":"claude-sonnet-4-6","context_window":{"context_window_size":200000},"tool_name":"mcp__ci__log","tool_use_id":"t","tool_response":[{"type":"text","text":%q}]}`, a.Ref.Path, log))
+		"model":"claude-sonnet-4-6","context_window":{"context_window_size":200000},"tool_name":"Read","tool_use_id":"t",
+		"tool_response":{"type":"text","file":{"filePath":"build.log","content":%q}}}`, a.Ref.Path, log))
 	note := regexp.MustCompile(`saved in (\S+\.txt)\\nCall ctxkeel_recall with spill \\"(\w+)\\"`).FindSubmatch(answer)
 	if note == nil {
 		t.Fatalf("the hook answered %.600s", answer)
