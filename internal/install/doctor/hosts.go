@@ -46,7 +46,7 @@ func (e *exam) checkHost(ctx context.Context, adapter host.Adapter) Host {
 		if !onPath() {
 			e.fail("binary", info.Name, "the plugin runs ctxkeel from PATH, where there is none", "put ctxkeel on PATH, or "+reinstall(info.Name))
 		}
-	case len(missing) == len(installation.Edits) && !hasReceipt && !e.leftTraces(installation.Edits):
+	case len(missing) > 0 && !hasReceipt && !e.leftTraces(installation.Edits):
 		state.SetUp = NotSetUp
 		return state
 	default:
@@ -103,7 +103,7 @@ func (e *exam) checkBinary(hostName, exe string) {
 	switch {
 	case runs(exe):
 	case onPath() && runtime.GOOS != "windows":
-		e.warn("binary", hostName, exe+" is gone, so the host depends on finding ctxkeel on its PATH", reinstall(hostName))
+		e.warn("binary", hostName, exe+" is gone, so the hooks and tools fall back on the ctxkeel on PATH", reinstall(hostName))
 	default:
 		e.fail("binary", hostName, "the hooks run "+exe+", which is gone", reinstall(hostName))
 	}
