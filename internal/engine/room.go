@@ -20,6 +20,9 @@ func makeRoom(ctx context.Context, s *Session, signal *event.Signal) (event.Answ
 	subject.Unseen = s.reader.Tally.Tokens()
 	tried := &memo.Restoration.Attempts
 	made, err := policy.MakeRoom(subject, signal, tried, func() (string, error) {
+		if s.State.Facts.Role == event.RoleSubagent {
+			return room.Assignment(signal.Context), nil
+		}
 		if err := s.loadLedger(ctx); err != nil {
 			return "", fmt.Errorf("supply the compaction: %w", err)
 		}
@@ -30,7 +33,7 @@ func makeRoom(ctx context.Context, s *Session, signal *event.Signal) (event.Answ
 		return answer, err
 	}
 	memo.Restoration.Begin(s.State.Cycle())
-	if made.Summary == "" {
+	if memo.Restoration.Left = made.Tokens; made.Summary == "" {
 		s.did(policy.Trim, "", prose.Count(len(made.Pointers), "result"))
 		return answer, nil
 	}

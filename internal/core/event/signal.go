@@ -43,6 +43,7 @@ const (
 	CanReplace
 	CanSteer
 	CanCompact
+	CanDefer // honours Waiting
 	CanTrim
 	CanSupply
 	CanKeep
@@ -102,6 +103,8 @@ type Answer struct {
 	Steer string `json:"steer,omitzero"`
 	// Compact asks the host to compact now.
 	Compact bool `json:"compact,omitzero"`
+	// Waiting asks for a hook that can notify, since the person has a message waiting.
+	Waiting bool `json:"waiting,omitzero"`
 	// Room is the compaction to use in place of the host's own.
 	Room *Room `json:"room,omitzero"`
 }

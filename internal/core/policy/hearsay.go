@@ -67,7 +67,7 @@ func (m *Memo) Settle(recorded *gauge.State, traits *event.Traits) *gauge.State 
 	state, heard := recorded.Clone(), &m.Heard
 	state.Apply(&event.Event{Kind: event.Described, Facts: heard.current(recorded.Facts)}, traits)
 	if missing := m.Restoration.Unrecorded(recorded); missing > 0 {
-		state.Apply(&event.Event{Kind: event.Compaction}, traits)
+		state.Apply(&event.Event{Kind: event.Compaction, Input: m.Restoration.Left, Whole: m.Restoration.Left > 0}, traits)
 		state.Total.Compactions += missing - 1
 	}
 	state.Live.Compacted = state.Live.Compacted || slices.Contains(heard.Rescued, state.Cycle())

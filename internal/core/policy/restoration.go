@@ -13,6 +13,8 @@ type Restoration struct {
 	Underway int `json:"underway,omitzero"`
 	// Ahead is a compaction that has ended, and that the records do not show yet.
 	Ahead Ahead `json:"ahead,omitzero"`
+	// Left is the tokens of the messages that remain, if the compaction is ours.
+	Left int `json:"left,omitzero"`
 	// Supplied says that the compaction's summary is ours, and holds the anchor already.
 	Supplied bool     `json:"supplied,omitzero"`
 	Attempts Attempts `json:"attempts,omitzero"`
@@ -35,7 +37,7 @@ type Ahead struct {
 }
 
 // Begin notes that the host is about to compact the given cycle.
-func (r *Restoration) Begin(cycle int) { r.Underway, r.Supplied = cycle+1, false }
+func (r *Restoration) Begin(cycle int) { r.Underway, r.Left, r.Supplied = cycle+1, 0, false }
 
 // End notes that the host has compacted.
 func (r *Restoration) End(recorded *gauge.State) {

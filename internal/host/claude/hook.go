@@ -84,7 +84,16 @@ func (a *Adapter) Hook(payload []byte) (host.Call, error) {
 	}
 	a.readVariables(&signal.Facts)
 	call.Encode = func(answer event.Answer) []byte { return encode(call.Event, answer, payload) }
-	return call, nil
+	switch {
+	case call.Event == compactEvent:
+		err = crowded(&call, payload)
+	case in.GetBool("relayed"):
+		if signal.Can &^= event.CanNotify; signal.Moment == event.Requesting {
+			signal.Can |= event.CanDefer
+		}
+		call.Encode = func(answer event.Answer) []byte { return encodeRelayed(answer, payload) }
+	}
+	return call, err
 }
 
 func prompted(in *fastjson.Value, signal *event.Signal) {

@@ -32,7 +32,7 @@ func (a *Adapter) Setup(kit host.Kit) (host.Setup, error) {
 	}
 	var groups []splice.HookGroup
 	for _, event := range hookEvents() {
-		groups = append(groups, splice.HookGroup{Event: event, Handler: handler{"command", host.HookCommand(kit.Exe, Name), 10}})
+		groups = append(groups, splice.HookGroup{Event: event, Handler: handler{"command", HookCommand(kit.Exe, event), 10}})
 	}
 	server := struct {
 		Type    string   `json:"type"`
@@ -45,13 +45,13 @@ func (a *Adapter) Setup(kit host.Kit) (host.Setup, error) {
 		allowed = append(allowed, "mcp__ctxkeel__"+tool)
 	}
 	return host.Setup{
-		Edits: []splice.Edit{
+		Edits: append([]splice.Edit{
 			splice.Hooks(a.settingsPath(), groups, isOurHook),
 			statusLineEdit(a.settingsPath(), kit.Exe),
 			splice.Items(a.settingsPath(), "permission for the read-only tools", allowed, "permissions", "allow").AsOptional(),
 			splice.Member(filepath.Join(a.env.Dir("CLAUDE_CONFIG_DIR"), ".claude.json"), "MCP server", server, "mcpServers", "ctxkeel").AsOptional(),
 			kit.SkillEdit(a.configDir()),
-		},
+		}, a.moduleEdits(kit.Exe)...),
 		Hooks: []string{"SessionStart", "UserPromptSubmit", "Stop"},
 		Next:  []string{"Restart Claude Code sessions that are already running."},
 	}, nil

@@ -1,0 +1,102 @@
+package claude_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/ctxkeel/ctxkeel/e2e/claude"
+	"github.com/ctxkeel/ctxkeel/e2e/mock"
+	"github.com/ctxkeel/ctxkeel/e2e/rig"
+	"github.com/ctxkeel/ctxkeel/e2e/scenario"
+)
+
+func reading(r *rig.Rig, h *claude.Host) *scenario.Reading {
+	return &scenario.Reading{Rig: r, Driver: h, Read: func(path string) mock.Reply { return mock.Use("Read", object{"file_path": path}) }}
+}
+
+func TestASessionOutlastsRefusedSummaries(t *testing.T) {
+	r, h := guarded(t, "")
+	h.Model().Script(scenario.RefuseSummaries)
+	s := reading(r, h)
+	s.Until(t, 400_000)
+	for _, when := range []string{"live", "resumed"} {
+		request := s.Say(t, "what comes next?")
+		scenario.Want(t, "the request, "+when, request.Text, scenario.Task, scenario.RuleA, scenario.RuleB, "volume-35 entry 00400")
+		if anchors := strings.Count(request.Text, "[State Anchor]"); anchors != 1 {
+			t.Errorf("%s: %d anchors", when, anchors)
+		}
+		h.Resume(h.Session)
+	}
+	if told := strings.Join(hookRecords(r, h)["hook_system_message"], ""); strings.Count(told, "summary failed") != 1 {
+		t.Errorf("the person was told: %s", told)
+	}
+	s.WantCounted(t, r.Status(h.Session))
+}
+
+func TestTrimSavesTheSummary(t *testing.T) {
+	r, h := guarded(t, `compactor = "trim"`)
+	s := reading(r, h)
+	s.Until(t, 270_000)
+	live := s.Say(t, "what comes next?")
+	scenario.Want(t, "the request", live.Text, s.Prompts...)
+	h.Resume(h.Session)
+	resumed := s.Say(t, "and then?")
+	if scenario.Want(t, "the resumed request", resumed.Text, s.Prompts...); resumed.Tokens > live.Tokens+2000 {
+		t.Errorf("%d tokens became %d on resuming", live.Tokens, resumed.Tokens)
+	}
+	if log := h.Model().Requests(); len(log.Of(mock.Summary))+len(log.Refused()) > 0 {
+		t.Error("there was a summary or a refusal")
+	}
+	hookRecords(r, h)
+	s.WantCounted(t, r.Status(h.Session))
+
+	call := scenario.FirstPointer(t, resumed)
+	scenario.Want(t, "the result", r.Ctxkeel("recall", "--call", call), strings.Split(strings.TrimSpace(scenario.Filler("volume-00", scenario.LogSize)), "\n")...)
+	h.Resume(h.Session)
+	scenario.Want(t, "the agent's first page", useOurs(t, h, "ctxkeel_recall", object{"call": call}), "volume-00 entry 00001")
+}
+
+// The limit is one that ctxkeel could not know, and the batch is too large to summarise around.
+func TestABatchThatWasRefusedIsHealedInPlace(t *testing.T) {
+	_, h := guarded(t, "")
+	turn := overflows()[1].run(h)
+	if turn.Failed {
+		t.Fatalf("the turn failed: %s", turn.Result)
+	}
+	scenario.Want(t, "the retry", lastRequest(t, turn).Text, scenario.Task, scenario.RuleA, "read all the logs", "Result trimmed")
+}
+
+func TestWithTheCompactorOffAFailureIsTheHostsOwn(t *testing.T) {
+	t.Parallel()
+	run := func(install bool) (int, string) {
+		r := rig.New(t)
+		h := claude.New(r)
+		if r.Configure(`compactor = "off"`); install {
+			h.Install()
+		}
+		h.Model().Script(scenario.RefuseSummaries)
+		h.Say(scenario.Task)
+		h.Say(scenario.RuleA)
+		turn := h.Ask("/compact")
+		return len(turn.Requests.Of(mock.Summary)), turn.Result
+	}
+	tries, shown := run(false)
+	if got, text := run(true); got != tries || text != shown {
+		t.Errorf("%d tries ended in %q; the bare host's %d in %q", got, text, tries, shown)
+	}
+}
+
+func TestASubAgentKeepsItsTaskWhenItsSummaryFails(t *testing.T) {
+	const task = "Survey the ledger package. " + mock.SubAgentMark
+	r, h := guarded(t, "")
+	steps := []mock.Reply{h.ReadLogs(1, 40_000), smallReads(r, "src", 1).At(claude.CompactsAt + 1000)}
+	h.Model().Script(func(request mock.Request) (reply mock.Reply) {
+		if request.Kind != mock.SubAgent || len(steps) == 0 {
+			return scenario.RefuseSummaries(request)
+		}
+		reply, steps = steps[0], steps[1:]
+		return reply
+	})
+	log := h.Ask(scenario.Task, delegate(task)).Requests
+	scenario.Want(t, "the sub-agent's last request", log.Of(mock.SubAgent).Last().Text, "could not be summarised", task)
+}
