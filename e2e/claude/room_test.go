@@ -59,11 +59,12 @@ func TestTrimSavesTheSummary(t *testing.T) {
 // The limit is one that ctxkeel could not know, and the batch is too large to summarise around.
 func TestABatchThatWasRefusedIsHealedInPlace(t *testing.T) {
 	_, h := guarded(t, "")
-	turn := overflows()[1].run(h)
+	overflows()[1].run(h)
+	turn := h.Ask("hello?")
 	if turn.Failed {
 		t.Fatalf("the turn failed: %s", turn.Result)
 	}
-	scenario.Want(t, "the retry", lastRequest(t, turn).Text, scenario.Task, scenario.RuleA, "read all the logs", "Result trimmed")
+	scenario.Want(t, "the next request", lastRequest(t, turn).Text, scenario.Task, scenario.RuleA, "read all the logs", "Result trimmed")
 }
 
 func TestWithTheCompactorOffAFailureIsTheHostsOwn(t *testing.T) {

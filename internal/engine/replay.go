@@ -26,6 +26,18 @@ type Step struct {
 	Estimated bool            `json:"estimated"`
 	Level     policy.Level    `json:"level"`
 	Actions   []policy.Action `json:"actions"`
+	// Trim is what the compactor of that name would have freed at a compaction.
+	Trim *TrimEstimate `json:"trim,omitzero"`
+}
+
+// TrimEstimate is a trim that was not made.
+type TrimEstimate struct {
+	Results int `json:"results"`
+	// Freed is tokens, out of Before.
+	Freed  int `json:"freed"`
+	Before int `json:"before"`
+	// Enough says that no summary would have been needed.
+	Enough bool `json:"enough"`
 }
 
 // Replay goes through a past session, deciding at each step as a hook would. It
@@ -62,6 +74,7 @@ type player struct {
 	fold    *session.Fold
 	memo    policy.Memo
 	actions []policy.Action
+	results room.Results
 }
 
 func (p *player) play(ev *event.Event) {
@@ -81,11 +94,16 @@ func (p *player) play(ev *event.Event) {
 		}
 	case event.Compaction:
 		p.decide(event.Compacting, 0, ev)
+		step.Trim = p.trim(ev)
+		p.results = room.Results{}
+	case event.Reset:
+		p.results = room.Results{}
 	case event.Failure:
 		step.About = ev.Text
 	default:
 	}
 	requests := p.State.Requests
+	p.results.Add(p.State, ev)
 	p.fold.Apply(ev, p.Traits)
 	p.State.Facts.Size = cmp.Or(p.State.Facts.Size, p.stated.Size)
 	switch ev.Kind {
@@ -103,6 +121,15 @@ func (p *player) play(ev *event.Event) {
 		step.Estimated = step.Tokens != p.State.Measured()
 		p.each(step)
 	}
+}
+
+func (p *player) trim(compaction *event.Event) *TrimEstimate {
+	crowd := policy.Crowding(p.Subject, room.Size{})
+	pointers, freed := p.results.Trim(crowd.ResultBudget())
+	if compaction.Manual || len(pointers) == 0 {
+		return nil
+	}
+	return &TrimEstimate{Results: len(pointers), Freed: min(freed.Tokens, crowd.Tokens), Before: crowd.Tokens, Enough: crowd.RelievedBy(freed)}
 }
 
 func (p *player) decide(moment event.Moment, can event.Ability, ev *event.Event) {

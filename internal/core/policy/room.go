@@ -66,7 +66,7 @@ func MakeRoom(s *Subject, signal *event.Signal, tried *Attempts, work func() (st
 	if err != nil {
 		return nil, err
 	}
-	made := room.Supply(s.State, signal, text, now.ResultBudget()/2)
+	made := room.Supply(s.State, signal, text, now.ResultBudget())
 	// A summary also fails when there is too little to summarise, which needs no remedy.
 	if signal.Event.Manual && made.Tokens >= handed.Tokens {
 		return nil, nil

@@ -68,7 +68,7 @@ func tail(state *gauge.State, messages []event.Message, results map[string]resul
 			case event.Result:
 				uncalled[ev.ID] = true
 				// Images go too, since a request that is too large in bytes fails its summary as well.
-				if each, ok := results[ev.ID]; ok && (size.Tokens > (budget-tokens)/2 || len(ev.Images) > 0) {
+				if each, ok := results[ev.ID]; ok && (size.Tokens > (budget-tokens)*2/3 || len(ev.Images) > 0) {
 					oversized, size = append(oversized, each), size.minus(each.freed)
 				}
 			case event.Call:

@@ -8,6 +8,7 @@ import { connect, contentOf, installed } from "../shim/bridge.js";
  */
 
 const link = connect("pi");
+const usualReserve = 16_384;
 let wholeTurns = false;
 
 /** @param {Fields} ctx */
@@ -54,9 +55,66 @@ function note(content) {
   return { customType: "ctxkeel", content, display: false };
 }
 
+/**
+ * The entries that the next request is made of, each with its message as the model gets it.
+ * @param {Fields} ctx
+ * @returns {{id: string, message: Fields}[]}
+ */
+function contextOf({ sessionManager }) {
+  /** @type {Fields[] | undefined} */
+  const projected = sessionManager.buildSessionProjection?.().entries;
+  if (projected) {
+    const all = projected.flatMap(({ sourceEntry, messages }) => messages.map((/** @type {Fields} */ message) => ({ id: sourceEntry.id, message })));
+    return all.filter(({ message }) => message.role !== "system");
+  }
+  /** @type {Fields[]} */
+  const branch = sessionManager.getBranch();
+  const last = branch.findLast(({ type }) => type === "compaction");
+  const kept = last ? branch.slice(branch.findIndex(({ id }) => id === last.firstKeptEntryId || id === last.id)) : branch;
+  return [
+    ...(last ? [{ id: last.id, message: { role: "compactionSummary", summary: last.summary } }] : []),
+    ...kept.filter((entry) => entry.message || entry.content).map((entry) => ({ id: entry.id, message: entry.message ?? entry })),
+  ];
+}
+
+/**
+ * @param {{message: Fields}} entry
+ * @returns {NonNullable<Report["messages"]>[number]}
+ */
+function describe({ message }) {
+  const { text, images } = contentOf(message.content ?? message.summary ?? message.output);
+  const content = { text, images: images.map(({ data }) => ({ bytes: data?.length })) };
+  switch (message.role) {
+    case "toolResult":
+      return { role: "other", results: [{ id: message.toolCallId, failed: message.isError, ...content }] };
+    case "assistant": {
+      const calls = /** @type {Fields[]} */ (message.content).filter(({ type }) => type === "toolCall");
+      return { role: "assistant", text, calls: calls.map(({ id, name, arguments: input }) => ({ id, name, input })) };
+    }
+    case "compactionSummary":
+      return { role: "summary", text };
+    default:
+      return { role: message.role === "user" ? "user" : "other", ...content };
+  }
+}
+
+/**
+ * Whether the host will compact before its next request.
+ * @param {Fields} pi
+ * @param {Fields} ctx
+ */
+function isAtCompactionPoint(pi, ctx) {
+  const { enabled, reserveTokens, modelOverrides } = pi.getSettings().compaction ?? {};
+  const reserve = modelOverrides?.[`${ctx.model.provider}/${ctx.model.id}`]?.reserveTokens ?? reserveTokens ?? usualReserve;
+  const { tokens, contextWindow } = ctx.getContextUsage();
+  return enabled !== false && tokens > contextWindow - reserve;
+}
+
 /** @param {Fields} pi */
 export default function ctxkeel(pi) {
   let inLoop = false;
+  /** @type {{aborted: boolean} | undefined} The abort signal of a summary that has begun and not ended. */
+  let summarising;
   // The host does not give its version. Those that have this method all compact inside a tool loop.
   wholeTurns = typeof pi.getSettings !== "function";
 
@@ -109,9 +167,46 @@ export default function ctxkeel(pi) {
     return { content };
   });
 
-  on("session_before_compact", async (event, _, ask) => void (await ask({ moment: "compacting", manual: event.reason === "manual" })));
+  // Results can be replaced only here, just before the host looks whether to compact.
+  on("turn_end", async (event, ctx, ask) => {
+    if (event.outcome !== "completed" || !isAtCompactionPoint(pi, ctx)) return undefined;
+    const context = contextOf(ctx);
+    const { room } = await ask({ moment: "crowded", can: ["trim"], messages: context.map(describe) });
+    if (!room) return undefined;
+    const edits = context.flatMap(({ id, message }) => {
+      const text = room.pointers?.[message.toolCallId];
+      return text ? [{ type: "context_edit", targetId: id, replacement: { content: [{ type: "text", text }] } }] : [];
+    });
+    return { entries: [...event.entries, ...edits, { type: "custom", customType: "ctxkeel", data: { ctxkeelTokens: room.tokens } }] };
+  });
+
+  /**
+   * Old versions announce no failure, so there it shows only as a summary that never ended.
+   * @param {(signal: Omit<Report, "event">) => unknown} ask
+   */
+  const reportFailure = async (ask) => {
+    const failed = summarising?.aborted === false;
+    summarising = undefined;
+    if (failed) await ask({ moment: "crowded", failed });
+  };
+
+  on("session_compact_failed", (event, _, ask) => (event.aborted ? void (summarising = undefined) : reportFailure(ask)));
+  on("session_shutdown", (_event, _ctx, ask) => (wholeTurns ? reportFailure(ask) : undefined));
+
+  on("session_before_compact", async (event, ctx, ask) => {
+    const manual = event.reason === "manual";
+    await reportFailure(ask);
+    await ask({ moment: "compacting", manual });
+    const context = contextOf(ctx);
+    const { room } = await ask({ moment: "crowded", can: ["supply", "keep"], manual, messages: context.map(describe) });
+    if (!room) return void (summarising = event.signal);
+    // An id that no entry has keeps none.
+    const firstKeptEntryId = context[room.keep]?.id ?? "none";
+    return { compaction: { summary: room.summary, firstKeptEntryId, tokensBefore: event.preparation.tokensBefore, details: { ctxkeelTokens: room.tokens } } };
+  });
 
   on("session_compact", async (event, ctx, ask) => {
+    summarising = undefined;
     const { id, summary } = event.compactionEntry;
     const { inject } = await ask({ moment: "compacted", can: ["inject"], id, text: summary, manual: event.reason === "manual" });
     // Only a steering message reaches a request that is about to go, but at the end of a run it would cause one.

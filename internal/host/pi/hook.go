@@ -27,6 +27,13 @@ func (a *Adapter) Hook(payload []byte) (host.Call, error) {
 	case event.Failure:
 		signal.Event.Status = pilog.Status(signal.Event.Text)
 	default:
+		for _, message := range signal.Context {
+			for i := range message {
+				if message[i].Kind == event.Prompt {
+					unwrap(&message[i])
+				}
+			}
+		}
 	}
 	return call, nil
 }

@@ -70,8 +70,12 @@ func (d *Decoder) Entry(entry *fastjson.Value) {
 	case "model_change":
 		d.model(host.Text(entry, "provider"), host.Text(entry, "modelId"))
 	case "compaction":
-		d.emit(event.Event{Kind: event.Compaction, ID: id, Input: max(entry.GetInt("tokensAfter"), 0)})
+		if !d.ownCompaction(id, entry.Get("details"), len(entry.GetStringBytes("summary"))) {
+			d.emit(event.Event{Kind: event.Compaction, ID: id, Input: max(entry.GetInt("tokensAfter"), 0)})
+		}
 		d.emit(event.Event{Kind: event.Summary, Text: host.Text(entry, "summary")})
+	case "custom":
+		d.ownCompaction(id, entry.Get("data"), 0)
 	case "reset":
 		d.State.Unanswered, d.State.Failed = 0, false
 		d.emit(event.Event{Kind: event.Reset})
@@ -79,10 +83,21 @@ func (d *Decoder) Entry(entry *fastjson.Value) {
 		d.injected(id, entry.Get("content"))
 	case "branch_summary":
 		d.injected(id, entry.Get("summary"))
-	case "thinking_level_change", "custom", "label", "session_info", "usage", "context_edit", "leaf":
+	case "thinking_level_change", "label", "session_info", "usage", "context_edit", "leaf":
 	default:
 		d.emit(event.Event{Kind: event.Unknown, Text: cmp.Or(kind, "untyped")})
 	}
+}
+
+// ownCompaction emits a trim or a summary that ctxkeel's extension made, if about says what it left.
+func (d *Decoder) ownCompaction(id string, about *fastjson.Value, summaryBytes int) bool {
+	const bytesPerToken = 4
+	tokens := about.GetInt("ctxkeelTokens")
+	if tokens > 0 {
+		d.emit(event.Event{Kind: event.Compaction, ID: id, Input: tokens, Whole: true})
+		d.emit(event.Event{Kind: event.Injected, Bytes: max(0, tokens*bytesPerToken-summaryBytes)})
+	}
+	return tokens > 0
 }
 
 // place gives an entry's id and the point that it hangs from. An entry that does
