@@ -45,3 +45,35 @@ func BenchmarkHook(b *testing.B) {
 		})
 	}
 }
+
+// BenchmarkSupply stands in for the summary of a full window, from Claude Code's input to the answer.
+func BenchmarkSupply(b *testing.B) {
+	for _, tokens := range []int{200_000, 1_000_000} {
+		b.Run(fmt.Sprint(tokens, "tokens"), func(b *testing.B) {
+			env, output := hosttest.Env(b), strings.Repeat("a line of output\n", 110)
+			var records, messages []string
+			for i := range tokens / 500 {
+				if prompt := fmt.Sprintf("Now fix module %d, and never edit the generated files.", i); i%8 == 0 {
+					records = append(records, fmt.Sprintf(`{"type":"user","message":{"content":%q}}`, prompt))
+					messages = append(messages, fmt.Sprintf(`{"role":"user","text":%q}`, prompt))
+				}
+				call := fmt.Sprintf(`"id":"t%d","name":"Bash","input":{"command":"make %[1]d"}`, i)
+				records = append(records,
+					fmt.Sprintf(`{"type":"assistant","message":{"id":"m%d","model":"claude-sonnet-4-6","usage":{"input_tokens":%d},"content":[{"type":"tool_use",%s}]}}`, i, 500*(i+1), call),
+					fmt.Sprintf(`{"type":"user","message":{"content":[{"type":"tool_result","tool_use_id":"t%d","content":%q}]}}`, i, output))
+				messages = append(messages, `{"role":"assistant","calls":[{`+call+`}]}`, fmt.Sprintf(`{"role":"user","results":[{"id":"t%d","text":%q}]}`, i, output))
+			}
+			path := filepath.Join(env.Home, "session.jsonl")
+			if err := os.WriteFile(path, []byte(strings.Join(records, "\n")+"\n"), 0o600); err != nil {
+				b.Fatal(err)
+			}
+			payload := fmt.Appendf(nil, `{"session_id":"s","transcript_path":%q,"hook_event_name":"session.compact","version":1,"moment":"crowded",`+
+				`"failed":true,"can":["trim","supply","keep"],"messages":[%s]}`, path, strings.Join(messages, ","))
+			for b.Loop() {
+				if out := engine.New(env, registry.All(env), env.Home).Hook(b.Context(), "claude-code", payload); !strings.Contains(string(out), "[State Anchor]") {
+					b.Fatalf("got %.200q", out)
+				}
+			}
+		})
+	}
+}

@@ -11,6 +11,7 @@ import (
 	"github.com/ctxkeel/ctxkeel/internal/core/policy"
 	"github.com/ctxkeel/ctxkeel/internal/core/prose"
 	"github.com/ctxkeel/ctxkeel/internal/core/redact"
+	"github.com/ctxkeel/ctxkeel/internal/core/room"
 	"github.com/ctxkeel/ctxkeel/internal/core/session"
 	"github.com/ctxkeel/ctxkeel/internal/host"
 )
