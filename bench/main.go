@@ -25,7 +25,7 @@ func main() {
 		corpus  = flag.String("corpus", "../shared/corpus/claude-code", "a `folder` of Claude Code transcripts, plain or .zst")
 		work    = flag.String("work", "", "keep the programs and transcripts in this `folder` between runs")
 		runs    = flag.Int("runs", 101, "interleaved runs of each step; scans get a twentieth")
-		only    = flag.String("only", "", "run only the `part` named step or scan")
+		only    = flag.String("only", "", "run only the `part` named step, call or scan")
 		tenfold = flag.Bool("tenfold", false, "also scan ten times the bytes, and ten times the sessions")
 		size    = flag.Int("write", 0, "only write -files transcripts of this many `bytes` into the -work folder")
 		files   = flag.Int("files", 1, "see -write")
@@ -44,10 +44,13 @@ func main() {
 	b := bench{work: *work, corpus: *corpus, runs: *runs}
 	b.install()
 	fmt.Printf("%s, %d cores. Median CPU time and peak memory.\n", runtime.Version(), runtime.NumCPU())
-	if *only != "scan" {
+	if *only == "" || *only == "step" {
 		b.steps()
 	}
-	if *only != "step" {
+	if *only == "" || *only == "call" {
+		b.calls()
+	}
+	if *only == "" || *only == "scan" {
 		b.scans(*tenfold)
 	}
 }

@@ -17,7 +17,7 @@ import (
 // entrant is one command to measure.
 type entrant struct {
 	name, home string
-	command    []string
+	command, env []string
 	// before prepares each run, and gives its standard input.
 	before func() string
 	// want is text that its output must hold, so that a failure is never timed.
@@ -27,10 +27,12 @@ type entrant struct {
 	peakKB    []int64
 }
 
+func environment(home string) []string { return []string{"HOME=" + home, "PATH=/usr/bin:/bin"} }
+
 func (e *entrant) run() {
 	var out bytes.Buffer
 	cmd := exec.Command(e.command[0], e.command[1:]...)
-	cmd.Env, cmd.Dir, cmd.Stdout = []string{"HOME=" + e.home, "PATH=/usr/bin:/bin"}, e.home, &out
+	cmd.Env, cmd.Dir, cmd.Stdout = append(environment(e.home), e.env...), e.home, &out
 	if e.before != nil {
 		cmd.Stdin = strings.NewReader(e.before())
 	}
@@ -53,12 +55,11 @@ func race(title string, runs int, entrants ...*entrant) {
 			}
 		}
 	}
-	fmt.Printf("\n| %s | CPU ms | Wall ms | Peak MB |\n|---|--:|--:|--:|\n", title)
+	fmt.Printf("\n| %s | CPU ms | Against the first | Wall ms | Peak MB |\n|---|--:|--:|--:|--:|\n", title)
 	for _, e := range entrants {
-		fmt.Printf("| %s | %.1f | %.1f | %.0f |\n", e.name, median(e.cpu).Seconds()*1000, median(e.wall).Seconds()*1000, float64(median(e.peakKB))*1024/megabyte)
-		if faults, err := os.ReadFile(filepath.Join(e.home, ".local/state/ctxkeel/faults.jsonl")); err == nil {
-			check(fmt.Errorf("ctxkeel logged faults: %s", faults))
-		}
+		fmt.Printf("| %s | %.1f | %.2f | %.1f | %.0f |\n", e.name, median(e.cpu).Seconds()*1000, float64(median(e.cpu))/float64(median(entrants[0].cpu)),
+median(e.wall).Seconds()*1000, float64(median(e.peakKB))*1024/megabyte)
+		checkFaults(e.home)
 	}
 }
 

@@ -83,6 +83,8 @@ func newSession(path string) *session {
 
 func (s *session) restore() { check(os.Truncate(s.path, s.size)) }
 
+func stepOutput() string { return strings.Repeat("ok  \texample.com/project/package\t0.012s\n", 50) }
+
 // step appends a tool call with 2 KB of output, and gives a payload with the extra fields.
 func (s *session) step(fields string) string {
 	s.steps++
@@ -94,7 +96,7 @@ func (s *session) step(fields string) string {
 	check(err)
 	_, err = fmt.Fprintf(file, `%s,"requestId":"req_%[2]d","message":{"id":"msg_%[2]d","role":"assistant","model":"claude-sonnet-4-6","content":[{"type":"tool_use","id":"toolu_%[2]d","name":"Bash","input":{"command":"go test ./p%[2]d"}}],"usage":{"input_tokens":3,"cache_read_input_tokens":%d,"output_tokens":40}}}
 %s,"message":{"role":"user","content":[{"type":"tool_result","tool_use_id":"toolu_%[2]d","content":%[5]q}]}}
-`, common("assistant", now), s.steps, 60_000+50*s.steps, common("user", now.Add(time.Millisecond)), strings.Repeat("ok  \texample.com/project/package\t0.012s\n", 50))
+`, common("assistant", now), s.steps, 60_000+50*s.steps, common("user", now.Add(time.Millisecond)), stepOutput())
 	check(errors.Join(err, file.Close()))
 	home := filepath.Dir(filepath.Dir(filepath.Dir(filepath.Dir(s.path))))
 	return fmt.Sprintf(`{"session_id":%q,"transcript_path":%q,"cwd":%[3]q,"workspace":{"current_dir":%[3]q,"project_dir":%[3]q},"tool_use_id":"toolu_%d",%s}`,
