@@ -117,7 +117,7 @@ func (p *player) play(ev *event.Event) {
 
 	landmark := slices.Contains([]event.Kind{event.Prompt, event.Compaction, event.Reset, event.Failure}, ev.Kind)
 	if landmark || p.State.Requests > requests || len(p.actions) > 0 {
-		step.About, step.Actions = prose.Line(redact.Excerpt(step.About, 8*longest), longest), p.actions
+		step.About, step.Actions = prose.Line(redact.Excerpt(p.fold.Secrets.Hide(step.About), 8*longest), longest), p.actions
 		step.Tokens, step.Level = p.State.Tokens(), policy.Assess(p.Subject).Level
 		step.Estimated = step.Tokens != p.State.Measured()
 		p.each(step)
@@ -141,7 +141,7 @@ func (p *player) decide(moment event.Moment, can event.Ability, ev *event.Event)
 	}
 	for _, action := range policy.Decide(&situation, &p.memo) {
 		if action.Verb != policy.AskWillow && action.Verb != policy.Alert && action.Verb != policy.Welcome {
-			action.Text = redact.Text(action.Text)
+			action.Text = p.fold.Secrets.Text(action.Text)
 			p.actions = append(p.actions, action)
 		}
 	}

@@ -23,10 +23,14 @@ func readInCheckout(t *testing.T, path string) []byte {
 	return content
 }
 
-func TestPluginHasTheSkill(t *testing.T) {
-	const source, copied = "internal/ui/tools/SKILL.md", "plugin/skills/ctxkeel/SKILL.md"
-	if diff := cmp.Diff(string(readInCheckout(t, source)), string(readInCheckout(t, copied))); diff != "" {
-		t.Errorf("run: cp %s %s\n%s", source, copied, diff)
+func TestPluginHasTheSkillAndTheModule(t *testing.T) {
+	for source, copied := range map[string]string{"internal/ui/tools/SKILL.md": "plugin/skills/ctxkeel/SKILL.md", "internal/host/claude/module.js": "plugin/hooks/module.js"} {
+		if diff := cmp.Diff(string(readInCheckout(t, source)), string(readInCheckout(t, copied))); diff != "" {
+			t.Errorf("run: cp %s %s\n%s", source, copied, diff)
+		}
+	}
+	if !strings.Contains(moduleSource, asInPlugin) {
+		t.Error("init cannot set the module up")
 	}
 }
 
@@ -41,7 +45,7 @@ func TestPluginHasEveryHook(t *testing.T) {
 		t.Errorf("events (-init +plugin/hooks/hooks.json):\n%s", diff)
 	}
 	for event, groups := range file.Hooks {
-		if command := groups[0].Hooks[0].Command; !strings.HasPrefix(command, "ctxkeel hook "+Name+" --plugin ") {
+		if command := groups[0].Hooks[0].Command; !strings.Contains(command, "ctxkeel hook "+Name+" --plugin ") || strings.HasPrefix(command, standDown) != isRelayed(event) {
 			t.Errorf("%s runs %s", event, command)
 		}
 	}
