@@ -9,6 +9,7 @@ import (
 	"github.com/ctxkeel/ctxkeel/internal/core/gauge"
 	"github.com/ctxkeel/ctxkeel/internal/core/policy"
 	"github.com/ctxkeel/ctxkeel/internal/core/prose"
+	"github.com/ctxkeel/ctxkeel/internal/core/redact"
 	"github.com/ctxkeel/ctxkeel/internal/core/room"
 	"github.com/ctxkeel/ctxkeel/internal/host"
 )
@@ -37,6 +38,7 @@ func makeRoom(ctx context.Context, s *Session, signal *event.Signal) (event.Answ
 		s.did(policy.Trim, "", prose.Count(len(made.Pointers), "result"))
 		return answer, nil
 	}
+	made.Summary = s.reader.Secrets.Hide(made.Summary)
 	memo.Restoration.Supplied = !s.Info.Traits.ForgetsInjected
 	s.did(policy.Supply, "", "the host's summary failed")
 	if !tried.Told && s.State.Facts.Role == "" {
@@ -56,8 +58,12 @@ func makeRoomBlind(e *Engine, call *host.Call) (event.Answer, error) {
 	signal, traits := &call.Signal, adapter.Info().Traits
 	state, settings := &gauge.State{Facts: signal.Facts}, e.Projects.Of(signal.Facts).Config
 	subject := &policy.Subject{State: state, Traits: &traits, Settings: &settings.Settings}
+	var secrets redact.Known
 	made, err := policy.MakeRoom(subject, signal, new(policy.Attempts), func() (string, error) {
-		return brief.Anchor(&brief.Material{Ledger: room.Ledger(state, signal.Context)}), nil
+		return brief.Anchor(&brief.Material{Ledger: room.Ledger(state, signal.Context, &secrets)}), nil
 	})
+	if made != nil {
+		made.Summary = secrets.Hide(made.Summary)
+	}
 	return event.Answer{Room: made}, err
 }

@@ -154,12 +154,14 @@ func told(ev *event.Event, results map[string]result, room int) string {
 	}
 }
 
-// Ledger is the history that a host's messages alone give.
-func Ledger(state *gauge.State, messages []event.Message) *ledger.Ledger {
+// Ledger is the history that a host's messages alone give. It notes the secrets that they name.
+func Ledger(state *gauge.State, messages []event.Message, secrets *redact.Known) *ledger.Ledger {
 	history := new(ledger.Ledger)
 	for _, message := range messages {
-		for i := range message {
-			if entry, ok := ledger.NewEntry(state, &message[i], gauge.Weigh(&message[i], state.Facts.Model)); ok {
+		for _, ev := range message {
+			load := gauge.Weigh(&ev, state.Facts.Model)
+			secrets.Screen(&ev)
+			if entry, ok := ledger.NewEntry(state, &ev, load); ok {
 				history.Add(entry)
 			}
 		}
