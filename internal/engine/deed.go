@@ -48,6 +48,10 @@ func (d Deed) Sentence() string {
 		what = "Asked the host to compact"
 	case policy.Unpin:
 		what = "Was asked to withdraw a line"
+	case policy.Trim:
+		what = "Trimmed the context in place of a summary"
+	case policy.Supply:
+		what = "Supplied the compaction"
 	case policy.Pin:
 		what = "Pinned a rule"
 	case "rescue":

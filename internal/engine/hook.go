@@ -113,6 +113,7 @@ func (e *Engine) signal(ctx context.Context, call *host.Call) (event.Answer, *Se
 		err = act.respond(ctx)
 	}
 	answer := act.answer
+	answer.Waiting = signal.Can.Has(event.CanDefer) && len(s.record.Memo.Mail.ForPerson) > 0
 	if e.Decided != nil && answer != (event.Answer{}) {
 		e.Decided(call.Encode(answer))
 	}

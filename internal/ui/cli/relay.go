@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 )
 
 // relay answers a plugin's hooks, a line for each line, until its input ends. A host as large
@@ -14,6 +15,9 @@ import (
 // It also ends after a panic or a missed deadline, and without an answer once the binary
 // has been replaced. The plugin then starts another.
 func relay(a *app, hostName string) {
+	if slices.Contains(os.Args, "--plugin") && hasOwnHooks(a, hostName) {
+		return
+	}
 	logCrashes(a)
 	started := calledBinary()
 	limited := &io.LimitedReader{R: a.in}
