@@ -127,7 +127,7 @@ func (s *Session) Report() *Report {
 		Updated: known(cmp.Or(state.Updated, s.Ref.Updated).UTC().Truncate(time.Second)), Role: known(facts.Role), Parent: known(facts.Parent),
 		Context: ContextGauge{
 			Measured: known(state.Measured()), Stale: state.Live.Stale, Pending: state.Pending(), Tokens: known(h.Tokens),
-			Estimated: !state.Exact() || state.Pending() > 0,
+			Estimated: !state.Exact() || state.Pending() > 0 || state.Live.Withdrawn > 0,
 			Window:    h.Window, WindowSource: h.Source, CompactsAt: known(h.CompactsAt), Limit: known(h.Limits.Tokens), Levels: h.Starts,
 		},
 		Request: RequestGauge{Limit: known(h.Limits.Bytes), Images: len(state.Pictures)},

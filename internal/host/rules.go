@@ -6,6 +6,8 @@ type RuleLayout struct {
 	Global []string
 	// Names lists the files looked for in a project's folders, most preferred first.
 	Names []string
+	// Fallback stands in for Names where none of those is found, in the folder or above it.
+	Fallback []string
 	// FirstOnly says that only the first of Global, and of Names in each folder, is loaded.
 	FirstOnly bool
 	// Parents says that the folders above the project's are searched too.

@@ -46,6 +46,8 @@ const (
 	Reset Kind = "reset"
 	// Rewind drops the prompt with this Branch, and everything after it.
 	Rewind Kind = "rewind"
+	// Withdrawn is earlier content that the host will not send again: Bytes, Images. It was said all the same.
+	Withdrawn Kind = "withdrawn"
 	// Described updates what is known about the session: Facts.
 	Described Kind = "described"
 	// Unknown is a record of a type that the adapter has never heard of: Text names it.

@@ -192,7 +192,7 @@ func catalogLimits(provider, model string, size int) Limits {
 	case kind == gptFamily:
 		return Limits{Bytes: 512_000_000, Images: 1500}
 	case kind == geminiFamily:
-		return Limits{Images: 3600}
+		return Limits{Bytes: 100_000_000, Images: 3600}
 	}
 	return Limits{}
 }

@@ -15,13 +15,13 @@ func (s *State) Pending() int { return s.tokens(s.Live.Pending) + s.unreported()
 func (s *State) Tokens() int {
 	switch {
 	case s.Exact():
-		return s.Measured() + s.Pending()
+		return s.Measured() + s.Pending() - s.Live.Withdrawn
 	case s.Live == Live{}:
 		return 0
 	case s.Refusal != nil && s.Refusal.Tokens > 0:
 		return s.Refusal.Tokens
 	}
-	return s.base() + max(s.Live.Stated, s.Live.Kept+s.tokens(s.Live.Pending.Plus(s.Live.Said)))
+	return s.base() + max(s.Live.Stated, s.Live.Kept+s.tokens(s.Live.Pending.Plus(s.Live.Said))) - s.Live.Withdrawn
 }
 
 // AfterCompaction is the size at which the latest compaction left the context, or 0 if the cycle began without one.

@@ -60,6 +60,8 @@ func (f fold) apply(ev *event.Event) Load {
 		f.Refusal, f.Pictures, f.Marks, f.Calls, f.Tasks, f.Pace = nil, nil, nil, nil, Progress{}, Pace{}
 	case event.Rewind:
 		f.rewind(ev.Branch)
+	case event.Withdrawn:
+		f.withdraw(ev)
 	case event.Plan:
 		if f.Tasks.update(ev) {
 			f.Milestones++
@@ -128,6 +130,17 @@ func (f fold) add(ev *event.Event, to *Load) Load {
 	return load
 }
 
+func (f fold) withdraw(ev *event.Event) {
+	load := Weigh(ev, f.Facts.Model)
+	f.Live.Withdrawn += min(f.tokens(load), max(0, f.Tokens()-f.base()))
+	f.Live.Bytes = max(0, f.Live.Bytes-load.Bytes)
+	for _, image := range ev.Images {
+		if i := slices.IndexFunc(f.Pictures, func(p Picture) bool { return p.Image == image }); i >= 0 {
+			f.Pictures = slices.Delete(f.Pictures, i, i+1)
+		}
+	}
+}
+
 // torn looks for a lone UTF-16 surrogate, which a parser leaves in the text as its escape.
 func torn(ev *event.Event) bool {
 	const escape = `\ud`
@@ -152,7 +165,7 @@ func (f fold) measure(ev *event.Event) {
 		f.Pace.restart(ev.At)
 		live.Opening = ev.Input
 	default:
-		if f.unreported() == 0 {
+		if f.unreported() == 0 && live.Withdrawn == 0 {
 			f.Scale.learn(live.Pending, ev.Input-live.Input-live.Generated)
 		}
 		f.Pace.step(ev.Input-live.Input, live.Reads, ev.At)

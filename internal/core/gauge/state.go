@@ -88,6 +88,8 @@ type Live struct {
 	// Recounted sums Event.Recounted over the cycle's earlier turns, and Recounting over this one.
 	Recounted  int `json:"e,omitzero"`
 	Recounting int `json:"u,omitzero"`
+	// Withdrawn is the tokens that the host has taken out since that reply.
+	Withdrawn int `json:"w,omitzero"`
 	// Bytes is the size of the conversation's text.
 	Bytes int `json:"b,omitzero"`
 }

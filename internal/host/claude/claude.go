@@ -124,9 +124,10 @@ func namesSession(stem string) bool {
 // Rules implements [host.Source].
 func (a *Adapter) Rules() host.RuleLayout {
 	return host.RuleLayout{
-		Global:  []string{filepath.Join(a.configDir(), "CLAUDE.md")},
-		Names:   []string{"CLAUDE.md", filepath.Join(".claude", "CLAUDE.md"), "CLAUDE.local.md"},
-		Parents: true, Nested: true, Imports: true,
+		Global:   []string{filepath.Join(a.configDir(), "CLAUDE.md")},
+		Names:    []string{"CLAUDE.md", filepath.Join(".claude", "CLAUDE.md"), "CLAUDE.local.md"},
+		Fallback: []string{"AGENTS.md", filepath.Join(".claude", "AGENTS.md")},
+		Parents:  true, Nested: true, Imports: true,
 		Folders: []string{filepath.Join(a.configDir(), "rules"), filepath.Join(".claude", "rules")},
 	}
 }

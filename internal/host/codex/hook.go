@@ -24,7 +24,7 @@ const (
 )
 
 // Hook implements [host.Hooks].
-func (*Adapter) Hook(payload []byte) (host.Call, error) {
+func (a *Adapter) Hook(payload []byte) (host.Call, error) {
 	in, err := host.Parse(nil, payload)
 	if err != nil {
 		return host.Call{}, fmt.Errorf("parse hook payload: %w", err)
@@ -54,6 +54,8 @@ func (*Adapter) Hook(payload []byte) (host.Call, error) {
 		signal.Moment, signal.Can, signal.Fresh = event.Started, speaks, source == "startup" || source == "clear"
 		if source == "compact" {
 			signal.Moment = event.Compacted
+		} else {
+			signal.Facts.CompactsAt = a.launchedPoint(signal.Facts.Dir, hostArguments())
 		}
 	case onPrompt:
 		prompt := host.Text(in, "prompt")

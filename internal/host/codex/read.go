@@ -26,6 +26,8 @@ type state struct {
 	// Recorded says that the next token_count repeats a token_usage_record.
 	Recorded bool `json:"recorded,omitzero"`
 	Window   int  `json:"window,omitzero"`
+	// Dir is where the project's settings are.
+	Dir string `json:"dir,omitzero"`
 	// Failed says that this turn's error has been emitted.
 	Failed bool `json:"failed,omitzero"`
 	// Depth counts the prompts that have not been rolled back.
@@ -47,8 +49,8 @@ type held struct {
 type reader struct {
 	*state
 	emit func(*event.Event)
-	// settings is the file that can move the compaction point, if the session is this user's.
-	settings string
+	// own has the settings that can move the compaction point, if the session is this user's.
+	own *Adapter
 	// path and cursor are those of the file being read, which may be an inherited one.
 	path   string
 	cursor *host.Cursor
@@ -65,7 +67,7 @@ func (a *Adapter) Read(ctx context.Context, ref host.Ref, cur *host.Cursor, emit
 	return host.WithState(cur, func(s *state) error {
 		r := &reader{state: s, emit: emit, seen: &cur.Seen}
 		if strings.HasPrefix(ref.Path, a.path()) {
-			r.settings = a.path(settingsFile)
+			r.own = a
 		}
 		whole := true
 		if cur.Offset == 0 {
@@ -149,7 +151,8 @@ func (r *reader) record(record *fastjson.Value, first bool) {
 }
 
 func (r *reader) meta(meta *fastjson.Value) {
-	facts := event.Facts{Dir: host.Text(meta, "cwd"), Branch: host.Text(meta, "git", "branch"), Provider: host.Text(meta, "model_provider"), Channel: "cli"}
+	r.Dir = host.Text(meta, "cwd")
+	facts := event.Facts{Dir: r.Dir, Branch: host.Text(meta, "git", "branch"), Provider: host.Text(meta, "model_provider"), Channel: "cli"}
 	switch source := meta.Get("source"); {
 	case source.Exists("subagent"):
 		facts.Role = event.RoleSubagent
@@ -252,8 +255,10 @@ func (r *reader) window(window int) {
 	}
 	r.Window = window
 	facts := event.Facts{Window: window, CompactsAt: compactsAt(window)}
-	if limit := compactLimit(r.settings); limit > 0 {
-		facts.CompactsAt = min(facts.CompactsAt, limit)
+	if r.own != nil {
+		if limit := r.own.limitsFor(r.Dir, "").CompactLimit; limit > 0 {
+			facts.CompactsAt = min(facts.CompactsAt, limit)
+		}
 	}
 	r.send(event.Event{Kind: event.Described, Facts: facts})
 }

@@ -20,8 +20,7 @@ const (
 
 // settings is the part of config.toml that bears on us.
 type settings struct {
-	CompactLimit int `toml:"model_auto_compact_token_limit"`
-	Features     struct {
+	Features struct {
 		Hooks      *bool
 		CodexHooks *bool `toml:"codex_hooks"`
 	}
@@ -55,14 +54,4 @@ func readSettings(path string, into any) error {
 		return err
 	}
 	return decodeSettings(doc, into)
-}
-
-// compactLimit gives the point to which the user has moved compaction, or 0.
-func compactLimit(path string) int {
-	var s settings
-	doc, err := disk.Read(path)
-	if err != nil || !bytes.Contains(doc, []byte("model_auto_compact_token_limit")) || decodeSettings(doc, &s) != nil {
-		return 0
-	}
-	return s.CompactLimit
 }

@@ -32,7 +32,12 @@ func (a *Adapter) Read(ctx context.Context, ref host.Ref, cur *host.Cursor, emit
 			}
 			emit(ev)
 		}}
-		return host.ReadJSONL(ctx, ref.Path, cur, decoder.Entry)
+		edited := edits{path: ref.Path}
+		return host.ReadJSONL(ctx, ref.Path, cur, func(entry *fastjson.Value) {
+			if decoder.Entry(entry); string(entry.GetStringBytes("type")) == "context_edit" {
+				edited.read(ctx, entry, s.Failed, emit)
+			}
+		})
 	})
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/ctxkeel/ctxkeel/internal/core/prose"
 	"github.com/ctxkeel/ctxkeel/internal/core/rules/written"
+	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/storage/disk"
 )
 
@@ -35,6 +36,11 @@ const (
 func Load(q Query) ([]written.File, error) {
 	l := loader{project: locate(q), seen: map[string]bool{}}
 	l.first(l.Layout.Global, origin{global: true})
+	// The user's own file may lie above the project, and is none of the project's.
+	ownRules := func(path string) bool { return host.Exists(path) && !slices.Contains(l.Layout.Global, path) }
+	if l.Layout.Fallback != nil && !slices.ContainsFunc(l.folders(), func(dir string) bool { return slices.ContainsFunc(l.named(dir), ownRules) }) {
+		l.Layout.Names = slices.Concat(l.Layout.Names, l.Layout.Fallback)
+	}
 	for _, dir := range l.folders() {
 		l.first(l.named(dir), origin{fence: l.fence(dir)})
 	}
