@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/ctxkeel/ctxkeel/internal/core/brief"
 	"github.com/ctxkeel/ctxkeel/internal/core/drift"
 	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/core/gauge"
@@ -157,13 +156,13 @@ func atFault(s *Session, cure policy.Cure) string {
 	case cure.Reasoning:
 		return "the model's earlier reasoning"
 	case len(cure.Torn) > 0:
-		return brief.Describe(s.material(), cure.Torn[0])
+		return Footprint(s).Describe(cure.Torn[0])
 	case len(cure.Spill) > 0:
-		return brief.Describe(s.material(), cure.Spill[0]) + " (" + prose.Size(cure.Spill[0].Bytes) + ")"
+		return Footprint(s).Describe(cure.Spill[0]) + " (" + prose.Size(cure.Spill[0].Bytes) + ")"
 	}
 	for _, e := range slices.Backward(s.Ledger.Entries) {
 		if cure.Orphans[e.ID] {
-			return brief.Describe(s.material(), &e) + " (" + prose.Line(e.ID, 60) + ")"
+			return Footprint(s).Describe(&e) + " (" + prose.Line(e.ID, 60) + ")"
 		}
 	}
 	return ""

@@ -167,14 +167,11 @@ func (m *model) gaugeLines(r *engine.Report, width int) (lines []string) {
 func (m *model) fillLines(e *engine.Explanation, width int) (lines []string) {
 	const barWidth, figureWidth = 12, 8
 	total := max(1, engine.Or(e.Session.Context.Tokens))
-	for _, group := range []struct {
-		title string
-		parts []brief.Part
-	}{{"By kind", e.Kinds}, {"Largest items", e.Largest}, {"By tool", e.Tools}, {"By file read", e.Files}, {"Read more than once", e.Repeated}} {
-		if len(group.parts) > 0 {
-			lines = append(lines, "", bold.on(group.title))
+	for _, group := range e.Lists() {
+		if len(group.Parts) > 0 {
+			lines = append(lines, "", bold.on(group.Title))
 		}
-		for _, part := range group.parts {
+		for _, part := range group.Parts {
 			name := plain(part.Name)
 			if part.Count > 1 {
 				name += faint.on(fmt.Sprintf(" ×%d", part.Count))
