@@ -61,6 +61,11 @@ func Run(t *testing.T, start func(*rig.Rig) Driver) {
 				t.Errorf("request %d lacks %q", request.Number, want)
 			}
 		}
+		d.Say("go on")
+		d.Say("and then?")
+		log := d.Model().Requests()
+		WantCached(t, log[:log.Of(mock.Summary)[0].Number])
+		WantCached(t, log[request.Number-1:])
 	})
 	part("bare host overflows", func(t *testing.T, _ *rig.Rig, d Driver) {
 		if len(flood(t, d).Refused()) == 0 {
