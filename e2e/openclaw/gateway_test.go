@@ -82,7 +82,7 @@ func TestGateway(t *testing.T) {
 	run("privacy", privacy)
 	run("handoff to Claude Code", handoffToClaude)
 	run("handoff from Claude Code", handoffFromClaude)
-	run("rules", rulesOutlastARestart)
+	run("busy channel", busyChannel)
 	run("broken binary", brokenBinary)
 
 	r.Ctxkeel("uninstall", "--yes")

@@ -33,16 +33,6 @@ func bareRules(b bot) {
 	}
 }
 
-func rulesOutlastARestart(b bot) {
-	room, request := b.afterAnEmptySummary(scenario.Task, scenario.RuleA)
-	b.want("the request", request.Text, "[State Anchor]", scenario.Task, scenario.RuleA)
-	if n := strings.Count(request.Text, "[State Anchor]"); n != 1 {
-		b.Errorf("the request has %d anchors", n)
-	}
-	b.Restart(b.T)
-	b.want("the request after a restart", room.Say("and now?").Last().Text, "[State Anchor]", scenario.Task, scenario.RuleA)
-}
-
 func anchorOnRetry(b bot) {
 	room := b.Channel(b.rig)
 	room.Say(scenario.RuleB)
@@ -127,7 +117,7 @@ func privacy(b bot) {
 	if strings.Contains(b.notes("memory")+replies+strings.Join(room.Notices(), ""), secret) {
 		b.Error("the word is in memory/ or in the channel")
 	}
-	anchor := log.Of(mock.Main).Last().System
+	anchor := ours(log.Of(mock.Main).Last())
 	b.want("the group's anchor", anchor, "[State Anchor]", members)
 	for line := range strings.Lines(anchor) {
 		if strings.Contains(line, members) && !strings.Contains(line, "member") {

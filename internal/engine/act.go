@@ -8,9 +8,11 @@ import (
 
 	"github.com/ctxkeel/ctxkeel/internal/core/brief"
 	"github.com/ctxkeel/ctxkeel/internal/core/event"
+	"github.com/ctxkeel/ctxkeel/internal/core/ledger"
 	"github.com/ctxkeel/ctxkeel/internal/core/policy"
 	"github.com/ctxkeel/ctxkeel/internal/core/prose"
 	"github.com/ctxkeel/ctxkeel/internal/core/redact"
+	"github.com/ctxkeel/ctxkeel/internal/core/room"
 	"github.com/ctxkeel/ctxkeel/internal/engine/outbox"
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/storage"
@@ -60,7 +62,7 @@ func (a *actor) respond(ctx context.Context) error {
 		errs = append(errs, a.passOnChanges(ctx))
 	}
 	errs = append(errs, a.audit(ctx))
-	memo.Mail.Deliver(signal, &a.answer)
+	memo.Mail.Deliver(signal, situation.Subject, &a.answer)
 	if prompt := &signal.Event; signal.Moment == event.Prompted && a.answer.Refuse == "" && !signal.Unattended {
 		const longest = 8 << 10
 		a.reader.Unwritten = &unwritten{Text: redact.Excerpt(prompt.Text, longest), Author: prompt.Author}
@@ -106,7 +108,7 @@ func (a *actor) perform(ctx context.Context, action policy.Action) (err error) {
 	case policy.Compact:
 		a.answer.Compact = true
 	case policy.Welcome:
-		detail = welcome(a.Session)
+		detail = welcome(a.Session, action.Anchored)
 		if a.record.Memo.Mail.KeepInForce(&a.Info.Traits, string(action.Verb), detail); detail == "" {
 			return nil
 		}
@@ -137,7 +139,7 @@ func (a *actor) write(ctx context.Context, action policy.Action) (string, error)
 	switch action.Verb {
 	case policy.Summarise:
 		written, err := a.Scribe().summarise(ctx, action.Topic, action.Late)
-		if a.record.Memo.Unsaved = ""; err != nil && action.Topic != policy.TopicCompaction {
+		if a.record.Memo.Unsaved = ""; err != nil && action.Topic != policy.TopicCompaction && !action.Late {
 			a.record.Memo.Unsaved = action.Topic
 		}
 		return written.Path, err
@@ -167,13 +169,19 @@ func (a *actor) write(ctx context.Context, action policy.Action) (string, error)
 // audit tells the person what the host's summary lost, once the records show it.
 func (a *actor) audit(ctx context.Context) error {
 	r := a.record
-	if !r.Memo.Restoration.Audit() {
+	if !r.Memo.Restoration.Audit() || a.Info.Traits.OutlastsReset && !a.State.Live.Compacted { // a reset has no summary
 		return nil
 	}
 	if err := a.loadLedger(ctx); err != nil {
 		return fmt.Errorf("audit the summary: %w", err)
 	}
-	r.Memo.Mail.ForPerson.Put("audit", auditNotice(brief.AuditSummary(a.material())))
+	notice := auditNotice(brief.AuditSummary(a.material()))
+	// A host may have asked for our summary without saying whose it was, so that nobody has been told.
+	all, tried := ledger.Span(a.Ledger.Entries), &r.Memo.Restoration.Attempts
+	if at := all.LastIndex(event.Summary); at >= 0 && !tried.Told && strings.Contains(all[at].Text, room.Opening) {
+		notice, tried.Told = policy.SuppliedNotice, true
+	}
+	r.Memo.Mail.ForPerson.Put("audit", notice)
 	return nil
 }
 

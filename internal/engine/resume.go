@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -64,8 +65,9 @@ func (s *Session) Owns(state *notes.State) bool {
 	}
 }
 
-// welcome gives a fresh session the newer of the state and the handoff that were saved on purpose, and the pins.
-func welcome(s *Session) string {
+// welcome gives a fresh session the newer of the state and the handoff that were saved on purpose, and
+// the pins, unless it gets an anchor too.
+func welcome(s *Session, anchored bool) string {
 	var (
 		places      = s.Places()
 		resume      *brief.State
@@ -83,6 +85,9 @@ func welcome(s *Session) string {
 		handoffPath = path
 	}
 	s.record.Resumed, s.record.Saved = resume, nil
+	if anchored {
+		return brief.Welcome(resume, handoffPath, nil)
+	}
 	return brief.Welcome(resume, handoffPath, places.Pinned())
 }
 
@@ -92,6 +97,8 @@ type heardOf struct {
 	Stamp string `json:"stamp"`
 	// Lines holds a digest of each pin and withdrawal.
 	Lines []string `json:"lines,omitzero"`
+	// Saved is a digest of the saved state.
+	Saved string `json:"saved,omitzero"`
 }
 
 // passOnChanges tells a running session of what was pinned, withdrawn or saved since it last heard.
@@ -112,8 +119,13 @@ func (a *actor) passOnChanges(ctx context.Context) error {
 		})
 	}
 	pinned, withdrawn := news("p", places.Pinned()), news("w", places.Forgotten())
+	saved, freeForm := savedFor(a.Session)
+	now.Saved = storage.Key(fmt.Sprint(saved), freeForm)
 	if a.record.Known = now; was.Stamp == "" {
 		return nil // its welcome or anchor is, or will be, as of now
+	}
+	if now.Saved == was.Saved && slices.Equal(now.Lines, was.Lines) {
+		return nil // somebody's summary touched the files, which is not worth this session's prompt cache
 	}
 	if !a.Info.Traits.ForgetsInjected {
 		if _, _, typedHere := work.Pinning(a.call.Signal.Event.Text); !typedHere {
@@ -121,13 +133,15 @@ func (a *actor) passOnChanges(ctx context.Context) error {
 		}
 		return nil
 	}
+	if a.record.Resumed == nil || saved == nil || saved.Done() {
+		saved = nil
+	}
 	if !mail.InForce.Has(string(policy.Restore)) {
-		resumed, _ := savedFor(a.Session)
-		if a.record.Resumed == nil || resumed == nil || resumed.Done() {
-			resumed = nil
-		}
-		mail.InForce.Set(string(policy.Welcome), brief.Welcome(resumed, "", places.Pinned()))
+		mail.InForce.Set(string(policy.Welcome), brief.Welcome(saved, "", places.Pinned()))
 		return nil
+	}
+	if mail.InForce.Has(string(policy.Welcome)) {
+		mail.InForce.Set(string(policy.Welcome), brief.Welcome(saved, "", nil))
 	}
 	if err := a.loadLedger(ctx); err != nil {
 		return err

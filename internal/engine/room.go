@@ -45,7 +45,7 @@ func makeRoom(ctx context.Context, s *Session, signal *event.Signal) (event.Answ
 		tried.Told = true
 		memo.Mail.ForPerson.Put(policy.TopicCompaction, policy.SuppliedNotice)
 	}
-	memo.Mail.Deliver(signal, &answer)
+	memo.Mail.Deliver(signal, subject, &answer)
 	return answer, nil
 }
 

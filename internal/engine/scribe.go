@@ -71,13 +71,13 @@ func (s Scribe) summarise(ctx context.Context, name string, late bool) (Summary,
 	}
 	if late {
 		all := ledger.Span(s.Ledger.Entries)
-		before := all[:max(0, all.LastIndex(event.Compaction))]
+		before := all[:max(0, all.LastIndex(event.Compaction), all.LastIndex(event.Reset))]
 		if summary.Cycle--; before.LastIndex(event.Usage) >= 0 {
 			summary.Tokens = before[before.LastIndex(event.Usage)].Tokens
 		}
 	}
 	level := policy.Assess(s.Subject()).Level
-	if name == policy.TopicCompaction {
+	if name == policy.TopicCompaction || name == policy.TopicReset {
 		level = policy.Lockdown
 	}
 	strategy := s.Project.Config.Strategy(name)

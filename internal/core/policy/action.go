@@ -51,6 +51,8 @@ type Action struct {
 	Room  int    `json:"-"`
 	// Late marks the summary of a cycle whose compaction no hook announced.
 	Late bool `json:"-"`
+	// Anchored marks a welcome that an anchor follows, which has the pins.
+	Anchored bool `json:"-"`
 }
 
 // Includes reports whether any of the actions has this verb.
@@ -63,5 +65,6 @@ const (
 	TopicLevel      = "level"
 	TopicGuard      = "guard"
 	TopicCompaction = "compaction"
+	TopicReset      = "reset"
 	TopicStuck      = "stuck"
 )

@@ -137,14 +137,17 @@ func (d *decision) beginCycle() {
 	case cycle < memo.Cycle: // the host rewrote its history
 		memo.Cycle = cycle
 	case cycle > memo.Cycle:
-		if live.Compacted && d.once(TopicCompaction) && d.State.Facts.Role != event.RoleSubagent {
+		goesOn := !live.Compacted && d.Traits.OutlastsReset && d.State.Facts.Role == ""
+		if goesOn {
+			d.actions = append(d.actions, Action{Verb: Summarise, Topic: TopicReset, Late: true})
+		} else if live.Compacted && d.once(TopicCompaction) && d.State.Facts.Role != event.RoleSubagent {
 			d.actions = append(d.actions, Action{Verb: Summarise, Topic: TopicCompaction, Late: true})
 		}
 		*memo = Memo{
 			Begun: true, Cycle: cycle, Milestones: memo.Milestones, Prompts: memo.Prompts, Noted: memo.Noted, HeavyTurn: memo.HeavyTurn,
 			Heard: memo.Heard, Restoration: memo.Restoration, WelcomeDue: !live.Compacted,
 		}
-		if memo.Heard.ExtraBytes = 0; live.Compacted {
+		if memo.Heard.ExtraBytes = 0; live.Compacted || goesOn {
 			memo.Restoration.Owe()
 		} else {
 			memo.Restoration.Cancel()
@@ -166,10 +169,13 @@ func (d *decision) remember(refused bool) {
 		}
 	}
 	if signal.Can.Has(event.CanInject) && !refused {
-		if memo.Restoration.Give() {
+		owed := memo.Restoration.Give()
+		afterReset := owed && d.Traits.OutlastsReset && !d.State.Live.Compacted
+		if memo.WelcomeDue && (!owed || afterReset) && d.State.Facts.Role == "" && d.once(string(Welcome)) {
+			d.actions = append(d.actions, Action{Verb: Welcome, Anchored: owed})
+		}
+		if owed {
 			d.do(Restore, "", "")
-		} else if memo.WelcomeDue && d.State.Facts.Role == "" && d.once(string(Welcome)) {
-			d.do(Welcome, "", "")
 		}
 		memo.WelcomeDue = false
 	}

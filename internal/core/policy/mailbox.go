@@ -58,19 +58,17 @@ func (m *Mailbox) KeepInForce(traits *event.Traits, topic, text string) {
 }
 
 // Deliver moves into the answer whatever is waiting and the signal's hook can carry.
-func (m *Mailbox) Deliver(signal *event.Signal, answer *event.Answer) {
-	if signal.Can.Has(event.CanInject) && answer.Refuse == "" {
-		var due Messages
-		if signal.Moment == event.Requesting {
-			due = slices.Clone(m.InForce)
-		}
-		for _, waiting := range m.ForModel {
-			due.Put(waiting.Topic, waiting.Text)
-		}
-		answer.Inject, m.ForModel = due.join("\n\n"), nil
+func (m *Mailbox) Deliver(signal *event.Signal, s *Subject, answer *event.Answer) {
+	switch {
+	case !signal.Can.Has(event.CanInject) || answer.Refuse != "":
+	case s.Traits.ForgetsInjected && signal.Moment != event.Returned:
+		// Text that came and went would cost the prompt cache twice, so the rest waits for a result, which is stored.
+		answer.Inject = m.InForce.join("\n\n")
+	default:
+		answer.Inject, m.ForModel = m.ForModel.join("\n\n"), nil
 	}
 	if signal.Can.Has(event.CanNotify) && !signal.Unattended && len(m.ForPerson) > 0 {
-		answer.Notify, m.ForPerson = Signature+m.ForPerson.join("\n"), nil
+		answer.Notify, m.ForPerson = Signature+ForReaders(s.State.Facts, m.ForPerson.join("\n")), nil
 	}
 }
 
