@@ -9,7 +9,6 @@ import (
 )
 
 func TestTheLimitOfAProfileOrProjectIsFollowed(t *testing.T) {
-	t.Parallel()
 	r, h := guarded(t, "")
 	h.Resume("") // the user trusts the hooks
 	h.Close()
