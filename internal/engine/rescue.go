@@ -13,10 +13,12 @@ import (
 
 	"github.com/ctxkeel/ctxkeel/internal/core/brief"
 	"github.com/ctxkeel/ctxkeel/internal/core/event"
+	"github.com/ctxkeel/ctxkeel/internal/core/footprint"
 	"github.com/ctxkeel/ctxkeel/internal/core/gauge"
 	"github.com/ctxkeel/ctxkeel/internal/core/ledger"
 	"github.com/ctxkeel/ctxkeel/internal/core/policy"
 	"github.com/ctxkeel/ctxkeel/internal/core/prose"
+	"github.com/ctxkeel/ctxkeel/internal/core/redact"
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/storage"
 	"github.com/ctxkeel/ctxkeel/internal/storage/disk"
@@ -39,8 +41,8 @@ type Rescue struct {
 	Original  string `json:"original"`
 	Method    string `json:"method,omitzero"`
 	// Spilled is what leaves the copy, and Orphans the ids of the calls that are mended.
-	Spilled []brief.Part `json:"spilled"`
-	Orphans []string     `json:"orphans"`
+	Spilled []footprint.Part `json:"spilled"`
+	Orphans []string         `json:"orphans"`
 
 	// ID and Path name the session in which the work goes on. They are null if it has yet to be started.
 	ID      *string `json:"id"`
@@ -69,7 +71,7 @@ func (e *Engine) PlanRescue(ctx context.Context, ref host.Ref) (*Rescue, error) 
 	}
 	subject := s.Subject()
 	health := policy.Assess(subject)
-	r := &Rescue{Stuck: known(health.Stuck), Original: ref.ID, Spilled: []brief.Part{}, Orphans: []string{}, session: s}
+	r := &Rescue{Stuck: known(health.Stuck), Original: ref.ID, Spilled: []footprint.Part{}, Orphans: []string{}, session: s}
 	if r.Stuck == nil {
 		return r, nil
 	}
@@ -83,7 +85,7 @@ func (e *Engine) PlanRescue(ctx context.Context, ref host.Ref) (*Rescue, error) 
 	case copies && r.cure.Found() && !r.ofSubagent():
 		r.Method, r.Orphans = ByCopy, append(r.Orphans, slices.Sorted(maps.Keys(r.cure.Orphans))...)
 		for _, e := range r.cure.Spill {
-			r.Spilled = append(r.Spilled, brief.Part{Name: brief.Describe(s.material(), e), Tokens: e.Tokens, Bytes: e.Bytes, Count: 1})
+			r.Spilled = append(r.Spilled, footprint.Part{Name: Footprint(s).Describe(e), Tokens: e.Tokens, Bytes: e.Bytes, Count: 1})
 		}
 	case revives && !r.cure.Found() && (health.Stuck == gauge.CauseTokens || health.Stuck == gauge.CauseBytes):
 		r.Method = ByCompact
@@ -119,7 +121,7 @@ func (r *Rescue) Plan() []string {
 		lines = append(lines, "  mend the call "+id)
 	}
 	for _, e := range r.cure.Torn {
-		lines = append(lines, "  mend the text: "+brief.Describe(r.session.material(), e))
+		lines = append(lines, "  mend the text: "+Footprint(r.session).Describe(e))
 	}
 	if r.cure.Reasoning {
 		lines = append(lines, "  leave out the model's earlier reasoning")
@@ -167,6 +169,7 @@ func (e *Engine) Rescue(ctx context.Context, r *Rescue) error {
 			s.record.Memo.Heard.Rescued = append(s.record.Memo.Heard.Rescued, s.State.Cycle()+1)
 		}
 		if r.Method == ByHandoff && r.ofSubagent() { // its task is not the project's, for the next session to resume
+			s.adoptTask(ctx)
 			r.Handoff, _, err = s.Scribe().HandOver(s.Adapter)
 		} else {
 			r.Handoff, err = s.Scribe().saveHandoff(ctx, r.Method != ByHandoff)
@@ -194,6 +197,26 @@ func (e *Engine) Rescue(ctx context.Context, r *Rescue) error {
 	}
 	r.ID, r.Path = &s.Ref.ID, &s.Ref.Path
 	return nil
+}
+
+// adoptTask puts a sub-agent's task in its ledger as a guest's request. No person typed it, so the ledger has not kept it.
+func (s *Session) adoptTask(ctx context.Context) {
+	const longest = 8000
+	if slices.ContainsFunc(s.Ledger.Entries, func(e ledger.Entry) bool { return e.Kind == event.Prompt }) {
+		return
+	}
+	ctx, found := context.WithCancel(ctx)
+	defer found()
+	_ = s.Adapter.Read(ctx, s.Ref, new(host.Cursor), func(ev *event.Event) { // it ends by being cancelled
+		if ev.Kind != event.Injected || ev.Text == "" || ctx.Err() != nil {
+			return
+		}
+		if i := slices.IndexFunc(s.Ledger.Entries, func(e ledger.Entry) bool { return e.Kind == ev.Kind && e.ID == ev.ID }); i >= 0 {
+			e := &s.Ledger.Entries[i]
+			e.Kind, e.Text, e.Author = event.Prompt, redact.Excerpt(ev.Text, longest), event.Author{Name: "the parent agent", Guest: true}
+		}
+		found()
+	})
 }
 
 func (r *Rescue) copy(ctx context.Context) error {

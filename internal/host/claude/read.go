@@ -93,7 +93,7 @@ func (r *reader) record(record *fastjson.Value) {
 		r.emit(event.Event{Kind: event.Described, Facts: event.Facts{Provider: host.Text(record, "provider")}})
 	case "summary", "api-request", "api-request-shape", "api-request-blob",
 		"ai-title", "custom-title", "agent-name", "tag", "pr-link", "mode", "permission-mode", "file-history-snapshot",
-		"call-started", "declined-call", "tools-used", "cost-state", "atis-latch":
+		"file-history-delta", "call-started", "declined-call", "tools-used", "cost-state", "atis-latch":
 	default:
 		r.at = time.Time{}
 		r.emit(event.Event{Kind: event.Unknown, Text: string(kind)})

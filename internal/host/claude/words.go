@@ -43,6 +43,10 @@ func (r *reader) user(record *fastjson.Value) {
 		}
 	}
 	ev := r.message(record, content)
+	// OpenClaw can run this host as its model. The words are then a chat's, and may be anybody's.
+	if strings.Contains(ev.Text, "⟦openclaw:ctx⟧") && strings.HasPrefix(host.Text(record, "entrypoint"), "sdk") {
+		r.emit(event.Event{Kind: event.Described, Facts: event.Facts{Role: event.RoleSubagent, SharedMemory: true}})
+	}
 	switch {
 	case record.GetBool("isCompactSummary"):
 		ev.Kind = event.Summary

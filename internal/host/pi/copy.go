@@ -5,12 +5,14 @@ import (
 	"context"
 	"io"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/valyala/fastjson"
 
 	"github.com/ctxkeel/ctxkeel/internal/core/event"
+	"github.com/ctxkeel/ctxkeel/internal/core/gauge"
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/host/pilog"
 )
@@ -37,6 +39,9 @@ func (*Adapter) Copy(ctx context.Context, ref host.Ref, repair host.Repair) (hos
 	return copied, host.InFolder(c.dir, "pi --session "+host.Quote(copied.Path)), nil
 }
 
+// DropsReasoning implements [host.Forgetter].
+func (*Adapter) DropsReasoning() {}
+
 type copier struct {
 	host.Repair
 	id, source, dir string
@@ -61,6 +66,9 @@ func (c *copier) copyLine(out io.Writer, line []byte) error {
 	if c.decoder.Entry(c.entry); c.err != nil {
 		return c.err
 	}
+	if host.Text(c.entry, "message", "role") == "assistant" {
+		c.mendReply()
+	}
 	if len(c.edits) > 0 {
 		if entry, ok := host.DecodeRecord(line); ok {
 			for _, edit := range c.edits {
@@ -69,11 +77,35 @@ func (c *copier) copyLine(out io.Writer, line []byte) error {
 			return host.EncodeRecord(out, entry)
 		}
 	}
-	_, err := out.Write(append(bytes.TrimRight(line, "\r\n"), '\n'))
+	_, err := out.Write(append(bytes.TrimRight(host.MendText(line), "\r\n"), '\n'))
 	return err
 }
 
 func (c *copier) edit(edit func(entry host.Object)) { c.edits = append(c.edits, edit) }
+
+// mendReply takes from a reply what belongs to the original: its error, its size and perhaps its reasoning.
+func (c *copier) mendReply() {
+	freed := c.FreedTokens()
+	if freed == 0 && !c.DropReasoning && !c.entry.Exists("message", "errorMessage") {
+		return
+	}
+	c.edit(func(entry host.Object) {
+		message, _ := entry["message"].(host.Object)
+		if message["stopReason"] == "error" {
+			message["errorMessage"] = gauge.Mended
+		}
+		host.Lower(message["usage"], freed, "cacheRead", "cacheWrite", "input")
+		host.Lower(message["usage"], freed, "totalTokens")
+		if blocks, ok := message["content"].([]any); ok && c.DropReasoning {
+			message["content"] = slices.DeleteFunc(blocks, func(value any) bool {
+				block, _ := value.(host.Object)
+				delete(block, "thoughtSignature")
+				delete(block, "textSignature")
+				return block["type"] == "thinking"
+			})
+		}
+	})
+}
 
 // consider leaves a call without a result alone, since the host supplies one in each request.
 func (c *copier) consider(ev *event.Event) {

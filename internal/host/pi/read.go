@@ -15,7 +15,8 @@ import (
 type state struct {
 	pilog.State
 	// Dir is where the project's settings are.
-	Dir string `json:"dir,omitzero"`
+	Dir       string         `json:"dir,omitzero"`
+	Delegated host.Delegated `json:"delegated,omitzero"`
 }
 
 // Read implements [host.Source].
@@ -37,6 +38,7 @@ func (a *Adapter) Read(ctx context.Context, ref host.Ref, cur *host.Cursor, emit
 			if decoder.Entry(entry); string(entry.GetStringBytes("type")) == "context_edit" {
 				edited.read(ctx, entry, s.Failed, emit)
 			}
+			s.extensions(entry, &cur.Seen, emit)
 		})
 	})
 }

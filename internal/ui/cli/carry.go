@@ -5,14 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime/debug"
 	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/ctxkeel/ctxkeel/internal/core/brief"
-	"github.com/ctxkeel/ctxkeel/internal/core/policy"
-	"github.com/ctxkeel/ctxkeel/internal/core/prose"
 	"github.com/ctxkeel/ctxkeel/internal/core/work"
 	"github.com/ctxkeel/ctxkeel/internal/engine"
 	"github.com/ctxkeel/ctxkeel/internal/willow"
@@ -210,74 +207,4 @@ func submitTask(ctx context.Context, s *engine.Session) error {
 		return errors.New("set queue.command or queue.mcp")
 	}
 	return willow.Submit(ctx, queue, brief.NextStep(s.Material()))
-}
-
-func rescueCommand(a *app) *cobra.Command {
-	var dryRun, yes bool
-	cmd := &cobra.Command{
-		Use: "rescue [SESSION]", Short: "Get a stuck session going again", Args: cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			ref, err := a.find(cmd.Context(), args)
-			if err != nil {
-				return err
-			}
-			debug.SetGCPercent(25) // the host may be running beside us, and short of memory
-			rescue, err := a.engine.PlanRescue(cmd.Context(), ref)
-			if err != nil {
-				return err
-			}
-			if !a.json {
-				sayPlan(a, rescue)
-			}
-			if rescue.Stuck == nil || dryRun {
-				return a.emit(rescue, func() { a.say("Nothing was changed.") })
-			}
-			if rescue.NeedsConsent() && !yes {
-				if err := a.confirm("Have the host " + rescue.Method + " this session?"); err != nil {
-					return err
-				}
-			}
-			if err := a.engine.Rescue(cmd.Context(), rescue); err != nil {
-				return err
-			}
-			return a.emit(rescue, func() { sayRescued(a, rescue) })
-		},
-	}
-	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "show the plan and change nothing")
-	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "let the host compact or reset the session without asking")
-	return a.report(cmd)
-}
-
-func sayPlan(a *app, r *engine.Rescue) {
-	if r.Stuck == nil {
-		a.say("Session %s is not stuck.", r.Original)
-		return
-	}
-	a.say("Session %s is stuck: %s.", r.Original, policy.Diagnosis(*r.Stuck))
-	switch r.Method {
-	case engine.ByCopy:
-		a.say("Plan: write a copy, and leave the original as it is.")
-		for _, part := range r.Spilled {
-			a.say("  move to disk: %s (%s)", part.Name, prose.Size(part.Bytes))
-		}
-		for _, id := range r.Orphans {
-			a.say("  mend the call %s", id)
-		}
-	case engine.ByHandoff:
-		a.say("Plan: save a handoff for a new session.")
-	default:
-		a.say("Plan: save a handoff, have the host %s the session, and restore the task and rules in its next turn.", r.Method)
-	}
-}
-
-func sayRescued(a *app, r *engine.Rescue) {
-	if r.Handoff != "" {
-		a.say("The handoff is in %s", r.Handoff)
-	}
-	switch {
-	case r.Command != "":
-		a.say("Continue with:\n  %s", r.Command)
-	case r.NeedsConsent():
-		a.say("Done. Send the next message as usual.")
-	}
 }
