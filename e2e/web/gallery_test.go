@@ -27,6 +27,8 @@ func TestEveryViewFits(t *testing.T) {
 		{"overview", "/", "Write the release notes"},
 		{"session", "/session/claude-code/" + busy.ID, "Saved a summary"},
 		{"stuck", "/session/claude-code/" + stuck.ID, "ctxkeel rescue " + stuck.ID},
+		{"older", "/?older=50", "Where it stopped"},
+		{"report", "/report", "What ctxkeel did"},
 		{"recall", "/recall?q=ledger+migrations", "The best"},
 	} {
 		b.open(s.url+view.path, view.text)
@@ -82,12 +84,21 @@ func inventSessions(r *rig.Rig) (busy, stuck *webtest.Session) {
 	grow(begin("platform", 3*time.Hour, "Upgrade the cluster's ingress controller"), 160_000).Compact("Upgrading.").Ask("Carry on")
 	grow(begin("storefront", 40*time.Minute, "Add gift cards to the basket"), 96_000)
 	grow(begin("handbook", 5*time.Hour, "Write the release notes for 4.2"), 38_000)
+	for days, turn := range [][2]string{
+		{"Cache the product images at the edge", "The images are cached for a day. Should I purge them on each deploy?"},
+		{"Rename the sign-in events", "All 31 events are renamed, and the tests pass."},
+	} {
+		age := time.Duration(days+3) * 24 * time.Hour
+		grow(begin("storefront", age, turn[0]), 60_000).Say(turn[1], 60_300).Age(age)
+	}
 
 	busy = begin("billing", 64*time.Minute, "Move invoicing to the new ledger service. Never edit the old migrations.")
-	grow(grow(busy, 80_000).Ask("Keep the amounts in cents"), 166_000).Compact("Invoicing is moving to the ledger service.")
-	grow(grow(busy, 70_000).Ask("Now the credit notes"), 152_000)
+	grow(busy, 80_000).Say("Should amounts be stored in cents or as decimals?", 80_400).Ask("Keep the amounts in cents")
+	grow(busy, 166_000).Compact("Invoicing is moving to the ledger service.")
+	grow(busy, 70_000).Say("Invoices now go through the ledger service, and all 214 tests pass.", 70_300).Ask("Move the credit notes to the ledger too")
+	grow(busy, 152_000)
 	hook(busy, "Stop")
 	busy.Clock = time.Now() // the hook has acted just now
-	busy.Say("The credit notes now go through the ledger.", 153_400)
+	busy.Say("The credit notes now go through the ledger. I kept their old numbers because customers quote them. Shall I move the refunds next?", 153_400)
 	return busy, stuck
 }

@@ -4,13 +4,15 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/brief"
 	"github.com/ctxkeel/ctxkeel/internal/core/event"
-	"github.com/ctxkeel/ctxkeel/internal/core/ledger"
 	"github.com/ctxkeel/ctxkeel/internal/core/prose"
 	"github.com/ctxkeel/ctxkeel/internal/core/redact"
+	"github.com/ctxkeel/ctxkeel/internal/core/work"
 	"github.com/ctxkeel/ctxkeel/internal/engine"
 	"github.com/ctxkeel/ctxkeel/internal/host"
 )
@@ -27,15 +29,64 @@ type Synopsis struct {
 	Branch  string   `json:"branch"`
 }
 
-const longestLine = 200
+const longestLine, mostOpen = 200, 10
 
 func synopsisOf(s *engine.Session) Synopsis {
-	state := s.Scribe().Discover()
-	synopsis := Synopsis{Goal: state.Task, Stopped: state.LastAction, Open: append([]string{}, state.NextSteps...), Branch: s.State.Facts.Branch}
-	if i := ledger.Span(s.Ledger.Entries).LastIndex(event.Reply); i >= 0 {
-		synopsis.Stopped = prose.Line(s.Ledger.Entries[i].Text, longestLine)
+	material := s.Material()
+	if saved := material.Saved; saved != nil && saved.At.After(s.State.Updated) {
+		material.Saved = nil // a task that was written down later is not what this session did
+	}
+	w := material.Work()
+	synopsis := Synopsis{Goal: glance(w.Title()), Stopped: glance(stoppedAt(material)), Open: []string{}, Branch: s.State.Facts.Branch}
+	if i := slices.IndexFunc(w.Turns, func(t work.Turn) bool { return !t.Idle && strings.Contains(t.Request.Text, " ") }); i >= 0 && w.Goal != nil && !w.Chat {
+		if first := w.Turns[i].Request; first.Message < w.Goal.Message {
+			synopsis.Opening = glance(first.Text)
+		}
+	}
+	for _, step := range w.Next[:min(len(w.Next), mostOpen)] {
+		if step = glance(step); !strings.HasSuffix(step, ":") && !strings.Contains(synopsis.Stopped, step) {
+			synopsis.Open = append(synopsis.Open, step)
+		}
 	}
 	return synopsis
+}
+
+// stoppedAt gives the start of the agent's last answer, or else the step at which it was cut short.
+func stoppedAt(material *brief.Material) string {
+	const fewWords = 40
+	all := material.Ledger.Conversation()
+	asked, replied, called := all.LastIndex(event.Prompt), all.LastIndex(event.Reply), all.LastIndex(event.Call)
+	switch {
+	case asked > max(replied, called):
+		return "The last message has had no answer."
+	case called > replied:
+		return "In mid-turn, after " + brief.Discover(material).LastAction
+	case replied < 0:
+		return ""
+	}
+	start := ""
+	for line := range strings.Lines(all[replied].Text) {
+		if len(start) > fewWords || start != "" && prose.HasAnyPrefix(line, "```", "|") {
+			break
+		}
+		start += " " + strings.TrimLeft(strings.ReplaceAll(line, "**", ""), "# ")
+	}
+	return strings.TrimRight(start, ": \n")
+}
+
+// glance puts text on one line, with each Markdown link as its words alone.
+func glance(text string) string {
+	var plain strings.Builder
+	for {
+		words, rest, isLink := strings.Cut(text, "](")
+		_, rest, closed := strings.Cut(rest, ")")
+		start := strings.LastIndexByte(words, '[')
+		if !isLink || !closed || start < 0 {
+			return prose.Line(plain.String()+text, longestLine)
+		}
+		plain.WriteString(words[:start] + words[start+1:])
+		text = rest
+	}
 }
 
 // head is what a session's first records say. It is enough to tell whose the session is, at a small part of the cost of reading it.

@@ -10,7 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/ctxkeel/ctxkeel/internal/core/redact"
 	"github.com/ctxkeel/ctxkeel/internal/engine"
 	"github.com/ctxkeel/ctxkeel/internal/fleet"
 	"github.com/ctxkeel/ctxkeel/internal/host"
@@ -147,7 +146,7 @@ func (l *lists) sendOlder(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (l *lists) describe(reports []*engine.Report, problems []fleet.Problem) listing {
-	answer := listing{Sessions: []row{}, Problems: []fleet.Problem{}, Roots: l.engine.Hosts.Roots()}
+	answer := listing{Sessions: []row{}, Problems: redacted(problems), Roots: l.engine.Hosts.Roots()}
 	live, ended := fleet.Triage(l.engine, reports)
 	for i, report := range append(live, ended...) {
 		listed, _ := l.catalog.Of(report.Ref)
@@ -155,10 +154,6 @@ func (l *lists) describe(reports []*engine.Report, problems []fleet.Problem) lis
 			Report: report, Synopsis: listed.Synopsis, Title: listed.Goal, Project: listed.Project,
 			History: append([]int{}, report.History...), Ended: i >= len(live),
 		})
-	}
-	for _, problem := range problems {
-		problem.Error = redact.Text(problem.Error)
-		answer.Problems = append(answer.Problems, problem)
 	}
 	return answer
 }

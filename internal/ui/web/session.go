@@ -23,6 +23,7 @@ type detail struct {
 	Branch     string      `json:"branch"`
 	Resume     string      `json:"resume"`
 	Title      string      `json:"title"`
+	Work       standing    `json:"work"`
 	State      brief.State `json:"state"`
 	StateSaved bool        `json:"state_saved"`
 	Anchor     string      `json:"anchor"`
@@ -103,7 +104,7 @@ func (s *Server) describe(ctx context.Context, at address, live *engine.Report) 
 	d := &detail{
 		Explanation: viewed.Explain(), timeline: newTimeline(viewed.Ledger.Entries, viewed.Deeds()),
 		Title: listed.Goal, Branch: listed.Branch, Resume: fleet.ResumeCommand(s.m, ref, listed.Dir),
-		State: brief.Discover(material), Anchor: brief.Anchor(material), Handoff: brief.Handoff(material),
+		Work: standingOf(material.Work()), State: brief.Discover(material), Anchor: brief.Anchor(material), Handoff: brief.Handoff(material),
 	}
 	if material.Saved != nil {
 		d.State, d.StateSaved = *material.Saved, true

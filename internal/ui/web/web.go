@@ -40,6 +40,7 @@ type Server struct {
 	lists   *lists
 	// indexing brings the index up to date when somebody searches. The first time can take minutes.
 	indexing *chore
+	surveys  map[string]*survey
 	faults   faultCounter
 }
 
@@ -47,7 +48,7 @@ type Server struct {
 func New(m *engine.Engine, access Access) *Server {
 	const readers = 3
 	s := &Server{m: m, board: fleet.NewBoard(m, false), access: access, readers: make(chan struct{}, readers)}
-	s.lists = newLists(m, s.board)
+	s.lists, s.surveys = newLists(m, s.board), newSurveys(m)
 	s.indexing = newChore(5*time.Second, 400*time.Millisecond, func(ctx context.Context, progress func(done, total int)) error {
 		return worker.IndexAll(ctx, m, progress)
 	})
@@ -70,6 +71,9 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	for _, c := range []*chore{s.indexing, s.lists.titling, s.lists.reading} {
 		background.Go(func() { c.run(ctx) })
 	}
+	for _, survey := range s.surveys {
+		background.Go(func() { survey.run(ctx) })
+	}
 	background.Go(func() {
 		<-ctx.Done()
 		grace, stop := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
@@ -86,7 +90,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 
 func (s *Server) routes() http.Handler {
 	mux := http.NewServeMux()
-	for _, page := range []string{"/{$}", "/recall", "/session/{host}/{id}"} {
+	for _, page := range []string{"/{$}", "/recall", "/report", "/session/{host}/{id}"} {
 		mux.HandleFunc(page, func(w http.ResponseWriter, r *http.Request) { sendStatic(w, r, "index.html") })
 	}
 	mux.HandleFunc("/static/{name}", func(w http.ResponseWriter, r *http.Request) { sendStatic(w, r, r.PathValue("name")) })
@@ -95,6 +99,7 @@ func (s *Server) routes() http.Handler {
 	mux.Handle("/api/sessions", s.loaded(s.lists.sendRecent))
 	mux.Handle("/api/older", s.loaded(s.lists.sendOlder))
 	mux.Handle("/api/sessions/{host}/{id}", s.loaded(s.session))
+	mux.Handle("/api/report", s.loaded(s.report))
 	mux.Handle("/api/recall", s.loaded(s.search))
 	mux.Handle("/api/recall/{hit}", s.loaded(s.around))
 	mux.HandleFunc("/", notFound)

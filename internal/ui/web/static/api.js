@@ -29,12 +29,15 @@ import { prose } from "./parts.js";
  */
 /** @typedef {Report & {title: string, opening: string, stopped: string, open: ?string[], branch: string, project: string, history: number[], ended: boolean}} Row */
 /** @typedef {{done: number, total: number}} Progress */
-/** @typedef {{sessions: Row[], problems: {host: string, path: string, error: string}[], roots: string[], left_out: number, reading?: Progress, error?: string}} Listing */
+/** @typedef {{sessions: Row[], problems: Problem[], roots: string[], left_out: number, reading?: Progress, error?: string}} Listing */
 /** @typedef {{name: string, tokens: number, count: number}} Part */
+/** @typedef {Record<"kinds" | "mcp_servers" | "skills" | "rules_files" | "tools" | "commands" | "files", ?Part[]>} Shares */
+/** @typedef {{host: string, path: string, error: string}} Problem */
+/** @typedef {{kind: string, status: string, text: string, answers?: string, under?: string, author: string, name?: string, message: number, at?: string, pin?: string}} Item */
 /** @typedef {{step: number, at: ?string, tokens: number}} Point */
 /** @typedef {{step: number, at: ?string, kind: string, topic?: string, text?: string}} Mark */
 /**
- * @typedef {object} Detail
+ * @typedef {object} Story
  * @property {Report} session
  * @property {string} title
  * @property {string} branch
@@ -43,18 +46,16 @@ import { prose } from "./parts.js";
  * @property {Mark[]} events
  * @property {Mark[]} actions
  * @property {Mark[]} prompts
- * @property {?Part[]} kinds
- * @property {?Part[]} tools
- * @property {?Part[]} files
  * @property {?Part[]} repeated_reads
  * @property {?Part[]} largest
  * @property {?string[]} advice
  * @property {?{empty: boolean, items: ?{kind: string, text: string, kept: boolean}[]}} audit
- * @property {{task?: string, status?: string, last_action?: string, next?: string[]}} state
- * @property {boolean} state_saved
+ * @property {{goal: ?Item, waiting: boolean, items: Item[]}} work
  * @property {string} anchor
  * @property {string} handoff
  */
+/** @typedef {Story & Shares} Detail */
+/** @typedef {Shares & {sessions?: number, contexts: number, tokens: number, changes: ?{what: string, tokens: number, contexts: number}[], did: {what: string, count: number}[], problems: Problem[], reading?: Progress}} Survey */
 /** @typedef {{id: number, origin: string, excerpt: string}} Passage */
 /** @typedef {Passage & {host?: string, session?: string, title?: string, project?: string, at: string, missing?: ?string[], similar?: number, before?: Passage, after?: Passage}} Hit */
 /** @typedef {{hits: Hit[], indexing?: Progress, warning?: string, error?: string}} Found */

@@ -3,6 +3,7 @@ import { element } from "./dom.js";
 import { showOverview } from "./overview.js";
 import { missing } from "./parts.js";
 import { showRecall } from "./recall.js";
+import { showReport } from "./report.js";
 import { showSession } from "./session.js";
 
 logIn();
@@ -14,6 +15,7 @@ for (const link of document.querySelectorAll("nav a")) {
 
 if (session) showSession(main, session);
 else if (path === "/recall") showRecall(main);
+else if (path === "/report") showReport(main);
 else if (path === "/") showOverview(main);
 else main.append(missing("No such page", "The address may be mistyped."));
 

@@ -1,7 +1,7 @@
 // Every session, worst first.
 import { follow, sessionURL } from "./api.js";
 import { h, patch, svg } from "./dom.js";
-import { ago, badge, called, copyable, count, duration, gauge, grouped, percent, prose, short, size, tokens, tone, troubled } from "./parts.js";
+import { ago, badge, called, copyable, count, duration, gauge, grouped, percent, problems, prose, short, size, tokens, tone, troubled } from "./parts.js";
 import { returnToPlace } from "./place.js";
 
 /** @import {Listing, Row} from "./api.js" */
@@ -64,14 +64,14 @@ export function showOverview(main) {
     more.hidden = Boolean(older.path) && (!found?.left_out || wanted >= most);
     more.textContent = older.path ? `Show more of the ${grouped(found?.left_out ?? 0)} left` : "Show older sessions";
     patch(headline, (words || !none) && summary(recent.sessions, needy));
-    patch(recentView, problems(recent), live.length > 0 && table(live), none && (words ? nothingMatches(words) : welcome(recent.roots)));
+    patch(recentView, problems(recent.problems), live.length > 0 && table(live), none && (words ? nothingMatches(words) : welcome(recent.roots)));
     patch(olderView, older.path && !none && (!words || searching || past.length > 0) && [
       h("h2", "older", "Older than a day"),
       h("div", {}, past.length > 0 && table(past, true)),
       searching ? h("p", "quiet tally", found?.reading?.total ? `Reading session ${found.reading.done} of ${grouped(found.reading.total)}. More may turn up.` : "Reading…")
         : !past.length && h("p", "quiet", "There are none."),
       wanted >= most && Boolean(found?.left_out) && h("p", "quiet tally", `${count(found?.left_out ?? 0, "more session")} can be found with the filter.`),
-    ], found && problems(found));
+    ], found && problems(found.problems));
     if (!searching || past.length) returnToPlace();
   }
 
@@ -120,13 +120,6 @@ function summary(rows, needy) {
     h("h1", {}, needy ? `${count(needy, "session")} need${needy === 1 ? "s" : ""} attention` : "All is well"),
     h("p", "quiet", `${rows.length} active in the last day: ${tally.join(", ")}`),
   ];
-}
-
-/** @param {Listing} listing */
-function problems({ problems }) {
-  return h("div", {}, problems.length > 0 && h("details", "notice warn",
-    h("summary", {}, `${count(problems.length, "file")} could not be read`),
-    h("ul", {}, problems.map(({ path, error }) => h("li", {}, error, !error.includes(path) && ` (${path})`)))));
 }
 
 /** @param {string[]} roots */
@@ -181,13 +174,14 @@ const cell = (name, ...content) => h("div", { class: name, role: "cell" }, ...co
 function who(r) {
   const url = sessionURL(r.host, r.id);
   return cell("who", h("a", { href: url, "data-stop": url, dir: "auto", title: r.title }, called(r, r.title)),
+    r.opening && h("small", { dir: "auto" }, `Began: ${r.opening}`),
     h("small", {}, [r.role, r.key ? r.title && r.key : project(r), r.branch, r.host, r.model].filter(Boolean).join(" · ")));
 }
 
 /** @param {Row} r @param {boolean} child */
 function pastLine(r, child) {
   return h("div", { class: child ? "row child" : "row", role: "row" }, who(r),
-    cell("stopped", h("p", { dir: "auto" }, r.stuck && h("span", "tag", "stuck"), r.stopped), r.open?.[0] && h("small", { dir: "auto" }, `Open: ${r.open.join("; ")}`)),
+    cell("stopped", h("p", { dir: "auto" }, r.stuck && h("span", "tag", "stuck"), prose(r.stopped)), r.open?.[0] && h("small", { dir: "auto" }, `Open: ${r.open.join(" · ")}`)),
     cell("seen", ago(r.updated)));
 }
 

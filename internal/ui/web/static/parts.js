@@ -1,7 +1,8 @@
 // Figures, words and small drawings that more than one view shows.
 import { h, svg } from "./dom.js";
 
-/** @typedef {import("./api.js").Report} Report */
+/** @import {Part, Problem, Report, Shares} from "./api.js" */
+/** @import {Child} from "./dom.js" */
 
 export const levels = ["warning", "critical", "emergency", "lockdown"];
 
@@ -96,3 +97,25 @@ export function missing(title, reason) {
   document.title = `${title} · ctxkeel`;
   return h("section", "card welcome", h("h1", {}, title), h("p", "quiet", reason), h("a", { href: "/" }, "See all sessions"));
 }
+
+/** @param {string} title @param {Child} aside @param {...(Child | Child[])} content */
+export const card = (title, aside, ...content) => h("section", "card", h("header", {}, h("h2", {}, title), h("span", "quiet", aside)), ...content);
+
+/** @param {Problem[]} list */
+export function problems(list) {
+  return h("div", {}, list.length > 0 && h("details", "notice warn",
+    h("summary", {}, `${count(list.length, "file")} could not be read`),
+    h("ul", {}, list.map(({ path, error }) => h("li", {}, error, !error.includes(path) && ` (${path})`)))));
+}
+
+/** @param {?Part[]} parts @param {number} total tokens */
+export function shares(parts, total) {
+  return h("ul", "shares", (parts ?? []).map((part) => h("li", {},
+    h("span", { class: "name", title: part.name }, part.name), h("span", "quiet", part.count > 1 && `×${grouped(part.count)}`),
+    bar(part.tokens / Math.max(1, total), ""), h("span", "amount", "~" + short(part.tokens)))));
+}
+
+/** The ways to divide a context, other than by kind. @param {Shares} s @returns {[string, ?Part[]][]} */
+export const divisions = (s) => [
+  ["By MCP server", s.mcp_servers], ["By skill", s.skills], ["By rules file", s.rules_files], ["By tool", s.tools], ["By command", s.commands], ["By file read", s.files],
+];

@@ -4,7 +4,7 @@ import { h, patch } from "./dom.js";
 import { clock, count } from "./parts.js";
 import { returnToPlace } from "./place.js";
 
-/** @import {Found, Hit} from "./api.js" */
+/** @import {Found, Hit, Passage} from "./api.js" */
 
 /** @param {HTMLElement} main */
 export async function showRecall(main) {
@@ -51,21 +51,24 @@ export async function showRecall(main) {
   }
 }
 
-/** @param {Hit} hit */
-function origin(hit) {
-  return { user: "You", agent: "Agent", summary: "Summary", tool: "Tool" }[hit.origin] ?? hit.origin;
+/** @param {Passage} passage */
+function origin(passage) {
+  return { user: "You", agent: "Agent", summary: "Summary", tool: "Tool" }[passage.origin] ?? passage.origin;
 }
 
 /** @param {Hit} hit @param {string} query */
 function result(hit, query) {
+  /** @param {Passage} [passage] */
+  const beside = (passage) => passage && h("p", { class: "beside", dir: "auto" }, `${origin(passage)}: ${passage.excerpt}`);
+  const about = [clock(hit.at), hit.project?.split(/[\\/]/).findLast(Boolean), hit.similar && `${hit.similar} more like it`, hit.missing?.length && `lacks ${hit.missing.join(", ")}`];
   return h("li", "card",
-    h("header", {}, h("span", {}, h("b", {}, origin(hit)), h("span", "quiet", " ", clock(hit.at))),
-      hit.host && hit.session && h("a", { href: sessionURL(hit.host, hit.session) }, `${hit.host} ${hit.session.slice(0, 8)}`)),
-    excerpt(hit, query),
+    h("header", {}, h("span", {}, h("b", {}, origin(hit)), h("span", "quiet", " ", about.filter(Boolean).join(" · "))),
+      hit.host && hit.session && h("a", { href: sessionURL(hit.host, hit.session), dir: "auto" }, hit.title || `${hit.host} ${hit.session.slice(0, 8)}`)),
+    beside(hit.before), excerpt(hit, query), beside(hit.after),
     h("details", { "data-hit": hit.id }, h("summary", { "data-stop": hit.id }, "In context"), h("ol", "around")));
 }
 
-/** Marks the query's words, whatever their ending. They hold only letters and digits, so none can be an operator. @param {Hit} hit @param {string} query */
+/** Marks the query's words, whatever their ending. They hold only letters and digits, so none can be an operator. @param {Passage} hit @param {string} query */
 function excerpt(hit, query) {
   const words = query.match(/[\p{L}\p{N}]{2,}/gu)?.map((word) => word.replace(/(?<=...)(ing|ed|s)$/i, "")).sort((a, b) => b.length - a.length);
   const pieces = words ? hit.excerpt.trim().split(new RegExp(`(?<![A-Za-z0-9])((?:${words.join("|")})(?:ing|ed|s)?)`, "iu")) : [hit.excerpt];

@@ -2,10 +2,10 @@
 import { follow, sessionURL } from "./api.js";
 import { Chart } from "./chart.js";
 import { h, patch } from "./dom.js";
-import { ago, badge, bar, called, clock, copyable, count, deeds, duration, gauge, grouped, missing, percent, prose, short, size, tokens, tone, troubled } from "./parts.js";
+import { ago, badge, called, card, clock, copyable, count, deeds, divisions, duration, gauge, grouped, missing, percent, prose, shares, short, size, tokens, tone, troubled } from "./parts.js";
 import { returnToPlace } from "./place.js";
 
-/** @import {Detail, Mark, Part, Report} from "./api.js" */
+/** @import {Detail, Item, Mark, Part, Report} from "./api.js" */
 /** @import {Child} from "./dom.js" */
 
 /** @param {HTMLElement} main @param {string} address the host and id, as they are in the page's URL */
@@ -23,8 +23,8 @@ export function showSession(main, address) {
     patch(above, h("a", { class: "back", href: "/" }, "← All sessions"), heading(d), verdict(d.session), figures(d.session));
     if (!chart.node.isConnected) above.after(chart.node);
     chart.show(d);
-    patch(below,
-      h("div", "columns", h("div", {}, breakdown(d), audit(d)), h("div", {}, signals(d.session), state(d), actions(d.actions), prompts(d))),
+    patch(below, work(d),
+      h("div", "columns", h("div", {}, breakdown(d)), h("div", {}, signals(d.session), actions(d.actions), audit(d))),
       draft("Handoff", "A draft from which another agent can carry on", d.handoff, command("handoff --save", d.session)),
       draft("Anchor", "What would come back after a compaction now", d.anchor));
     returnToPlace();
@@ -36,14 +36,11 @@ function command(words, { id }) {
   return copyable("code", `ctxkeel ${words} ${/^\w[\w.:-]*$/.test(id) ? id : `-- '${id.replaceAll("'", `'\\''`)}'`}`);
 }
 
-/** @param {string} title @param {Child} aside @param {...(Child | Child[])} content */
-const card = (title, aside, ...content) => h("section", "card", h("header", {}, h("h2", {}, title), h("span", "quiet", aside)), ...content);
-
 /** @param {Detail} detail */
-function heading({ session: r, title }) {
+function heading({ session: r, title, branch }) {
   return h("div", "heading", h("div", {},
     h("h1", { dir: "auto" }, called(r, title)),
-    h("p", "quiet", [r.host, r.role, r.model, r.workspace, r.id, ago(r.updated)].filter(Boolean).join(" · "),
+    h("p", "quiet", [r.host, r.role, r.model, r.workspace, branch, r.key ?? r.id, ago(r.updated)].filter(Boolean).join(" · "),
       r.parent && [" · ", h("a", { href: sessionURL(r.host, r.parent) }, "parent session")])));
 }
 
@@ -69,22 +66,18 @@ function figures(r) {
     figure("Context", percent(r), gauge(r), `${tokens(r, grouped)} of ${grouped(c.window)}${c.window_source === "assumed" ? " (assumed)" : ""}`),
     figure("Compacts in", f ? "~" + count(f.steps, "request") : "–", f && `${f.low} to ${f.high}${f.minutes === null ? "" : `, about ${duration(f.minutes)}`}`, room),
     figure("Request", request.bytes === null ? "–" : "~" + size(request.bytes), request.limit === null ? "limit unknown" : `of ${size(request.limit)}`, count(request.images, "image")),
-    figure("This cycle", count(r.cycle.tool_calls, "call"), `${r.zone} zone`, count(r.cycle.prompts, "prompt")),
+    figure("This cycle", count(r.cycle.tool_calls, "call"), count(r.cycle.prompts, "prompt")),
     figure("In all", count(counts.compactions, "compaction"), `${count(counts.prompts, "prompt")}, ${count(counts.tool_calls, "call")}`, count(counts.errors, "error")));
 }
 
 /** @param {Detail} d */
 function breakdown(d) {
-  const total = Math.max(1, d.session.context.tokens ?? 0);
-  /** @param {?Part[]} parts */
-  const shares = (parts) => h("ul", "shares", (parts ?? []).map((part) => h("li", {},
-    h("span", { class: "name", title: part.name }, part.name), h("span", "quiet", part.count > 1 && `×${part.count}`),
-    bar(part.tokens / total, ""), h("span", "amount", "~" + short(part.tokens)))));
+  const total = d.session.context.tokens ?? 0;
   /** @param {string} title @param {?Part[]} parts @param {boolean} [open] */
-  const group = (title, parts, open) => h("details", { open: open === true && "", hidden: !parts?.length && "" }, h("summary", {}, title), shares(parts));
+  const group = (title, parts, open) => h("details", { open: open === true && "", hidden: !parts?.length && "" }, h("summary", {}, title), shares(parts, total));
   return card("What fills the context", "estimated tokens",
-    d.kinds?.length ? shares(d.kinds) : h("p", "quiet", "Nothing yet."),
-    group("Largest items", d.largest, true), group("By tool", d.tools), group("By file read", d.files), group("Read more than once", d.repeated_reads),
+    d.kinds?.length ? shares(d.kinds, total) : h("p", "quiet", "Nothing yet."),
+    group("Largest items", d.largest, true), divisions(d).map(([title, parts]) => group(title, parts)), group("Read more than once", d.repeated_reads),
     (d.advice ?? []).map((advice) => h("p", "hint", prose(advice))));
 }
 
@@ -105,12 +98,26 @@ function signals(r) {
     : h("p", "quiet", "No sign of drift."));
 }
 
+/** The headings of the work, each with the kinds of item under it. @type {[string, string[]][]} */
+const headings = [["Open", ["open", "plan"]], ["Errors", ["error"]], ["Done", ["done"]], ["Decisions", ["decision"]], ["Instructions", ["instruction"]], ["Notes", ["note"]]];
+
+/** @param {Item} item */
+function quoted({ text, answers, under, author, name, message, pin }) {
+  const speaker = pin ? "pinned" : author === "member" ? `${name}, a member` : author === "user" ? name || "you" : author;
+  return h("li", { dir: "auto" }, (answers || under) && h("small", {}, prose(answers || under || "")), prose(text),
+    h("span", "source", " ", [speaker, message > 0 && `#${message}`].filter(Boolean).join("\u00a0")));
+}
+
 /** @param {Detail} detail */
-function state({ state, state_saved }) {
-  const fields = [["Task", state.task], ["Status", state.status], ["Last", state.last_action], ...(state.next ?? []).map((step, i) => [i ? "" : "Next", step])];
-  return card("State", state_saved ? "saved on purpose" : "worked out from the session", state.task
-    ? h("ul", "log", fields.filter(([, text]) => text).map(([name, text]) => h("li", {}, h("span", "when", name), h("span", {}, prose(text ?? "")))))
-    : h("p", "quiet", "Nothing has been asked yet."));
+function work({ work: { goal, waiting, items }, session, resume }) {
+  const status = goal && (waiting || goal.status === "done" ? "answered" : "in progress");
+  return card("The work", h("a", { href: `/recall?${new URLSearchParams({ session: session.id })}` }, "Search this session"),
+    h("div", "work goal", h("h3", {}, "Goal", status && h("span", "tag", status)), goal ? h("ul", {}, quoted(goal)) : h("p", "quiet", "Nobody has stated one.")),
+    h("div", "flow", headings.map(([title, kinds]) => {
+      const listed = items.filter(({ kind }) => kinds.includes(kind));
+      return listed.length > 0 && h("div", "work", h("h3", {}, title), h("ul", {}, listed.map(quoted)));
+    })),
+    resume && !session.role && !session.stuck && h("div", "work", h("h3", {}, "Resume"), copyable("code", resume)));
 }
 
 /** @param {Mark[]} marks */
@@ -118,14 +125,6 @@ function actions(marks) {
   return card("What ctxkeel did", null, marks.length
     ? h("ul", { class: "log scrolls", tabindex: 0 }, marks.toReversed().map((mark) => h("li", {}, h("span", "when", clock(mark.at)), h("span", {}, deeds[mark.kind] ?? mark.kind, h("small", {}, mark.text)))))
     : h("p", "quiet", prose("Nothing. It acts once `ctxkeel init` has set the host up, and a session needs it.")));
-}
-
-/** @param {Detail} detail */
-function prompts({ prompts, session }) {
-  const shown = 6;
-  return card("Latest prompts", h("a", { href: `/recall?${new URLSearchParams({ session: session.id })}` }, "Search this session"),
-    !prompts.length && h("p", "quiet", "Nobody has typed in it."),
-    h("ul", "log", prompts.slice(-shown).toReversed().map((mark) => h("li", {}, h("span", "when", clock(mark.at)), h("span", { dir: "auto" }, mark.text)))));
 }
 
 /** @param {string} title @param {string} purpose @param {string} text @param {Child} [extra] */
