@@ -147,25 +147,26 @@ func TestPictures(t *testing.T) {
 }
 
 func TestMilestones(t *testing.T) {
-	list := func(statuses ...event.TaskStatus) event.Event {
+	const open, done = event.TaskOpen, event.TaskDone
+	list := func(length int, status event.TaskStatus) event.Event {
 		plan := event.Event{Kind: event.Plan, Whole: true}
-		for i, status := range statuses {
-			plan.Tasks = append(plan.Tasks, event.Task{Text: strconv.Itoa(i), Status: status})
+		for i := range length {
+			plan.Tasks = append(plan.Tasks, event.Task{ID: strconv.Itoa(i), Status: status})
 		}
 		return plan
 	}
-	set := func(id string, status event.TaskStatus) event.Event {
-		return event.Event{Kind: event.Plan, Tasks: []event.Task{{ID: id, Status: status}}}
+	byID := func(length int, status event.TaskStatus) event.Event {
+		return event.Event{Kind: event.Plan, Tasks: list(length, status).Tasks}
 	}
 	for name, c := range map[string]struct {
 		events []event.Event
 		want   int
 	}{
-		"a whole list, repeated": {[]event.Event{list(event.TaskOpen, event.TaskOpen), list(event.TaskDone, event.TaskDone), list(event.TaskDone, event.TaskDone)}, 1},
-		"by id":                  {[]event.Event{set("1", event.TaskOpen), set("2", event.TaskOpen), set("1", event.TaskDone), set("2", event.TaskDone)}, 1},
-		"unfinished":             {[]event.Event{list(event.TaskOpen, event.TaskOpen), list(event.TaskDone, event.TaskActive)}, 0},
-		"a single task":          {[]event.Event{list(event.TaskOpen), list(event.TaskDone)}, 0},
-		"abandoned":              {[]event.Event{list(event.TaskOpen, event.TaskOpen), list(event.TaskDropped, event.TaskDropped)}, 0},
+		"a whole list, repeated": {[]event.Event{list(6, open), list(6, done), list(6, done)}, 1},
+		"by id":                  {[]event.Event{byID(6, open), byID(6, done)}, 1},
+		"unfinished":             {[]event.Event{list(7, open), byID(6, done)}, 0},
+		"a short list":           {[]event.Event{list(5, open), list(5, done)}, 0},
+		"abandoned":              {[]event.Event{list(6, open), list(6, event.TaskDropped)}, 0},
 	} {
 		between(t, name, start(sonnet, event.Traits{}, c.events...).Milestones, c.want, c.want)
 	}

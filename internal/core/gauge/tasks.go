@@ -13,9 +13,9 @@ type Progress struct {
 	Done int      `json:"done,omitzero"`
 }
 
-// update applies a Plan event, and reports whether it finished a list of several tasks.
+// update applies a Plan event, and reports whether it finished a large list.
 func (p *Progress) update(ev *event.Event) bool {
-	const maxOpen = 256
+	const maxOpen, large = 256, 6
 	wasOpen := len(p.Open) > 0
 	if ev.Whole {
 		*p = Progress{}
@@ -36,7 +36,7 @@ func (p *Progress) update(ev *event.Event) bool {
 	if len(p.Open) > 0 {
 		return false
 	}
-	finished := wasOpen && p.Done > 1
+	finished := wasOpen && p.Done >= large
 	*p = Progress{}
 	return finished
 }

@@ -50,10 +50,19 @@ func (d *decision) levelNotice() string {
 	case d.Traits.SpawnTool != "":
 		text += "Tasks now go to sub-agents. "
 	}
-	if compact, _ := commands(d.Traits); h.Level < Emergency {
-		return text + "Nothing is needed; " + compact + " at a good moment makes room."
+	return text + nextStep(h.Level, d.Traits)
+}
+
+// nextStep is what the person should do at a level. Notices and reports give the same one.
+func nextStep(level Level, traits *event.Traits) string {
+	switch compact, reset := commands(traits); level {
+	case Warning:
+		return "Use " + compact + " at the next good moment."
+	case Critical:
+		return "Finish the current step, then use " + compact + "."
+	default:
+		return "Use " + compact + " now, or " + reset + " to start afresh."
 	}
-	return text + d.wayOut()
 }
 
 func (d *decision) routingNotice() string {
@@ -110,7 +119,10 @@ func Diagnosis(cause gauge.Cause) string {
 }
 
 func (d *decision) redNotice() string {
-	text := "Red zone: " + prose.Count(d.State.Live.ToolCalls, "tool call") + " in this cycle"
+	text := prose.Count(d.State.Live.ToolCalls, "tool call") + " in this cycle"
+	if d.strict() {
+		text = "Red zone: " + text
+	}
 	if signals := d.health.Signals; len(signals) > 0 {
 		text += ", and a " + signals[0].Kind + " signal" // its evidence quotes the session, and an alert may reach a group
 	}
@@ -169,7 +181,7 @@ func (g gatekeeper) imageAlternatives() string {
 
 // Advice is the one thing that the person should know or do about a session.
 func Advice(s *Subject, h *Health) string {
-	compact, reset := commands(s.Traits)
+	compact, _ := commands(s.Traits)
 	limit := h.Limits.Bytes
 	switch {
 	case h.Stuck != "":
@@ -183,19 +195,19 @@ func Advice(s *Subject, h *Health) string {
 	case limit > 0 && s.State.RequestBytes() > limit*3/4:
 		return "The request is near its limit of " + prose.Size(limit) + ". Use " + compact + " before adding images."
 	case h.Level >= Emergency:
-		return "Nearly full. Use " + compact + " now, or `ctxkeel handoff --save` and " + reset + "."
+		return "Nearly full. " + nextStep(h.Level, s.Traits)
 	case len(h.Signals) > 0:
 		return "Check the agent (" + h.Signals[0].Kind + "): " + h.Signals[0].Evidence + "."
 	case h.Level == Critical:
-		return "Finish the current step, then use " + compact + "."
+		return nextStep(h.Level, s.Traits)
 	case h.Level == Warning:
-		return "Filling up. Use " + compact + " at the next good moment."
+		return "Filling up. " + nextStep(h.Level, s.Traits)
 	case h.Tokens == 0:
 		return "Nothing has been said yet."
 	case s.State.Live.Stale && s.State.Live.Compacted:
 		return "Just compacted; the size is an estimate until the next reply."
-	case h.Zone == Red || h.ByPrompts != StatusOK:
-		return "There is room, but the cycle is long. `ctxkeel checkpoint` shows where it stands."
+	case s.Settings.Mode == Strict && (h.Zone == Red || h.ByPrompts != StatusOK):
+		return "There is room, but the cycle is longer than strict mode allows. Use " + compact + "."
 	}
 	return "Healthy."
 }

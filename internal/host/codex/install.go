@@ -57,7 +57,8 @@ func (a *Adapter) Setup(kit host.Kit) (host.Setup, error) {
 		}
 		groups = append(groups, splice.HookGroup{Event: event, Handler: h})
 	}
-	mcp := server{Command: kit.Exe, Args: []string{"mcp"}, Pass: []string{"CODEX_HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME"}}
+	mcp := server{Pass: []string{"CODEX_HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME"}}
+	mcp.Command, mcp.Args = host.ServerCommand(kit.Exe)
 	return host.Setup{
 		Edits: []splice.Edit{
 			splice.Hooks(a.path(hooksFile), groups, isOurHook),

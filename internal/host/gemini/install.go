@@ -3,6 +3,7 @@ package gemini
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -44,15 +45,27 @@ func (a *Adapter) Setup(kit host.Kit) (host.Setup, error) {
 		{Event: onStop, Handler: h},
 	}
 	path := a.path(settingsFile)
+	var mcp server
+	mcp.Command, mcp.Args = host.ServerCommand(kit.Exe)
 	return host.Setup{
 		Edits: []splice.Edit{
 			splice.Hooks(path, groups, func(command string) bool { return host.IsCommand(command, "hook", name) }),
-			splice.Member(path, "MCP server", server{Command: kit.Exe, Args: []string{"mcp"}}, "mcpServers", ownName).AsOptional(),
+			splice.Member(path, "MCP server", mcp, "mcpServers", ownName).AsOptional(),
+			splice.File(a.path("policies", ownName+".toml"), "permission for the read-only tools", allowRules(kit.ReadOnly)).AsOptional(),
 			kit.SkillEdit(a.path()),
 		},
 		Hooks: []string{onPrompt, onStop},
 		Next:  []string{"Gemini CLI runs hooks only in folders that you trust: answer its question, or use /permissions."},
 	}, nil
+}
+
+// allowRules has the lowest priority, so that any rule of the user's own overrides it.
+func allowRules(tools []string) []byte {
+	rules := []byte("# ctxkeel's read-only tools run without a question. \"ctxkeel uninstall\" removes this file.\n")
+	for _, tool := range tools {
+		rules = fmt.Appendf(rules, "\n[[rule]]\nmcpName = %q\ntoolName = %q\ndecision = \"allow\"\npriority = 0\n", ownName, tool)
+	}
+	return rules
 }
 
 // Check implements [host.Installer]. It speaks for sessions in the working folder.

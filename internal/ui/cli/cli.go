@@ -1,5 +1,5 @@
 // Package cli is the command line. Each command parses its flags, asks package
-// monitor, and prints.
+// engine, and prints.
 //
 // Results go to standard output, and everything else to standard error. Text from a
 // session never reaches a terminal with its control characters. The exit code is 0
@@ -68,8 +68,10 @@ func Main() int {
 	defer startWorker(a)
 
 	args := os.Args[1:]
-	if strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe") == stateProgram {
+	if runsAsTracker() {
 		args = asStateCommand(args)
+	} else if len(args) == 1 && args[0] == "version" {
+		args[0] = "--version"
 	}
 	// A host's calls skip the command tree: it costs time, and its errors exit 2, which blocks the host.
 	if len(args) > 0 && (args[0] == "hook" || args[0] == "statusline") && !asksForHelp(args) {
@@ -155,8 +157,7 @@ back afterwards, and stops the request that would kill the session.
 
 Start with "ctxkeel init". With no command, it shows the status of recent sessions.
 
-SESSION is an id or its start, an OpenClaw key, or the path of a transcript. Left out, it
-is the session that the command runs in, else the newest for this folder.`
+` + sessionHelp
 	root.Example, root.Version, root.SilenceErrors, root.SilenceUsage = "", Version(), true, true
 	cobra.EnableCommandSorting = false
 	for _, group := range []struct {
@@ -194,6 +195,7 @@ is the session that the command runs in, else the newest for this folder.`
 			root.AddCommand(cmd)
 		}
 	}
+	guide(root)
 	return root
 }
 

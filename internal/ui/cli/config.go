@@ -14,7 +14,8 @@ import (
 
 func configCommand(a *app) *cobra.Command {
 	return a.report(gaugeFlags(a, &cobra.Command{
-		Use: "config", Short: "Show the settings in force here, and where each comes from", Args: cobra.NoArgs,
+		Long: "Show the settings in force here, and where each comes from.\n\nTo change one, edit ~/.config/ctxkeel/config.toml, or .ctxkeel.toml in a project.",
+		Use:  "config", Short: "Show the settings in force here, and where each comes from", Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
 			project := stateFolder(a)
 			values, ignored := project.Config.Values(), project.Config.Ignored

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -22,6 +23,10 @@ import (
 // stateProgram is the name under which the binary is that skill's command.
 const stateProgram = "session-state"
 
+func runsAsTracker() bool {
+	return strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe") == stateProgram
+}
+
 func asStateCommand(args []string) []string {
 	if len(args) == 0 || !slices.Contains([]string{"show", "set", "refresh", "clear"}, args[0]) {
 		args = []string{"--help"}
@@ -33,20 +38,24 @@ func stateCommand(a *app) *cobra.Command {
 	tracker := func(run func(context.Context, *app, []string) error) func(*cobra.Command, []string) error {
 		return func(cmd *cobra.Command, args []string) error {
 			err := run(cmd.Context(), a, args)
-			if err != nil && !errors.Is(err, errReported) {
+			switch {
+			case err == nil, errors.Is(err, errReported):
+				return err
+			case runsAsTracker():
 				a.note("Error: %v", err)
 				return errReported
 			}
-			return err
+			return errors.New(strings.TrimPrefix(err.Error(), "writeState validation error: State validation failed: "))
 		}
 	}
 	cmd := &cobra.Command{
-		Use: "state", Short: "Show or change SESSION_STATE.md", Args: cobra.NoArgs,
-		Long: "Show or change SESSION_STATE.md. Through a link named " + stateProgram + ", the binary is this command.",
+		Use: "state", Short: "Show or change the saved state of the task", Args: cobra.NoArgs,
+		Long: "Show or change the saved state of the task, which a new session here resumes. It is kept in\nSESSION_STATE.md. Through a link named " + stateProgram + ", the binary is this command.",
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	set := &cobra.Command{
 		Use: "set KEY VALUE...", Short: "Set one field", RunE: tracker(setState),
+		Long: "Set one field. KEY is project, task, status, last_action, next_steps, or a name of your own.\nThe status is active, blocked, done or in-progress.",
 		Example: `  ctxkeel state set task Port the parser
   ctxkeel state set next_steps '["Write tests", "Update the docs"]'`,
 	}
@@ -95,6 +104,9 @@ func writeState(ctx context.Context, a *app, fields func(notes.Folder) ([]notes.
 }
 
 func setState(ctx context.Context, a *app, args []string) error {
+	if len(args) < 2 && !runsAsTracker() {
+		return errors.New("state set takes KEY VALUE..., such as: ctxkeel state set task Port the parser")
+	}
 	if len(args) < 2 {
 		a.note("Usage: session-state set <key> <value>")
 		return errReported

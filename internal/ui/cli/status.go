@@ -224,7 +224,11 @@ func sayCard(a *app, r *engine.Report) {
 		}
 		row("Request", "~%s of %s, %s", prose.Size(*r.Request.Bytes), limit, prose.Count(r.Request.Images, "image"))
 	}
-	row("Cycle", "%s, %s: %s zone, %s", prose.Count(r.Cycle.Prompts, "prompt"), prose.Count(r.Cycle.ToolCalls, "tool call"), r.Zone, r.Sentinel)
+	acts := ""
+	if r.Project.Config.Mode == policy.Strict { // elsewhere they would be a second verdict, on which nothing acts
+		acts = fmt.Sprintf(": %s zone, %s", r.Zone, r.Sentinel)
+	}
+	row("Cycle", "%s, %s%s", prose.Count(r.Cycle.Prompts, "prompt"), prose.Count(r.Cycle.ToolCalls, "tool call"), acts)
 	row("In all", "%s, %s, %s, %s", prose.Count(r.Counts.Prompts, "prompt"), prose.Count(r.Counts.ToolCalls, "tool call"),
 		prose.Count(r.Counts.Compactions, "compaction"), prose.Count(r.Counts.Errors, "error"))
 	if r.Partial {

@@ -14,7 +14,7 @@ const help = `Keys
   Enter           open or close its detail; PgUp PgDn then scroll that
   Tab  ← →        in the detail: context, anchor, what ctxkeel did
   Space           show or fold its quiet sub-agents, counted as in +3
-  /               filter by name, host, model, level, zone or signal
+  /               filter by name, host, model, level or signal
   s               sort: worst, newest, most tokens, largest request, name
   c  h  r         compress, draft a handoff, rescue; each asks first
   !               list what could not be read
@@ -26,7 +26,7 @@ Columns
            level starts, and ╋ a level that has been reached
   TREND    the tokens of the latest requests
   BYTES    the estimated size of the next request; ! is near its limit
-  ZONE     by the tool calls since the last compaction
+  CALLS    the tool calls since the last compaction
   LEFT     the model requests expected before the host compacts
   SIGNALS  signs of drift, such as a loop or a broken rule`
 

@@ -111,7 +111,7 @@ func matches(r *engine.Report, words []string) bool {
 	}
 	about := []string{
 		title(r), r.ID, engine.Or(r.Key), r.Host, engine.Or(r.Model), engine.Or(r.Channel), string(engine.Or(r.Role)),
-		filepath.Base(engine.Or(r.Workspace)), verdict(r), string(r.Zone),
+		filepath.Base(engine.Or(r.Workspace)), verdict(r),
 	}
 	for _, signal := range r.Signals {
 		about = append(about, signal.Kind)

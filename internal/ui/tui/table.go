@@ -40,7 +40,7 @@ func (m *model) columns() (columns []column, gap string) {
 		{"LEVEL", 0, 9, 9, left, func(r row, _ int) string { return t.verdict(r.Report) }},
 		{"TREND", 66, 6, 16, left, func(r row, width int) string { return sparkline(r.History, r.Context.Window, width) }},
 		{"BYTES", 73, 6, 6, right, func(r row, _ int) string { return t.bytes(r.Report) }},
-		{"ZONE", 80, 6, 6, left, func(r row, _ int) string { return t.zone(r.Zone).on(string(r.Zone)) }},
+		{"CALLS", 80, 6, 6, right, func(r row, _ int) string { return strconv.Itoa(r.Cycle.ToolCalls) }},
 		{"LEFT", 58, 4, 4, right, func(r row, _ int) string { return stepsLeft(r.Report) }},
 		{"SIGNALS", 52, 7, 12, left, func(r row, width int) string { return t.level(policy.Warning).on(signals(r.Report, width)) }},
 		{"AGE", 86, 4, 4, right, func(r row, _ int) string { return faint.on(age(r.Updated, now)) }},

@@ -121,17 +121,6 @@ func (t theme) health(r *engine.Report) style {
 	return t.level(r.Level)
 }
 
-func (t theme) zone(zone policy.Zone) style {
-	switch zone {
-	case policy.Red:
-		return t.level(policy.Critical)
-	case policy.Yellow:
-		return t.level(policy.Warning)
-	default:
-		return faint
-	}
-}
-
 // highlight shades the selected row, if it knows what shade would do.
 func (t theme) highlight(line string) string {
 	switch {
