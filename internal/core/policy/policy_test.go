@@ -239,7 +239,7 @@ func TestCompactionIsAskedForWithBackOff(t *testing.T) {
 func TestAFinishedTaskListOffersACheckpoint(t *testing.T) {
 	w := newWorld(policy.Standard(), policy.Protect)
 	plan := func(status event.TaskStatus) *world {
-		return w.apply(event.Event{Kind: event.Plan, Whole: true, Tasks: []event.Task{{Text: "a", Status: event.TaskDone}, {Text: "b", Status: status}}})
+		return w.apply(event.Event{Kind: event.Plan, Whole: true, Tasks: append(slices.Repeat([]event.Task{{Text: "a", Status: event.TaskDone}}, 5), event.Task{Text: "b", Status: status})})
 	}
 	expect(t, "open", plan(event.TaskOpen).poll(), "")
 	expect(t, "finished", plan(event.TaskDone).poll(), "tell")
