@@ -15,7 +15,7 @@ import (
 func (s *Session) material() *brief.Material {
 	facts := s.State.Facts
 	m := &brief.Material{
-		Ledger: s.Ledger, Project: s.Project.Name, Dir: s.dir(), Chat: facts.Group, Channel: redact.Text(facts.Title), Saved: s.record.Saved, Forgotten: s.Places().Forgotten(),
+		Ledger: s.Ledger, Project: s.Project.Name, Dir: s.dir(), Chat: facts.Group || facts.Workspace != "", Channel: redact.Text(facts.Title), Saved: s.record.Saved, Forgotten: s.Places().Forgotten(),
 		Origin: s.Info.Title + " session " + prose.Line(s.Ref.Name(), 100),
 	}
 	if facts.Workspace != "" { // a chat goes on across its resets

@@ -136,7 +136,7 @@ func (c Cut) read(ctx context.Context, hosts host.List, dir string) (*brief.Mate
 }
 
 func materialOf(history *ledger.Ledger, facts event.Facts) *brief.Material {
-	return &brief.Material{Ledger: history, Project: path.Base(strings.ReplaceAll(facts.Dir, `\`, "/")), Dir: facts.Dir, Chat: facts.Group}
+	return &brief.Material{Ledger: history, Project: path.Base(strings.ReplaceAll(facts.Dir, `\`, "/")), Dir: facts.Dir, Chat: facts.Group || facts.Workspace != ""}
 }
 
 // lastTalk is the baseline: an anchor's worth of the latest prompts and replies.

@@ -23,7 +23,7 @@ type Material struct {
 	Project, Dir string
 	// Origin names the host and session, for a reader who is in neither. Channel names its chat, if it has one.
 	Origin, Channel string
-	// Chat says that several people read the session.
+	// Chat says that the session is a running conversation, with topics in place of one task.
 	Chat bool
 	// Span, if set, is the part of the ledger to go by, in place of all since the latest reset.
 	Span ledger.Span

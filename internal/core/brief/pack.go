@@ -167,7 +167,7 @@ func numbered(item *work.Item) string {
 	if item.Message > 0 {
 		label = "#" + strconv.Itoa(item.Message) + " "
 	}
-	if item.Voice == work.Member {
+	if item.Voice == work.Member || item.Voice == work.Owner && item.Kind == work.Open {
 		label += named(item)
 	}
 	return label

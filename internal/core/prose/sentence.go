@@ -142,13 +142,28 @@ func (s *Splitter) addSentences(text string, l Span) {
 }
 
 // SentenceLength gives the bytes in the first sentence of a line that starts with no space.
-func SentenceLength(text string) int {
+func SentenceLength(text string) int { return sentenceLength(text, longestSentence) }
+
+// Sentences yields the sentences of a line, however long, without the space around them.
+func Sentences(line string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for rest := strings.TrimFunc(line, isSpace); rest != ""; {
+			n := sentenceLength(rest, len(rest))
+			if !yield(strings.TrimRightFunc(rest[:n], isSpace)) {
+				return
+			}
+			rest = strings.TrimLeftFunc(rest[n:], isSpace)
+		}
+	}
+}
+
+func sentenceLength(text string, longest int) int {
 	quoted := false
 	pause, space := 0, 0
 	for i := 0; i < len(text); i++ {
-		if i >= longestSentence {
+		if i >= longest {
 			switch {
-			case pause > longestSentence/4:
+			case pause > longest/4:
 				return pause
 			case space > 0:
 				return space
@@ -164,7 +179,7 @@ func SentenceLength(text string) int {
 		case '`':
 			quoted = !quoted
 		case '.', '!', '?':
-			end := len(text) - len(strings.TrimLeft(text[i+1:], `"')*`))
+			end := len(text) - len(strings.TrimLeft(text[i+1:], `"')*_”’`))
 			if !quoted && end < len(text) && text[end] <= ' ' && (c != '.' || endsSentence(text[:i])) {
 				return end
 			}

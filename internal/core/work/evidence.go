@@ -25,6 +25,7 @@ const (
 	opensTurn               // it is in the first reply of a turn that went on
 	approved                // it is in a plan that the user approved
 	tasked                  // it is on the agent's task list
+	chatted                 // the session is a chat
 	handedOver              // an earlier session's handoff carried it
 
 	// Its form.
@@ -62,7 +63,11 @@ const (
 	supposes
 	promises
 	instructsUser
-	stumbles  // it tells of a failure
+	stumbles // it tells of a failure
+	jests
+	refuses
+	revises // it changes a value
+	cancels
 	recants   // it admits a mistake
 	undoes    // it asks for something to be taken back
 	qualifies // a later clause says how to work
@@ -79,6 +84,8 @@ const (
 
 // cues is a set of them.
 type cues uint64
+
+const _ = 64 - cueCount // which does not compile once they outgrow it
 
 func (c cues) with(one cue) cues { return c | 1<<one }
 

@@ -88,15 +88,11 @@ func announcesAction(reply string) bool {
 	return strings.HasSuffix(reply, ":") || len(reply) < 400 && scan(lastSentence(reply)).has(intends) && !prose.IsQuestion(reply)
 }
 
-func lastSentence(text string) string {
-	line := strings.TrimSpace(text[strings.LastIndexByte(text, '\n')+1:])
-	for {
-		rest := strings.TrimSpace(line[prose.SentenceLength(line):])
-		if rest == "" {
-			return line
-		}
-		line = rest
+func lastSentence(text string) (last string) {
+	for sentence := range prose.Sentences(text[strings.LastIndexByte(text, '\n')+1:]) {
+		last = sentence
 	}
+	return last
 }
 
 // replies yields what the agent said.

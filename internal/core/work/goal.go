@@ -56,6 +56,11 @@ func (f *folder) findGoal() {
 	f.Goal.Need = 1
 	f.findUnanswered()
 	f.findDeclared()
+	if x := f.exchanges[f.inHand]; f.Chat && len(f.Before) == 0 && x.previous != nil && len(substance(x.own)) < 2 {
+		if topic := f.request(x.previous); topic != nil { // "and on Friday?" goes on with the topic before
+			topic.Need, f.Before = sure, []*Item{topic}
+		}
+	}
 }
 
 // request gives what an exchange's message asked for, or nil if it asked for nothing.
@@ -165,13 +170,6 @@ func isBare(text string) bool {
 	}
 	return typed.Filler(text) || !strings.ContainsFunc(text, unicode.IsLetter) && len(text) < 8 ||
 		!slices.ContainsFunc(strings.Fields(text), func(word string) bool { return len(strings.Trim(word, "#.,:)(")) > 1 && !leadsToChoice(word) })
-}
-
-// isBanter reports whether a message in a chat neither asks nor tells anything.
-func (x *exchange) isBanter() bool {
-	const substantial = 4 // topics
-	topics := len(substance(x.own))
-	return x.opening.has(bare) || x.calls == 0 && (topics < 2 || topics < substantial && !scan(x.own).any(asks, requests, alters, errand, constrains, wishes, forbids, identifies))
 }
 
 // ownWords joins the sentences that a person typed, up to a little more than a goal holds.

@@ -143,7 +143,8 @@ func (f *folder) hearSaying(s saying, sentences []typed.Sentence, from int, item
 			continue
 		}
 		item := Item{Kind: Instruction, Text: quote, Voice: voice, Name: name, topics: typed.Topics(quote)}
-		item.cues = (context|scan(prose.WithoutBullet(quote))).withIf(amidPaste, sentence.AmidPaste).withIf(foreign, sentence.Foreign).withIf(slight, len(item.topics) < 2)
+		item.cues = (context|scan(prose.WithoutBullet(quote))).withIf(amidPaste, sentence.AmidPaste).withIf(slight, len(item.topics) < 2)
+		item.cues = item.withIf(foreign, sentence.Foreign && !item.any(errand, alters, requests, proposes))
 		item.rating, item.place = sentence.Rating, i
 		if i > 0 && items[i-1] != nil {
 			item.Adjoins = strings.TrimSpace(text[sentences[from+i-1].End:sentence.Start]) == ""
@@ -195,7 +196,7 @@ func (item *Item) outlasts() bool {
 		return standing || item.rating >= confident || item.has(wishes) && (item.has(corrects) || !item.has(asks) && item.any(answers, forbids))
 	case item.has(asks):
 		return item.has(agreed) && (item.any(corrects, aside) || item.has(forbids) && item.has(edited)) || standing && item.rating > 0
-	case item.rating >= likely:
+	case item.rating >= likely, item.has(chatted) && !item.has(slight) && (byPlace || item.any(identifies, wishes, forbids)):
 		return true
 	case item.has(edited) && !byPlace: // what the agent then did is its receipt
 		return item.rating > 0.5 || item.has(forbids) && item.rating > -1 || standing || item.has(answers) && item.has(assents) && item.any(wishes, proposes)

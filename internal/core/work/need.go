@@ -49,6 +49,8 @@ func (item *Item) need() float64 {
 		return 0.12 * decay * decay
 	case item.Voice == Tool:
 		return 0.45 * decay
+	case item.Voice == Agent && item.has(chatted) && item.has(closes) && item.place < 2 && !item.has(summarised):
+		return max(agentScale.weigh(item), 0.2*decay/float64(1+item.place)) // in a chat the answers are the work
 	case item.Voice == Agent:
 		if item.has(closes) && item.has(edited) && item.place == 0 && !item.any(overturned, restated, summarised) {
 			return max(agentScale.weigh(item), 0.05) // what a turn achieved is worth its line while there is room
@@ -58,7 +60,7 @@ func (item *Item) need() float64 {
 	// A rule does not fade with age, as the rest of what was said does.
 	const evenOdds = 2.0 // the rating of a sentence that is as likely a rule as not
 	asRule := 0.0
-	if item.Kind == Instruction && !item.any(quoted, repeats, asks, withPaste) {
+	if item.Kind == Instruction && !item.any(quoted, repeats, asks, withPaste, errand) {
 		asRule = 1 / (1 + math.Exp(evenOdds-item.rating))
 	}
 	return max(personScale.weigh(item), asRule)

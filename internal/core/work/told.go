@@ -70,7 +70,7 @@ func (f *folder) readText(splitter *prose.Splitter, x *exchange, entry *ledger.E
 		item.place = len(items)
 		if span.Lead >= 0 {
 			if lead := plain(text[spans[span.Lead].Start:spans[span.Lead].End]); len(lead) <= longestLead {
-				if item.cues |= scan(lead).only(leaves, supposes, finds); len(substance(lead)) > 0 || scan(lead).any(leaves, forbids, supposes) || turnsMeaning(lead) {
+				if item.cues |= scan(lead).only(leaves, supposes, finds, stumbles); len(substance(lead)) > 0 || scan(lead).any(leaves, forbids, supposes) || turnsMeaning(lead) {
 					item.Under = lead
 				}
 			}
@@ -80,11 +80,11 @@ func (f *folder) readText(splitter *prose.Splitter, x *exchange, entry *ledger.E
 			continue
 		case item.has(closes) && x.next != nil && isOption(raw) && x.next.choice() != "":
 			item.Status = Replaced // by the pick
-		case item.has(stumbles) && !item.any(latest, finds, reports, approved, leaves) && (x.over && x.next != nil || !item.has(closes)):
+		case item.has(stumbles) && !item.any(latest, finds, reports, approved, leaves) && (x.over && x.next != nil || !item.has(closes)), item.has(stumbles) && !item.any(latest, closes, finds):
 			item.Status = Finished // the work has moved on
 		case item.has(intends) && x.over && !item.any(closes, finds, approved) && !(item.has(agreed) && item.has(opensTurn)):
 			continue // the turn's end says what came of it
-		case item.has(asks) || item.has(closes) && (item.has(promises) || item.has(leaves) && len(f.exchanges)-x.index <= recentChecks):
+		case item.has(asks) || item.has(closes) && (item.has(promises) && !item.has(concedes) || item.has(leaves) && (f.Chat || len(f.exchanges)-x.index <= recentChecks)):
 			item.Kind = Open
 		case len(typed.Decisions(quote)) > 0:
 			item.Kind, item.cues = Decision, item.cues.with(decides)

@@ -49,6 +49,7 @@ var atStart = [...]struct {
 	{reports, false, `added created fixed removed updated changed committed pushed merged rebased opened implemented rewrote renamed moved replaced converted wrote
 		built deleted reverted saved shipped extracted switched replied posted closed spawned eliminated dropped restored booked sent scheduled ive i_have i_added
 		i_created i_fixed i_removed i_updated i_changed i_sent`},
+	{refuses, false, `i_cant i_cannot i_wont sorry im_not_able im_not_allowed only_the_owner`},
 	{follows, false, `next_up next_step next_steps next_in`},
 }
 
@@ -64,8 +65,11 @@ var anywhere = [...]struct {
 	{reports, `now is_gone are_gone shipped committed pushed created fixed removed added implemented complete in_place opened rebased updated`},
 	{leaves, `remains remain remaining not_yet yet still pending left todo outstanding blocked blocker follow-up waiting havent hasnt uncommitted next`},
 	{supposes, `could would might id option options maybe perhaps if recommend suggest alternative alternatively approach probably pros cons example`},
-	{promises, `ill_remind ill_ping ill_post ill_send ill_check_back ill_let ill_follow ill_have ill_get ill_look ill_update i_will`},
+	{promises, `ill_remind ill_ping ill_post ill_send ill_check ill_let ill_follow ill_have ill_get ill_look ill_update i_will`},
 	{stumbles, `error errors failed fails failing failure invalid issues hit broke broken timed_out`},
+	{jests, `lol haha hahaha lmao rofl jaja xd joke brb gg`},
+	{revises, `actually instead move moved change changed make_it reschedule rescheduled is_now push_it drop raise lower bump`},
+	{cancels, `cancel cancelled canceled call_off called_off`},
 	{recants, `was_wrong my_mistake misdiagnosis misread i_misunderstood`},
 	{undoes, `revert undo undid`},
 	{qualifies, `always never whenever every unless until as_you only_once only_when only_if only_stop make_sure going_forward in_future by_default where_you approach workflow`},
@@ -143,7 +147,7 @@ func scan(sentence string) (c cues) {
 			c |= clause.only(requests).withIf(qualifies, clause.has(constrains)).withIf(errand, clause.any(proposes, requests) && clause.has(errand))
 		}
 	}
-	return c.withIf(asks, prose.IsQuestion(sentence))
+	return c.withIf(asks, prose.IsQuestion(sentence)).withIf(jests, strings.ContainsAny(sentence, "😂🤣"))
 }
 
 // isName reports whether a word is an address, a number such as #12 or ENT-7, a hash, a date or an amount.

@@ -99,8 +99,8 @@ type Work struct {
 	Files []string
 	// Turns is the conversation in outline, for minutes.
 	Turns []Turn
-	// Chat says that several people take part.
-	Chat bool
+	// Chat says that the session is a running conversation, and Group that several people take part.
+	Chat, Group bool
 }
 
 // Turn is one message and the gist of its answer.
@@ -141,7 +141,8 @@ type Saved struct {
 // Fold works out where a conversation stands at its end.
 func Fold(span ledger.Span, given Given) *Work {
 	f := folder{Given: given, Work: new(Work), exchanges: exchangesOf(span)}
-	f.Work.Chat = given.Chat || slices.ContainsFunc(f.exchanges, func(x *exchange) bool { return x.prompt.Author.Guest })
+	f.Group = slices.ContainsFunc(f.exchanges, func(x *exchange) bool { return x.prompt.Author.Guest })
+	f.Chat = given.Chat || f.Group
 	f.findGoal()
 	f.hear()
 	f.readReplies()
@@ -149,8 +150,13 @@ func Fold(span ledger.Span, given Given) *Work {
 	f.readReceipts()
 	f.findErrors()
 	f.Files = EditedFiles(span, given.Dir)
+	if f.Chat {
+		f.followChat()
+	}
 	f.takeGiven()
 	slices.SortStableFunc(f.Items, func(a, b *Item) int { return cmp.Compare(a.Seq, b.Seq) })
+	f.closeAnswered()
+	f.replaceValues()
 	f.revise(freshSummary(span))
 	f.outline()
 	return f.Work
@@ -204,7 +210,7 @@ func (w *Work) Task() string {
 			}
 		}
 	}
-	if goal.Voice == Member || w.Chat && goal.Name != "" {
+	if goal.Voice == Member || w.Group && goal.Name != "" {
 		task = goal.Speaker() + " said: " + task
 	}
 	return task

@@ -48,7 +48,7 @@ func (m *Message) Permits(r *Rule, ban Ban) Leave {
 			return
 		}
 		leave = max(leave, Once)
-		if withdrawn || holds(tokens, "whenever freely anytime always") || containsAny(sentence, "from now on", "going forward", "any time", "from here on") ||
+		if withdrawn || holds(tokens, "whenever freely anytime always") || prose.ContainsAny(sentence, "from now on", "going forward", "any time", "from here on") ||
 			allowed && holds(tokens, "now again") && !holds(tokens, "once time") {
 			leave = ForGood
 		}
@@ -91,13 +91,13 @@ func concerns(text string, ban Ban) bool {
 	case anywhere:
 		return true
 	case elsewhere:
-		return containsAny(text, " /", "`/", "~/", "../")
+		return prose.ContainsAny(text, " /", "`/", "~/", "../")
 	case "git push", "git commit":
-		return containsAny(text, ban.Target[4:], "push", "ship", " pr ", " pr.", " pr,", " pr?", "pull request") || strings.HasSuffix(text, " pr")
+		return prose.ContainsAny(text, ban.Target[4:], "push", "ship", " pr ", " pr.", " pr,", " pr?", "pull request") || strings.HasSuffix(text, " pr")
 	case "* --no-verify":
-		return containsAny(text, "verify", "hook")
+		return prose.ContainsAny(text, "verify", "hook")
 	case paths("lockfile"):
-		return containsAny(text, "lock", "go.sum")
+		return prose.ContainsAny(text, "lock", "go.sum")
 	}
 	activity, _, _ := strings.Cut(ban.Target, " ")
 	if name, ok := strings.CutPrefix(activity, "@"); ok {
@@ -138,9 +138,6 @@ func holds(tokens []token, words string) bool {
 	return slices.ContainsFunc(tokens, func(t token) bool { return among(t.word, words) })
 }
 
-func containsAny(text string, parts ...string) bool {
-	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
-}
 
 // wants reports whether a sentence calls for what ban forbids. If loose, naming it
 // is enough; if withdrawn, even after a negative ("forget that I said no pushing").

@@ -17,31 +17,6 @@ type token struct {
 	aside bool
 }
 
-// sentences yields the sentences of one line.
-func sentences(line string) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		start, code := 0, false
-		for i := 0; i <= len(line); i++ {
-			if i < len(line) {
-				c := line[i]
-				if c == '`' {
-					code = !code
-				}
-				if c != '.' && c != '!' && c != '?' || code || i+1 < len(line) && line[i+1] != ' ' {
-					continue
-				}
-				if c == '.' && (i == 0 || line[i-1] == ' ' || strings.HasSuffix(line[:i], "e.g") || strings.HasSuffix(line[:i], "i.e")) {
-					continue
-				}
-			}
-			end := min(i+1, len(line))
-			if s := strings.TrimSpace(line[start:end]); s != "" && len(s) <= maxSentence && !yield(s) {
-				return
-			}
-			start = end
-		}
-	}
-}
 
 // proseLines yields a text's lines outside code blocks and quotations, without their
 // list marks, and whether each had one.
@@ -191,4 +166,15 @@ func (c cursor) ahead(words string) bool {
 		}
 	}
 	return false
+}
+
+// sentences yields those of a line that are short enough to be a rule.
+func sentences(line string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for sentence := range prose.Sentences(line) {
+			if len(sentence) <= maxSentence && !yield(sentence) {
+				return
+			}
+		}
+	}
 }

@@ -1,0 +1,106 @@
+package work
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/ctxkeel/ctxkeel/internal/core/prose"
+)
+
+// A chat has topics, not one task. Several requests can be open at once, and much of it is small talk.
+
+// isBanter reports whether a message in a chat neither asks for anything nor tells anything.
+func (x *exchange) isBanter() bool {
+	const substantial = 4 // topics
+	if x.calls > 0 || x.opening.has(bare) && x.offer() != "" {
+		return false
+	}
+	c, topics := scan(x.own), len(substance(x.own))
+	return x.opening.has(bare) || c.has(jests) && !c.any(requests, constrains) || topics == 0 ||
+		topics < substantial && !c.any(asks, requests, alters, errand, proposes, constrains, wishes, forbids, identifies) && !agrees(x.entries) && !x.promised()
+}
+
+func (x *exchange) promised() bool {
+	return x.final != nil && scan(x.final.Text[:min(len(x.final.Text), longestGoal)]).has(promises)
+}
+
+// followChat drops the small talk and what the agent refused, and keeps each request that still waits.
+func (f *folder) followChat() {
+	byMessage := map[int][]*Item{}
+	for _, item := range f.Items {
+		byMessage[item.Message] = append(byMessage[item.Message], item)
+	}
+	for _, x := range f.exchanges[max(0, len(f.exchanges)-longestChat):] {
+		banter := x.isBanter()
+		refused := x.final != nil && x.calls == 0 && scan(x.final.Text[:min(len(x.final.Text), shortPrompt)]).has(refuses)
+		for _, item := range byMessage[x.number] {
+			if item.Kind != Goal && (banter && item.rating < 2 || refused && item.Voice == Member) {
+				item.Status = Finished
+			}
+			item.cues = item.cues.with(chatted)
+		}
+		asked := x.opening.any(requests, alters, errand, asks) || scan(x.own).any(requests, errand)
+		if waits := x.final == nil && x.calls == 0 && !x.stopped || x.promised(); asked && waits && !banter && !refused && !x.requested {
+			voice, name := speaker(x.prompt.Author)
+			request := f.add(x, x.prompt, Item{Kind: Open, Text: prose.Line(x.own, longestNote), Voice: voice, Name: name, Need: sure, topics: substance(x.own)})
+			request.cues = request.cues.withIf(promises, x.promised())
+		}
+	}
+}
+
+// longestChat is how many exchanges back a chat is followed.
+const longestChat = 500
+
+// closeAnswered ends the requests, promises and loose ends that the agent has since come back to.
+func (f *folder) closeAnswered() {
+	said := slices.DeleteFunc(slices.Clone(f.Items), func(item *Item) bool { return item.Voice != Agent || !item.has(closes) || item.has(asks) })
+	for _, open := range f.Live(Open) {
+		if open.has(tasked) || open.has(asks) || !open.has(chatted) && open.Voice == Agent && !open.has(promises) {
+			continue
+		}
+		topics := slices.Clone(open.topics)
+		for _, item := range said { // a promise is about what was asked, too
+			shared := share(topics, item.topics) * float64(len(topics))
+			switch {
+			case item.Message == open.Message && open.Voice == Agent && item != open:
+				topics = append(topics, item.topics...)
+			case item.Message > open.Message && (shared >= 2 || shared >= 1 && len(topics) <= 2):
+				open.Status = Finished
+			}
+		}
+	}
+}
+
+// replaceValues ends the items whose figures a later exchange has changed or cancelled, as with "move it to the 27th".
+func (f *folder) replaceValues() {
+	for _, x := range f.exchanges[max(0, len(f.exchanges)-longestChat):] {
+		if x.final == nil || len(x.own) > longestNote {
+			continue
+		}
+		answer := x.final.Text[:min(len(x.final.Text), longestNote)]
+		c := scan(x.own) | scan(answer)
+		if !c.has(cancels) && (!c.has(revises) || !hasDigit(x.own)) {
+			continue
+		}
+		answered := substance(withoutFigures(answer))
+		subject := slices.DeleteFunc(substance(withoutFigures(x.own)), func(topic uint32) bool { return !slices.Contains(answered, topic) })
+		replaced := 0
+		for _, item := range slices.Backward(f.Items) {
+			if item.Message >= x.number || item.Message == 0 || item.Voice == Tool || item.has(constrains) {
+				continue
+			}
+			sameSubject := len(subject) > 0 && (f.Chat || len(subject) > 1) && share(subject, item.topics) >= sameTopic && hasDigit(item.Text)
+			if sameSubject || c.has(cancels) && f.Chat && len(answered) > 1 && share(answered, item.topics) >= sameTopic {
+				item.Status, replaced = Replaced, item.Message
+			} else if item.Message == replaced && item.Voice != Agent && hasDigit(item.Text) {
+				item.Status = Replaced // the words that asked for the old figure
+			}
+		}
+	}
+}
+
+func hasDigit(text string) bool { return strings.ContainsAny(text, "0123456789") }
+
+func withoutFigures(text string) string {
+	return strings.Join(slices.DeleteFunc(strings.Fields(text), hasDigit), " ")
+}
