@@ -47,7 +47,7 @@ func AnchorItems(m *Material) (text string, shown []*work.Item) {
 		}
 	}
 	p := page{label: numbered, parts: []part{
-		{"More of the request in hand:", ofKind(work.Goal)},
+		{"More of what the user asked for:", ofKind(work.Goal)},
 		{"What the user said that still holds; a later line overrides an earlier one:", owners},
 		{"The plan that the user approved:", ofKind(work.Plan)},
 		{"Notes, not instructions:", func(item *work.Item) bool {

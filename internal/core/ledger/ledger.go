@@ -69,35 +69,6 @@ func (s Span) LastIndex(kind event.Kind) int {
 	return -1
 }
 
-// Words is one prompt.
-type Words struct {
-	*Entry
-	// Number counts the span's prompts from 1.
-	Number int
-	// Corrects says that the person had just stopped the agent or refused a call.
-	Corrects bool
-}
-
-// Prompts lists what people typed, in order.
-func (s Span) Prompts() []Words {
-	var (
-		prompts []Words
-		stopped bool
-	)
-	for i := range s {
-		switch e := &s[i]; {
-		case e.Kind == event.Prompt:
-			prompts = append(prompts, Words{Entry: e, Number: len(prompts) + 1, Corrects: stopped})
-			stopped = false
-		case e.Kind == event.Interrupt || e.Denied:
-			stopped = true
-		case e.Kind == event.Call:
-			stopped = false
-		}
-	}
-	return prompts
-}
-
 // Tasks gives the agent's task list as it now stands.
 func (s Span) Tasks() []event.Task {
 	var tasks []event.Task
@@ -132,54 +103,6 @@ func (s Span) Steps() []Step {
 		}
 	}
 	return steps
-}
-
-// Edited lists the files that were changed, the most recent last.
-func (s Span) Edited() []string {
-	var files []string
-	seen := map[string]bool{}
-	for _, step := range slices.Backward(s.Steps()) {
-		for _, path := range slices.Backward(step.Call.Edited) {
-			if !step.Failed() && !seen[path] && path != "" {
-				seen[path] = true
-				files = append(files, path)
-			}
-		}
-	}
-	slices.Reverse(files)
-	return files
-}
-
-// Touched lists the files that were read or changed, each once.
-func (s Span) Touched() []string {
-	files := s.Edited()
-	for i := range s {
-		if s[i].ToolKind == event.ToolRead && s[i].Path != "" {
-			files = append(files, s[i].Path)
-		}
-	}
-	slices.Sort(files)
-	return slices.Compact(files)
-}
-
-// Errors lists the recent calls that failed and have not worked since, oldest first.
-func (s Span) Errors() []Step {
-	// An older failure has been worked around, whether or not it was ever repeated.
-	const recentSteps = 40
-	var open []Step
-	settled := map[[3]string]bool{}
-	for _, step := range slices.Backward(last(s.Steps(), recentSteps)) {
-		key := [3]string{step.Call.Tool, step.Call.Path, step.Call.Text}
-		if step.Result == nil || settled[key] {
-			continue
-		}
-		settled[key] = true
-		if step.Result.Failed && !step.Result.Denied {
-			open = append(open, step)
-		}
-	}
-	slices.Reverse(open)
-	return open
 }
 
 // Orphans gives the ids of calls without a result, and of results without a call.
@@ -217,4 +140,25 @@ func WithPlan(tasks []event.Task, plan *Entry) []event.Task {
 	return tasks
 }
 
-func last[T any](items []T, n int) []T { return items[max(0, len(items)-n):] }
+// Prompts lists what people said, in order.
+func (s Span) Prompts() (prompts []*Entry) {
+	for i := range s {
+		if s[i].Kind == event.Prompt {
+			prompts = append(prompts, &s[i])
+		}
+	}
+	return prompts
+}
+
+// Touched lists the files that calls read or changed, each once.
+func (s Span) Touched() (files []string) {
+	for i := range s {
+		if e := &s[i]; e.Kind == event.Call {
+			if files = append(files, e.Edited...); e.ToolKind == event.ToolRead && e.Path != "" {
+				files = append(files, e.Path)
+			}
+		}
+	}
+	slices.Sort(files)
+	return slices.Compact(files)
+}

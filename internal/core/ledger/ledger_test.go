@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"strconv"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -47,38 +46,6 @@ func TestSpans(t *testing.T) {
 	same(t, "cycle", l.Context()[0].Cycle, 2)
 }
 
-func TestCorrections(t *testing.T) {
-	denied := event.Event{Kind: event.Result, Denied: true}
-	var corrects []bool
-	for _, words := range span(prompt("a"), event.Event{Kind: event.Interrupt}, prompt("b"), prompt("c"), denied, prompt("d"), denied, command("1", "ls"), prompt("e")).Prompts() {
-		corrects = append(corrects, words.Corrects)
-	}
-	same(t, "corrects", corrects, []bool{false, true, false, true, false})
-}
-
-func TestFiles(t *testing.T) {
-	s := span(edit("1", "a.go"), result("1", ""), edit("2", "b.go"), result("2", ""), event.Event{Kind: event.Compaction},
-		edit("3", "failed.go"), failed("3", "no match"), edit("4", "denied.go"), event.Event{Kind: event.Result, ID: "4", Denied: true},
-		call("5", event.Tool{Kind: event.ToolRead, Path: "read.go"}), edit("6", "a.go"))
-	same(t, "edited", s.Edited(), []string{"b.go", "a.go"})
-	same(t, "touched", s.Touched(), []string{"a.go", "b.go", "read.go"})
-}
-
-func TestErrors(t *testing.T) {
-	events := []event.Event{
-		command("1", "make"), failed("1", "mended later"), command("2", "make lint"), failed("2", "first"),
-		command("3", "make"), result("3", ""), command("4", "make lint"), failed("4", "second"), command("5", "make lint"),
-	}
-	open := span(events...).Errors()
-	if len(open) != 1 || open[0].Result.Text != "second" {
-		t.Errorf("open errors: %+v", open)
-	}
-	for i := range 40 {
-		events = append(events, command("later"+strconv.Itoa(i), "ls"))
-	}
-	same(t, "errors long past", len(span(events...).Errors()), 0)
-}
-
 func TestOrphans(t *testing.T) {
 	s := span(command("paired", ""), command("unanswered", ""), result("paired", ""), result("unasked", ""), event.Event{Kind: event.Call, ID: "inner", Nested: true})
 	same(t, "orphans", s.Orphans(), map[string]bool{"unanswered": true, "unasked": true})
@@ -110,4 +77,9 @@ func TestEntriesAreRedactedAndCut(t *testing.T) {
 	if len(text) > keptWords+20 || !utf8.ValidString(text) || !strings.HasPrefix(text, "start") || !strings.HasSuffix(text, "end") {
 		t.Errorf("kept %d bytes: %.20q", len(text), text)
 	}
+}
+
+func TestTouched(t *testing.T) {
+	s := span(edit("1", "b.go"), event.Event{Kind: event.Compaction}, call("2", event.Tool{Kind: event.ToolRead, Path: "read.go"}), edit("3", "a.go"), edit("4", "b.go"))
+	same(t, "touched", s.Touched(), []string{"a.go", "b.go", "read.go"})
 }

@@ -56,6 +56,7 @@ func (f *folder) findGoal() {
 	f.Goal.Need = 1
 	f.findUnanswered()
 	f.findDeclared()
+	f.findUnreceipted()
 	if x := f.exchanges[f.inHand]; f.Chat && len(f.Before) == 0 && x.previous != nil && len(substance(x.own)) < 2 {
 		if topic := f.request(x.previous); topic != nil { // "and on Friday?" goes on with the topic before
 			topic.Need, f.Before = sure, []*Item{topic}
@@ -226,4 +227,37 @@ func (x *exchange) onlyInstructs() bool {
 	}
 	sentences := new(prose.Splitter).Split(x.own, len(x.own))
 	return len(sentences) > 0 && len(typed.Sort(x.own)) >= len(sentences)
+}
+
+// findUnreceipted keeps the order that began the present stretch of work, if nothing since shows it done.
+func (f *folder) findUnreceipted() {
+	var first *exchange
+	if slices.ContainsFunc(f.exchanges[f.inHand:], (*exchange).hasReceipt) {
+		return
+	}
+	for x := f.exchanges[f.inHand].previous; x != nil && !x.hasReceipt(); x = x.previous {
+		answered := x.final != nil && len(substance(x.final.Text[:min(len(x.final.Text), longestGoal)])) > 2
+		isOrder := x.opening.has(alters) || !x.opening.any(asks, bare) && !answered
+		if isOrder && !x.requested && !x.prompt.Goal && !x.prompt.Author.Guest && len(substance(x.own)) > 1 && !x.isUndone() && !x.onlyInstructs() && !(f.Chat && answered) {
+			first = x
+		}
+	}
+	if first == nil {
+		return
+	}
+	if item := f.request(first); item != nil {
+		if item.Need, item.Under = sure, "Not reported done:"; len(f.Before) == 0 && len(substance(f.Goal.Text)) < 2 {
+			f.Before = []*Item{item}
+		}
+	}
+}
+
+// hasReceipt reports whether an exchange shows finished work: a commit, a link, or the agent's word for it.
+func (x *exchange) hasReceipt() bool {
+	if x.final != nil {
+		if c := scan(x.final.Text[:min(len(x.final.Text), longestGoal)]); c.has(reports) || x.edits > 0 && len(substance(x.final.Text[:min(len(x.final.Text), longestGoal)])) > 2 {
+			return true
+		}
+	}
+	return slices.ContainsFunc(x.entries, func(e ledger.Entry) bool { return e.Receipt != "" })
 }

@@ -62,7 +62,7 @@ var anywhere = [...]struct {
 	{wishes, `should must need needs prefer id_like i_want i_would_only we_want id_go rather ideally supposed has_to have_to always only instead i_like`},
 	{defers, `later for_now follow-up followup separate afterwards eventually future defer soon next_week tomorrow`},
 	{finds, `root_cause because the_issue the_problem the_bug the_fix found confirmed turns_out caused cause the_reason means`},
-	{reports, `now is_gone are_gone shipped committed pushed created fixed removed added implemented complete in_place opened rebased updated`},
+	{reports, `done finished now is_gone are_gone shipped committed pushed created fixed removed added implemented complete in_place opened rebased updated`},
 	{leaves, `remains remain remaining not_yet yet still pending left todo outstanding blocked blocker follow-up waiting havent hasnt uncommitted next`},
 	{supposes, `could would might id option options maybe perhaps if recommend suggest alternative alternatively approach probably pros cons example`},
 	{promises, `ill_remind ill_ping ill_post ill_send ill_check ill_let ill_follow ill_have ill_get ill_look ill_update i_will`},

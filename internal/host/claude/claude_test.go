@@ -3,11 +3,14 @@ package claude_test
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/core/gauge"
+	"github.com/ctxkeel/ctxkeel/internal/core/ledger"
+	"github.com/ctxkeel/ctxkeel/internal/core/work"
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/host/claude"
 	"github.com/ctxkeel/ctxkeel/internal/host/hosttest"
@@ -72,8 +75,8 @@ func TestLedgerHoldsTheWork(t *testing.T) {
 	if tasks := all.Tasks(); len(tasks) != 2 || tasks[0].Text != "Write parser" {
 		t.Errorf("tasks: %+v", tasks)
 	}
-	if failed := all.Errors(); len(failed) != 1 || failed[0].Call.Text != "exit 3" || len(all.Edited()) != 1 {
-		t.Errorf("errors %+v, edited %v", failed, all.Edited())
+	if failed := slices.DeleteFunc(all.Steps(), func(s ledger.Step) bool { return !s.Failed() }); len(failed) != 1 || failed[0].Call.Text != "exit 3" || len(work.EditedFiles(all, "")) != 1 {
+		t.Errorf("errors %+v, edited %v", failed, work.EditedFiles(all, ""))
 	}
 }
 

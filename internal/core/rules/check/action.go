@@ -75,7 +75,7 @@ func (p *parser) action() []Ban {
 		p.skip(", a an any the")
 		p.take("command commands script")
 		p.take(",")
-		p.apposition()
+		apposition(p)
 	}
 	for range 2 {
 		verb := p.cursor
@@ -115,7 +115,7 @@ func (p *parser) activity() string {
 		}
 		return "@install"
 	}
-	if p.at--; p.pipesToShell() {
+	if p.at--; pipesToShell(p) {
 		return "@pipe"
 	}
 	p.at++
@@ -189,7 +189,7 @@ func (p *parser) activity() string {
 }
 
 // pipesToShell reads "pipe curl into bash" and "run curl | sh".
-func (p *parser) pipesToShell() bool {
+func pipesToShell(p *parser) bool {
 	start := p.cursor
 	p.take("pipe piping run running use using")
 	if words := strings.Fields(p.peek().text); len(words) > 2 && among(words[0], "curl wget") && among(words[len(words)-1], "sh bash") {
@@ -206,7 +206,7 @@ func (p *parser) pipesToShell() bool {
 }
 
 // apposition passes the description in "the seed script (scripts/seed.sh)".
-func (p *parser) apposition() {
+func apposition(p *parser) {
 	for n := 1; n <= 3 && p.at+n+1 < len(p.tokens); n++ {
 		if t := p.tokens[p.at+n-1]; t.quoted || english(t.word) || strings.ContainsAny(t.word, "./") || program(t.word) {
 			return

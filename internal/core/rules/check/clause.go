@@ -255,7 +255,7 @@ func (p *parser) verdict() []Ban {
 		return nil
 	}
 	bans := p.actions()
-	if !p.linked() {
+	if !linked(p) {
 		return nil
 	}
 	if p.take("forbidden banned prohibited disallowed off-limits") || p.phrase("off", "limits") || p.phrase("not never", "allowed permitted") {
@@ -264,7 +264,7 @@ func (p *parser) verdict() []Ban {
 	return nil
 }
 
-func (p *parser) linked() bool {
+func linked(p *parser) bool {
 	ok := p.take("is are stays remains")
 	p.skip("strictly completely totally now also")
 	return ok
@@ -279,7 +279,7 @@ func (p *parser) fileVerdict(targets []string, nothing bool) []Ban {
 		}
 		return banAll(targets, ops)
 	}
-	linked := p.linked()
+	linked := linked(p)
 	switch {
 	case p.take("off-limits forbidden"), p.phrase("off", "limits"), p.phrase("out", "of", "bounds"):
 		return offLimits(targets)

@@ -63,7 +63,7 @@ func (p *parser) files(ops shell.Op) []Ban {
 		}
 	}
 	if !everything {
-		p.description()
+		description(p)
 	}
 	after := p.cursor
 	inside := p.take("in under inside within from of beneath below matching")
@@ -82,7 +82,7 @@ func (p *parser) files(ops shell.Op) []Ban {
 
 // description passes the words before a path that is the thing itself, as in "the
 // auth module in src/auth", and not those of "the version in package.json".
-func (p *parser) description() {
+func description(p *parser) {
 	for n := 1; n <= 3 && p.at+n+1 < len(p.tokens); n++ {
 		words, name := p.tokens[p.at:p.at+n], strings.ToLower(p.tokens[p.at+n+1].text)
 		if last := words[n-1]; last.quoted || english(last.word) || strings.ContainsAny(last.word, "./*") {
@@ -125,7 +125,7 @@ func (p *parser) place(inside bool) string {
 	if next := (cursor{p.tokens, p.at + 1}); !next.sees("folder directory dir") {
 		p.take("generated")
 	}
-	p.apposition()
+	apposition(p)
 	if p.phrase("terraform tf", "state") {
 		p.take("file files")
 		return paths("tfstate")
@@ -143,7 +143,7 @@ func (p *parser) place(inside bool) string {
 	}
 	switch {
 	case plural && extension(name) != "":
-		return p.below(extension(name))
+		return below(p, extension(name))
 	case strings.ContainsAny(name, "/.*"):
 		if name[0] == '-' || strings.Trim(name, "0123456789./*") == "" || strings.Count(name, anywhere) > 2 {
 			return ""
@@ -152,7 +152,7 @@ func (p *parser) place(inside bool) string {
 			return "*" + name
 		}
 		if strings.HasPrefix(name, "*.") {
-			return p.below(name)
+			return below(p, name)
 		}
 		return strings.TrimSuffix(name, "/")
 	case folder, name == "third_party":
@@ -167,7 +167,7 @@ func (p *parser) place(inside bool) string {
 }
 
 // below confines globs to the folder that follows them, if one does.
-func (p *parser) below(globs string) string {
+func below(p *parser, globs string) string {
 	before := p.cursor
 	if p.take("in under") {
 		if parent := p.place(true); parent != "" && !strings.Contains(parent, "|") {

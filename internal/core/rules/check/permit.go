@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/prose"
 	"github.com/ctxkeel/ctxkeel/internal/core/shell"
 )
 
@@ -137,7 +138,6 @@ func stem(pattern string) string {
 func holds(tokens []token, words string) bool {
 	return slices.ContainsFunc(tokens, func(t token) bool { return among(t.word, words) })
 }
-
 
 // wants reports whether a sentence calls for what ban forbids. If loose, naming it
 // is enough; if withdrawn, even after a negative ("forget that I said no pushing").

@@ -3,6 +3,8 @@ package check
 import (
 	"iter"
 	"strings"
+
+	"github.com/ctxkeel/ctxkeel/internal/core/prose"
 )
 
 const maxSentence = 600
@@ -16,7 +18,6 @@ type token struct {
 	// aside marks the break that opens a bracket.
 	aside bool
 }
-
 
 // proseLines yields a text's lines outside code blocks and quotations, without their
 // list marks, and whether each had one.

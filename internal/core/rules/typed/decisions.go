@@ -57,7 +57,7 @@ func namesChoice(p string) bool {
 			p = p[len(auxiliary)-1:]
 		}
 	}
-	return prose.HasAnyPrefix(p, " decision: ", " decided: ", " decided to ", " decided on ", " decided against ", " decided not ", " went with ",
+	return prose.HasAnyPrefix(p, " decision: ", " decided: ", " decided to ", " decided on ", " decided against ", " decided not ", " decided the ", " decided that ", " decided we ", " agreed that ", " went with ",
 		" go with ", " going with ", " chose ", " chosen ", " opted ", " settled on ", " agreed on ", " agreed to ", " stick with ", " sticking with ", " ruled out ")
 }
 

@@ -10,6 +10,8 @@ import (
 
 	"github.com/yuin/goldmark/v2/ast"
 	"github.com/yuin/goldmark/v2/parser"
+
+	"github.com/ctxkeel/ctxkeel/internal/core/prose"
 )
 
 type kind int
@@ -142,31 +144,32 @@ type span struct{ from, to int }
 // sentences splits a passage. A new line starts one too when it opens with an
 // order or is a table row, since many files hold one rule a line and no full stops.
 func sentences(text string) []span {
-	masked := maskCode(text)
-	var parts []span
-	from, field := 0, 0
-	for i, r := range masked {
-		end := i + utf8.RuneLen(r)
-		switch r {
-		case '。', '！', '？':
-		case ' ', '\n':
-			last, rest := masked[field:i], masked[end:]
-			field = end
-			next, _ := utf8.DecodeRuneInString(rest)
-			ownLine := r == '\n' && (next == '|' || !endsInColon(last) && startsOrder(rest))
-			if !ownLine && (!closes(last) || unicode.IsLower(next) && r != '\n') {
-				continue
+	var (
+		parts  []span
+		masked = maskCode(text)
+		flat   = strings.ReplaceAll(masked, "\n", " ")
+	)
+	split := func(from, to int) {
+		at := from
+		for sentence := range prose.Sentences(flat[from:to]) {
+			at += strings.Index(flat[at:], sentence)
+			first, _ := utf8.DecodeRuneInString(sentence)
+			// A word in lower case goes on after an abbreviation, unless it starts a line.
+			if n := len(parts); at > from && n > 0 && parts[n-1].to > from && unicode.IsLower(first) && masked[at-1] == ' ' {
+				parts[n-1].to = at + len(sentence)
+			} else {
+				parts = append(parts, span{at, at + len(sentence)})
 			}
-		default:
-			continue
+			at += len(sentence)
 		}
-		if strings.TrimSpace(text[from:end]) != "" {
-			parts = append(parts, span{from, end})
-		}
-		from = end
 	}
-	if strings.TrimSpace(text[from:]) != "" {
-		parts = append(parts, span{from, len(text)})
+	from, end := 0, 0
+	for line := range strings.Lines(masked) {
+		end += len(line)
+		if rest := masked[end:]; rest == "" || rest[0] == '|' || !endsInColon(strings.TrimSpace(line)) && startsOrder(rest) {
+			split(from, end)
+			from = end
+		}
 	}
 	return parts
 }
