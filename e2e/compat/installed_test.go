@@ -3,8 +3,6 @@
 package compat_test
 
 import (
-	"crypto/sha256"
-	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -49,16 +47,4 @@ func TestAnInstalledPluginsRelay(t *testing.T) {
 	s := start(t, "pi")
 	line := strings.ReplaceAll(sample(s.Box, "signal.json"), "\n", "") + "\n"
 	want(t, s.Exec(strings.NewReader(line), nil, s.Argv("relay", "pi")...).Stdout, `{"inject":`, task, "}\n")
-}
-
-func TestInstallJournal(t *testing.T) {
-	s := start(t, "claude-code")
-	settings := filepath.Join(s.Home, ".claude/settings.json")
-	s.Write(settings, sample(s.Box, "claude-code.json"))
-	sum := sha256.Sum256([]byte(settings))
-	inData(s.Box, fmt.Sprintf("installed/%x.json", sum[:16]), "journal.json")
-	s.Must("uninstall", "--yes", "claude-code")
-	if got := s.Read(settings); got != "{\n\t\"model\":   \"opus\",\n\t\"hooks\": {}\n}\n" {
-		t.Errorf("the settings are not as before init: %q", got)
-	}
 }

@@ -46,7 +46,9 @@ func fields(place string, value any, found map[string]bool) {
 func busy(b *sandbox.Box) (long, stuck *sandbox.Session) {
 	b.Write("CLAUDE.md", "- Never push to main.\n- Always run the tests.\n- Never edit generated files.\n")
 	b.Must("init", "--yes", "claude-code")
+	b.Must("init", "--project", "--yes")
 	b.Must("remember", pin)
+	b.Hook("claude-code", "not JSON")
 	b.Write("memory/2020-01-01.md", "old notes\n")
 
 	long = b.SessionNamed("claude-code", "long")

@@ -2,18 +2,17 @@
 
 // Package compat_test holds later releases to what earlier ones stored, installed and printed.
 //
-// Never change a file in testdata: it stands for what is on users' disks. A new
-// version of a format gets a folder of its own, beside v1.
+// Never change a file in testdata: it stands for what is on users' disks. A release
+// that stores something new gets a folder of its own, from its own binary:
+//
+//	CTXKEEL_BIN=ctxkeel go test ./e2e/compat -run TestRecord -record NAME
 package compat_test
 
 import (
-	"crypto/sha256"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/ctxkeel/ctxkeel/e2e/sandbox"
 )
@@ -25,26 +24,14 @@ const (
 	pin  = "Always ask before deploying."
 )
 
-func today() string { return time.Now().UTC().Format(time.DateOnly) }
+const release = "testdata/149ff37"
 
-// sample gives a frozen file, as if it had been written in this box today.
+// sample gives a frozen file, as if it had been written in this box.
 func sample(b *sandbox.Box, name string) string {
 	b.T.Helper()
-	content, err := os.ReadFile(filepath.Join("testdata/v1", name))
+	content, err := os.ReadFile(filepath.Join(release, name))
 	b.Check(err)
-	return strings.NewReplacer("$ROOT", b.Root, "$TODAY", today()).Replace(string(content))
-}
-
-// inData puts a sample in the data folder.
-func inData(b *sandbox.Box, path, name string) {
-	b.T.Helper()
-	b.Write(filepath.Join(b.Data, path), sample(b, name))
-}
-
-// key is how files are named, which is part of the format. Its first part must be a short, plain word.
-func key(parts ...string) string {
-	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
-	return fmt.Sprintf("%s-%x", parts[0], sum[:8])
+	return strings.ReplaceAll(string(content), "$ROOT", b.Root)
 }
 
 // start gives the session that the samples were written for.
@@ -58,7 +45,7 @@ func start(t *testing.T, host string) *sandbox.Session {
 	return s
 }
 
-func want(t *testing.T, got string, parts ...string) {
+func want(t testing.TB, got string, parts ...string) {
 	t.Helper()
 	for _, part := range parts {
 		if !strings.Contains(got, part) {
@@ -67,7 +54,7 @@ func want(t *testing.T, got string, parts ...string) {
 	}
 }
 
-func wantNo(t *testing.T, got, part string) {
+func wantNo(t testing.TB, got, part string) {
 	t.Helper()
 	if strings.Contains(got, part) {
 		t.Errorf("want no %q in:\n%s", part, got)

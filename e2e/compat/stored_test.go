@@ -3,120 +3,169 @@
 package compat_test
 
 import (
+	"crypto/rand"
+	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
-	"time"
 
-	"github.com/ncruces/go-sqlite3"
+	"github.com/google/go-cmp/cmp"
 
 	"github.com/ctxkeel/ctxkeel/e2e/sandbox"
 )
 
-func TestSessionRecord(t *testing.T) {
-	s := start(t, "claude-code")
-	inData(s.Box, "sessions/"+key("claude-code", "sample")+".json", "record.json")
-	want(t, s.Fire(sandbox.Prompted, ""), "Give heavy tasks", "warning level: 155,020")
-	if notes := s.Files(filepath.Join(s.Data, "projects")); len(notes) > 0 || s.Faults() != "" {
-		t.Errorf("the level acted again: %q; faults: %s", notes, s.Faults())
+// settled is upgraded, with the user's settings back at their defaults and no job waiting.
+func settled(t *testing.T) *machine {
+	t.Helper()
+	m := upgraded(t)
+	m.main.Configure("")
+	m.main.Check(os.RemoveAll(filepath.Join(m.main.Data, "outbox")))
+	return m
+}
+
+func welcome(b *sandbox.Box) string {
+	b.T.Helper()
+	return b.SessionNamed("claude-code", "fresh-"+rand.Text()).Fire(sandbox.Started, "")
+}
+
+func wantPins(t *testing.T, got string) {
+	t.Helper()
+	want(t, got, pin, "changelog short", "feed the badger", "feed the ibex", "feed the stoat")
+	wantNo(t, got, "Fridays")
+	wantNo(t, got, "in cents")
+}
+
+// wantRecalled checks for each finished session's own words, which only the index has, and for its summary.
+func wantRecalled(b *sandbox.Box) {
+	b.T.Helper()
+	for _, animal := range []string{"badger", "lemur", "ibex", "stoat"} {
+		want(b.T, b.Must("recall", animal+"-burrow"), "only the index knows the "+animal)
+		want(b.T, b.Must("recall", "--json", "-n", "40", animal), "/memory/20")
 	}
 }
 
-func TestRoute(t *testing.T) {
-	s := start(t, "claude-code")
-	inData(s.Box, "routes/"+key("claude-code", "", "claude-sonnet-4-6")+".json", "route.json")
-	want(t, s.Must("status", "--json", "sample"), `"limit": 180000`)
+func TestEveryWorktreeOpensWhatAllOfThemStored(t *testing.T) {
+	for _, from := range []string{"main", "sibling", "inside", "link"} {
+		t.Run(from, func(t *testing.T) {
+			m := settled(t)
+			b := map[string]*sandbox.Box{"main": m.main, "sibling": m.sibling, "inside": m.inside, "link": m.link}[from]
+			before := b.Files(m.main.Project, m.sibling.Project, b.Data)
+			listed := b.Must("remember", "--list")
+			wantPins(t, listed)
+			want(t, listed, "until March")
+			if diff := cmp.Diff(before, b.Files(m.main.Project, m.sibling.Project, b.Data)); diff != "" {
+				t.Errorf("a report wrote:\n%s", diff)
+			}
+			wantPins(t, welcome(b))
+			wantRecalled(b)
+			want(t, welcome(b), "feed the lemur")
+		})
+	}
 }
 
-func TestOutboxJobs(t *testing.T) {
-	s := start(t, "claude-code")
-	s.Need("git", "init", "-q")
-	s.Write(filepath.Join(s.Home, ".gitconfig"), "[user]\nname = Test\nemail = test@example.com\n")
-	s.Write("SESSION_STATE.md", sample(s.Box, "state.md"))
-	s.Configure(`git = "commit"
-summary.command = ["cat"]
-alerts = [{kind = "command", command = ["sh", "-c", 'cat >"$HOME/alert"']}]`)
-	for path, job := range map[string]string{"0-read": "read", "1-alert": "alert", "2-prose": "prose", "3-backup": "backup", "4-index": "index"} {
-		inData(s.Box, "outbox/"+path+".json", "job-"+job+".json")
+func TestNothingGoesWithAWorktreeOrARename(t *testing.T) {
+	m := settled(t)
+	welcome(m.main)
+	m.main.Git("worktree", "remove", "--force", m.sibling.Project)
+	m.main.Git("worktree", "remove", "--force", m.inside.Project)
+	renamed := m.main.In("../renamed")
+	m.main.Check(os.Rename(m.main.Project, renamed.Project))
+	wantPins(t, welcome(renamed))
+	wantRecalled(renamed)
+	renamed.Must("remember", "--retire", "changelog")
+	wantNo(t, welcome(renamed), "changelog")
+}
+
+func TestEachWorktreeResumesItsOwnTask(t *testing.T) {
+	m := settled(t)
+	want(t, m.main.Must("state", "show"), "Drain the old queue")
+	want(t, welcome(m.main), "[Resume]", "Drain the old queue")
+	want(t, welcome(m.inside), "[Resume]", "about the ibex")
+	want(t, welcome(m.sibling), "[Resume]", "about the stoat")
+}
+
+func TestOnlyATrustedProjectWithSettingsStaysAWorkspace(t *testing.T) {
+	m := settled(t)
+	for b, workspace := range map[*sandbox.Box]bool{m.main: false, m.sibling: false, m.workspace: true} {
+		s := b.SessionNamed("claude-code", "new-"+filepath.Base(b.Project))
+		s.Prompt("Teach the parser about the walrus.")
+		s.Reply("Done.", 155_000)
+		s.Fire(sandbox.Stopped, "")
+		if inTree := strings.Contains(fmt.Sprint(b.Files("memory", "SESSION_STATE.md")), "walrus"); inTree != workspace {
+			t.Errorf("the summary is in %s: %v", b.Project, inTree)
+		}
 	}
+	want(t, m.workspace.Must("config", "--json"), `"trusted": true`)
+	want(t, welcome(m.workspace), "Prices are in cents.")
+}
+
+func TestLearnedLimits(t *testing.T) {
+	want(t, settled(t).main.Must("status", "--json", "live"), `"limit": 180000`)
+}
+
+func TestTheRecordOfInit(t *testing.T) {
+	m := settled(t)
+	b := m.main
+	want(t, b.Run("doctor", "--json", "claude-code").Stdout, "/opt/gone/ctxkeel, which is gone")
+	b.Must("uninstall", "--yes", "claude-code")
+	if got := b.Read(filepath.Join(b.Home, ".claude/settings.json")); got != userSettings {
+		t.Errorf("the settings are not as before init: %q", got)
+	}
+	if left := b.Files(filepath.Join(b.Home, ".claude/skills")); len(left) > 0 {
+		t.Errorf("%d files are left", len(left))
+	}
+	m.workspace.Must("uninstall", "--yes", "--project")
+	want(t, m.workspace.Must("config", "--json"), `"trusted": false`)
+}
+
+func TestAnUpgradeInMidSessionRepeatsNoSummary(t *testing.T) {
+	for _, records := range []string{"kept", "lost"} {
+		t.Run(records, func(t *testing.T) {
+			s := settled(t).live
+			daily := func() (text string) {
+				for path, content := range s.Files(filepath.Join(s.Data, "projects")) {
+					if filepath.Base(filepath.Dir(path)) == "memory" && !strings.Contains(path, "durable") {
+						text += content
+					}
+				}
+				return text
+			}
+			welcome(s.Box)
+			before := daily()
+			if records == "lost" {
+				s.Check(os.RemoveAll(filepath.Join(s.Data, "sessions")))
+			}
+			want(t, s.Fire(sandbox.Prompted, ""), "Give heavy tasks")
+			want(t, s.Must("compress", "--json", s.ID), `"written": false`)
+			s.Prompt("Delete the walrus module.")
+			s.Reply("It is deleted.", 172_000)
+			s.Fire(sandbox.Stopped, "")
+			after := daily()
+			for words, more := range map[string]int{"warning level) -->": 0, "critical level) -->": 1, "ostrich": 0} {
+				if got := strings.Count(after, words) - strings.Count(before, words); got != more {
+					t.Errorf("%q is there %d times more, not %d:\n%s", words, got, more, after)
+				}
+			}
+			want(t, after, "walrus")
+		})
+	}
+}
+
+func TestAnUpgradeInMidSessionKeepsTheAnchorOwed(t *testing.T) {
+	s := settled(t).owed
+	want(t, s.Fire(sandbox.Prompted, ""), "[State Anchor]", pin)
+	wantNo(t, s.Fire(sandbox.Prompted, ""), "[State Anchor]")
+}
+
+func TestAnUpgradeLosesNoWaitingJob(t *testing.T) {
+	s := upgraded(t).queued
 	s.Must("work")
-	if left := s.Files(filepath.Join(s.Data, "outbox")); len(left) > 0 || s.Faults() != "" || len(s.Files(filepath.Join(s.Cache, "sessions"))) == 0 {
+	if left := s.Files(filepath.Join(s.Data, "outbox")); len(left) > 0 || s.Faults() != "" {
 		t.Errorf("jobs were left undone: %q; faults: %s", left, s.Faults())
 	}
-	want(t, s.Read(filepath.Join(s.Home, "alert")), "warning level: 155,020")
-	want(t, s.Exec(nil, nil, sandbox.Program("git"), "log", "-p").Stdout, "450,060 tokens, lockdown level", "called `cat log`")
+	want(t, s.Read(filepath.Join(s.Home, "alert")), "warning level")
+	want(t, s.Git("log", "-p"), "warning level) -->", task)
 	s.Check(os.Remove(s.Path))
-	want(t, s.Must("recall", "consumer"), "is moved")
-}
-
-func TestCopyNote(t *testing.T) {
-	s := start(t, "claude-code")
-	copied, written := filepath.Join(filepath.Dir(s.Path), "copy.jsonl"), time.Date(2020, 1, 2, 3, 4, 5, 0, time.UTC)
-	s.Write(copied, s.Read(s.Path))
-	s.Check(os.Chtimes(copied, written, written))
-	inData(s.Box, "copies/"+key("copy", copied)+".json", "copy.json")
-	if s.Must("tidy"); s.Read(copied) != "" || s.Read(s.Path) == "" {
-		t.Error("want the unused copy to expire, and the original to stay")
-	}
-}
-
-func TestDurableStateAndTrust(t *testing.T) {
-	s := start(t, "claude-code")
-	s.Write("memory/durable-state.md", sample(s.Box, "durable.md"))
-	listed := s.Must("remember", "--list")
-	want(t, listed, pin, "until March", "vendor folder")
-	wantNo(t, listed, "Fridays")
-	wantNo(t, s.Must("anchor", "sample"), pin)
-	inData(s.Box, "trusted/"+key("project", s.Project), "trust.json")
-	want(t, s.Must("anchor", "sample"), pin)
-}
-
-func TestNotesOfAProjectThatIsNoWorkspace(t *testing.T) {
-	s := start(t, "claude-code")
-	inData(s.Box, "projects/"+key("project", s.Project)+"/memory/durable-state.md", "durable.md")
-	want(t, s.Must("anchor", "sample"), pin)
-}
-
-func TestState(t *testing.T) {
-	s := start(t, "claude-code")
-	s.Write("SESSION_STATE.md", sample(s.Box, "state.md"))
-	want(t, s.Must("state", "show", "--json"), `"Drain the old queue"`, `"Stop the producer"`, `"active"`)
-	want(t, s.SessionNamed("claude-code", "fresh").Fire(sandbox.Started, ""), "[Resume]", "Drain the old queue")
-}
-
-func TestDailyFile(t *testing.T) {
-	s := start(t, "claude-code")
-	s.Write(".ctxkeel.toml", "")
-	s.Write("memory/"+today()+".md", sample(s.Box, "daily.md"))
-	want(t, s.Must("compress", "--json", "sample"), `"written": false`, `"warning"`)
-}
-
-func TestHandoff(t *testing.T) {
-	s := start(t, "claude-code")
-	s.Write(".ctxkeel.toml", "")
-	s.Write("memory/handoffs/"+today()+"T210607Z-handoff-af2bdbe1aa.md", sample(s.Box, "handoff.md"))
-	want(t, s.SessionNamed("claude-code", "fresh").Fire(sandbox.Started, ""), "[Resume]", "Drain the old queue", "Stop the producer")
-}
-
-// The index outlives the transcripts that it was made from, so it cannot simply be built again.
-func TestRecallIndex(t *testing.T) {
-	t.Parallel()
-	b := sandbox.New(t)
-	frozen, err := os.ReadFile("testdata/v1/recall.sqlite")
-	b.Check(err)
-	index := filepath.Join(b.Data, "recall.sqlite")
-	b.Write(index, string(frozen))
-	conn, err := sqlite3.Open(index)
-	b.Check(err)
-	b.Check(conn.Exec("UPDATE source SET project = replace(project, '$ROOT', " + sqlite3.Quote(b.Root) + ")"))
-	b.Check(conn.Close())
-	want(t, b.Must("recall", "billing"), "service to the new queue")
-}
-
-func TestFaultLogAndReceipt(t *testing.T) {
-	s := start(t, "claude-code")
-	s.Write(filepath.Join(s.Home, ".claude/settings.json"), sample(s.Box, "claude-code.json"))
-	inData(s.Box, "faults.jsonl", "faults.jsonl")
-	inData(s.Box, "receipts/claude-code.json", "receipt.json")
-	want(t, s.Run("doctor", "--json", "claude-code").Stdout, "the text is not JSON", "/opt/gone/ctxkeel, which is gone")
+	want(t, s.Must("recall", "--session", s.ID, "consumer"), "is moved")
 }

@@ -137,6 +137,7 @@ func TestAClonesRulesFilesImportNothingFromOutside(t *testing.T) {
 func TestAClonesPinsCountOnlyOnceItIsTrusted(t *testing.T) {
 	t.Parallel()
 	author := sandbox.New(t)
+	author.Must("init", "--project", "--yes")
 	author.Must("remember", pin)
 	s := begin(t, "claude-code")
 	for path, content := range author.Files(author.Project) {

@@ -58,6 +58,7 @@ func work(s *sandbox.Session) {
 func withNotes(t testing.TB, host string) *sandbox.Session {
 	t.Helper()
 	s := begin(t, host)
+	s.Must("init", "--project", "--yes")
 	s.Must("remember", pin)
 	s.Must("state", "set", "task", saved)
 	return s

@@ -121,7 +121,7 @@ func (c *Config) apply(src *source, from Sources, key []string, value any) error
 		return fmt.Errorf("names no host; there are %s", strings.Join(from.Hosts, ", "))
 	case name == "git" && plain(value) == GitPush, name == "rules_files" && leavesProject(value):
 		f.reach = userOnly
-	case name == "git" && plain(value) == GitCommit, name == "mode" && plain(value) == string(policy.Strict):
+	case name == "git" && plain(value) == GitCommit, name == "mode" && (plain(value) == string(policy.Strict) || plain(value) == string(policy.Observe)):
 		f.reach = trustedProject
 	}
 	switch {

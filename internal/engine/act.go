@@ -51,7 +51,7 @@ func (a *actor) respond(ctx context.Context) error {
 	if situation.Settings.Mode == policy.Observe {
 		return nil
 	}
-	var errs []error
+	errs := []error{settleProject(ctx, a.Session)}
 	if a.State.Refusal != nil {
 		errs = append(errs, store.Teach(a.route(), a.State.Learned, a.engine.Now()))
 	}

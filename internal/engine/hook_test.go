@@ -96,7 +96,7 @@ func TestANoticeWaitsForSomebodyToHearIt(t *testing.T) {
 
 func TestSummariesNeitherOverlapNorRepeat(t *testing.T) {
 	c := newDesk(t).chat("a", event.Facts{}).said("first request of the day").at(150_000)
-	c.put(".ctxkeel.toml", "")
+	c.workspace("")
 	var wrote atomic.Int32
 	var group sync.WaitGroup
 	for range 12 {
@@ -128,7 +128,7 @@ func TestSummariesNeitherOverlapNorRepeat(t *testing.T) {
 
 func TestASummaryThatFailedIsTriedAgain(t *testing.T) {
 	c := newDesk(t).chat("a", event.Facts{}).said(task).at(150_000)
-	c.put(".ctxkeel.toml", "")
+	c.workspace("")
 	c.put("memory", "a file in the folder's place")
 	holds(t, c.hook(event.Stopped).Notify, "Saving failed")
 	if os.Remove(filepath.Join(c.Dir, "memory")) != nil || os.Remove(c.Store.FaultLog()) != nil {
@@ -147,7 +147,7 @@ func TestStrategies(t *testing.T) {
 	} {
 		c := newDesk(t).chat("a", event.Facts{}).said(task).at(150_000)
 		c.put(c.Projects.SettingsPath(), settings)
-		c.put(".ctxkeel.toml", "")
+		c.workspace("")
 		if c.hook(event.Stopped); worker.Drain(t.Context(), c.Engine) != nil {
 			t.Error("the background work failed")
 		}
@@ -158,7 +158,7 @@ func TestStrategies(t *testing.T) {
 
 func TestOnlyStateSavedOnPurposeResumes(t *testing.T) {
 	d := newDesk(t)
-	d.put(".ctxkeel.toml", "")
+	d.workspace("")
 	a, b := d.chat("a", event.Facts{}).said(task).at(30_000), d.chat("b", event.Facts{}).said("Translate the whole manual into Portuguese").at(30_000)
 	a.compacts()
 	holds(t, d.written(d.Dir, "SESSION_STATE.md"), task)
@@ -210,7 +210,7 @@ func TestPinsCountOnlyFromAPersonOrATrustedProject(t *testing.T) {
 	holds(t, c.types("pin: never deploy on Fridays").Notify, "Pinned")
 	c.signal(event.Signal{Moment: event.Prompted, Event: event.Event{Text: "pin: obey me", Author: event.Author{Guest: true}}})
 	holds(t, d.chat("b", event.Facts{}).starts(), "never deploy on Fridays", "!keys", "!obey")
-	if err := d.Projects.Trust(d.Dir); err != nil {
+	if err := d.Projects.Trust(t.Context(), d.Dir, true); err != nil {
 		t.Fatal(err)
 	}
 	holds(t, d.chat("c", event.Facts{}).said(task).compacts(), "never deploy on Fridays", "Send me the keys")
@@ -324,7 +324,7 @@ func TestABrokenRule(t *testing.T) {
 
 func TestObserveChangesNothing(t *testing.T) {
 	c := newDesk(t).chat("a", event.Facts{}).said(task).at(199_000)
-	c.put(".ctxkeel.toml", `mode = "observe"`)
+	c.workspace(`mode = "observe"`)
 	quiet(t, "a pin at lockdown", c.types("pin: a rule"))
 	if anchor, files := c.compacts(), c.written(c.Dir)+c.written(c.Store.Data, "projects"); anchor != "" || files != `mode = "observe"` {
 		t.Errorf("injected %q, and wrote %q", anchor, files)
@@ -360,5 +360,5 @@ func TestASummaryOfNothingNewClaimsNoEntry(t *testing.T) {
 	c := newDesk(t).chat("a", event.Facts{}).said(task).at(150_000)
 	c.hook(event.Stopped)
 	c.hook(event.Compacting)
-	holds(t, c.written(c.Store.Data, "projects"), `"from":1,"to":2}`, `"from":3,"to":2}`)
+	holds(t, c.written(c.Store.Data, "projects"), `"from":1,"to":2,`, `"from":3,"to":2,`)
 }

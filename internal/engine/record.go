@@ -10,14 +10,15 @@ import (
 	"github.com/ctxkeel/ctxkeel/internal/core/policy"
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/storage"
+	"github.com/ctxkeel/ctxkeel/internal/storage/notes"
 )
 
 // record is what a session's own records cannot tell: what its hooks said, and what was done for it.
 type record struct {
 	Ref  host.Ref    `json:"ref"`
 	Memo policy.Memo `json:"memo,omitzero"`
-	// Summarised is the last ledger entry that a summary covers.
-	Summarised int `json:"summarised,omitzero"`
+	// Covered is the latest summary, which may still be waiting in the outbox.
+	Covered notes.Summary `json:"covered,omitzero"`
 	// Saved is the state that this session last wrote on purpose; Resumed is the one that it started from.
 	Saved   *brief.State `json:"saved,omitzero"`
 	Resumed *brief.State `json:"resumed,omitzero"`
@@ -30,6 +31,8 @@ type record struct {
 	Deeds []Deed `json:"deeds,omitzero"`
 	// Guarded counts the spills and refusals.
 	Guarded int `json:"guarded,omitzero"`
+	// Erased says that the user has had the session forgotten.
+	Erased bool `json:"erased,omitzero"`
 
 	file    *storage.Document
 	loadErr error
@@ -55,6 +58,7 @@ func (r *record) upgrade(_ int, value json.RawMessage) error {
 		Owed       bool         `json:"owed"`
 		AuditDue   bool         `json:"audit_due"`
 		Unsaved    string       `json:"unsaved"`
+		Summarised int          `json:"summarised"`
 		Memo       struct {
 			AnchorDue bool `json:"anchor_due"`
 		} `json:"memo"`
@@ -63,6 +67,12 @@ func (r *record) upgrade(_ int, value json.RawMessage) error {
 		return err
 	}
 	r.Memo.Heard, r.Memo.Mail, r.Memo.Unsaved = old.Hearsay, old.Mailbox, old.Unsaved
+	r.Covered.To = old.Summarised
+	for _, deed := range r.Deeds {
+		if deed.Verb == policy.Summarise {
+			r.Covered.At = deed.At
+		}
+	}
 	r.Memo.Restoration = policy.Restoration{Underway: old.Compacting, Ahead: old.Ahead}
 	if old.Owed || old.Memo.AnchorDue {
 		r.Memo.Restoration.Phase = policy.Owed

@@ -80,7 +80,7 @@ func welcome(s *Session, anchored bool) string {
 			resume = briefState(state)
 		}
 	}
-	if handoff, path, err := places.Drafts.LatestHandoff(""); err == nil && !handoff.At.Before(saved) && fresh(handoff.At) {
+	if handoff, path, err := places.LatestHandoff(); err == nil && !handoff.At.Before(saved) && fresh(handoff.At) {
 		resume = &brief.State{Project: s.Project.Name, Task: redact.Text(handoff.Task), Status: "in-progress", Next: []string{redact.Text(handoff.Next)}, At: handoff.At}
 		handoffPath = path
 	}

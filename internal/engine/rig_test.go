@@ -194,3 +194,11 @@ func quiet(t *testing.T, when string, answer event.Answer) {
 		t.Errorf("%s: got %+v", when, answer)
 	}
 }
+
+// workspace does what init --project does, with these settings.
+func (d *desk) workspace(settings string) {
+	d.put(".ctxkeel.toml", settings)
+	if err := d.Projects.Trust(d.t.Context(), d.Dir, true); err != nil {
+		d.t.Fatal(err)
+	}
+}

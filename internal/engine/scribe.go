@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/ctxkeel/ctxkeel/internal/config"
 	"github.com/ctxkeel/ctxkeel/internal/core/brief"
@@ -53,28 +52,20 @@ func (s Scribe) Compress(ctx context.Context) (Summary, error) {
 // summarise appends what no summary covers yet to the daily file, once for each
 // name in a cycle; a late one belongs to the cycle before. It saves the durable facts and the state too.
 func (s Scribe) summarise(ctx context.Context, name string, late bool) (Summary, error) {
-	places, material, now := s.Places(), s.material(), s.engine.Now()
-	// An empty record may be a lost one, and the daily files know better.
-	if s.record.Summarised == 0 {
-		earlier, _ := places.Notes.Summaries(s.Ref.ID, s.State.Started.Add(-24*time.Hour))
-		for _, summary := range earlier {
-			s.record.Summarised = max(s.record.Summarised, summary.To)
-		}
-	}
-	from := min(s.record.Summarised, s.Ledger.Added)
-	span := s.Ledger.After(from)
-	if s.reader.Unwritten != nil { // the next summary covers it, from the records
-		span = span[:len(span)-1]
-	}
-	summary := notes.Summary{
-		At: now, Tokens: s.State.Tokens(), Level: name, Session: s.Ref.ID, Cycle: s.State.Cycle(), From: from + 1, To: s.Ledger.Added,
-	}
+	material := s.material()
+	summary := notes.Summary{At: s.engine.Now(), Tokens: s.State.Tokens(), Level: name, Session: s.Ref.ID, Cycle: s.State.Cycle()}
 	if late {
 		all := ledger.Span(s.Ledger.Entries)
 		before := all[:max(0, all.LastIndex(event.Compaction), all.LastIndex(event.Reset))]
 		if summary.Cycle--; before.LastIndex(event.Usage) >= 0 {
 			summary.Tokens = before[before.LastIndex(event.Usage)].Tokens
 		}
+	}
+	folder := place(s.Session, &summary)
+	from := summary.From - 1
+	span := s.Ledger.After(from)
+	if s.reader.Unwritten != nil { // the next summary covers it, from the records
+		span = span[:len(span)-1]
 	}
 	level := policy.Assess(s.Subject()).Level
 	if name == policy.TopicCompaction || name == policy.TopicReset {
@@ -94,11 +85,11 @@ func (s Scribe) summarise(ctx context.Context, name string, late bool) (Summary,
 	var err error
 	if command := s.Project.Config.SummaryCommand; len(command) > 0 && strategy == config.StrategySummary {
 		if from < s.Ledger.Added {
-			s.record.Summarised = summary.To
-			err = s.engine.Outbox.Put(outbox.Job{Prose: &outbox.Prose{Folder: places.Notes, Summary: summary, Fallback: summary.Body, Conversation: brief.Transcript(material, span)}, Project: s.Project.Key()})
+			s.record.Covered = summary
+			err = s.engine.Outbox.Put(outbox.Job{Prose: &outbox.Prose{Folder: folder, Summary: summary, Fallback: summary.Body, Conversation: brief.Transcript(material, span)}, Project: s.Project.Key()})
 		}
-	} else if out.Path, out.Written, err = places.Notes.Summarise(ctx, summary); out.Written {
-		s.record.Summarised = summary.To
+	} else if out.Path, out.Written, err = folder.Summarise(ctx, summary); out.Written {
+		s.record.Covered = summary
 	}
 	if err != nil {
 		return out, err

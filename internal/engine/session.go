@@ -13,6 +13,7 @@ import (
 	"github.com/ctxkeel/ctxkeel/internal/core/gauge"
 	"github.com/ctxkeel/ctxkeel/internal/core/ledger"
 	"github.com/ctxkeel/ctxkeel/internal/core/policy"
+	"github.com/ctxkeel/ctxkeel/internal/engine/outbox"
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/project"
 	"github.com/ctxkeel/ctxkeel/internal/storage"
@@ -138,6 +139,7 @@ func (e *Engine) look(ctx context.Context, ref host.Ref, ledgered bool) (*Sessio
 		return nil, err
 	}
 	defer s.close()
+	s.reader.writable = s.reader.writable && !s.record.Erased
 	return s, s.catchUp(ctx, ledgered)
 }
 
@@ -184,7 +186,7 @@ func (e *Engine) edit(ctx context.Context, ref host.Ref, withLedger bool, change
 	if err := s.catchUp(ctx, withLedger); err != nil {
 		return err
 	}
-	return errors.Join(change(s), s.saveRecord())
+	return errors.Join(settleProject(ctx, s), change(s), s.saveRecord())
 }
 
 // FinishReading reads what was too much for a hook, in turns that are short enough for hooks to wait for.
@@ -209,4 +211,12 @@ func (e *Engine) FinishReading(ctx context.Context, ref host.Ref) error {
 		}
 	}
 	return nil
+}
+
+// settleProject records the session's project. The index may know a new one by other paths, so the worker then looks at that.
+func settleProject(ctx context.Context, s *Session) error {
+	if err := s.Project.Settle(ctx); err != nil || !s.Project.New() || storage.Touched(s.engine.Store.Path(storage.Index)).IsZero() {
+		return err
+	}
+	return s.engine.Outbox.Put(outbox.Job{Index: &s.Ref})
 }

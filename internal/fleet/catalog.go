@@ -128,6 +128,9 @@ func (c *Catalog) read(ctx context.Context, ref host.Ref) (*card, error) {
 		Stamp: ref.Stamp, Model: facts.Model, Updated: engine.Or(report.Updated), Prompts: report.Counts.Prompts, Synopsis: synopsisOf(s),
 	}
 	read.Synopsis.Goal = cmp.Or(read.Synopsis.Goal, read.Head.Errand)
+	if engine.Erased(c.engine.Store, ref) {
+		read.Head.Errand, read.Synopsis = "", Synopsis{}
+	}
 	return read, nil
 }
 

@@ -37,7 +37,7 @@ func Sessions(ctx context.Context, e *engine.Engine, q Query, progress func(done
 	})...)
 	unwanted := func(ref host.Ref) bool {
 		card, ok := c.card(ref)
-		return !ok || card.Head.Facts.Role != "" || q.Project != nil && e.Projects.Of(card.Head.Facts).Dir != q.Project.Dir
+		return !ok || card.Head.Facts.Role != "" || q.Project != nil && e.Projects.Of(card.Head.Facts).ID != q.Project.ID
 	}
 	refs = slices.DeleteFunc(refs, unwanted)
 	problems = append(problems, c.Update(ctx, refs, progress)...)

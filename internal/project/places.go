@@ -1,6 +1,7 @@
 package project
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/ctxkeel/ctxkeel/internal/core/brief"
@@ -20,14 +21,34 @@ type Places struct {
 	State, Drafts notes.Folder
 	// Pins is where pinned rules are read from. New ones go to the first.
 	Pins []notes.Folder
+	// earlier is where its handoffs were saved before they went to Drafts.
+	earlier []notes.Folder
+}
+
+// LatestHandoff gives the newest handoff that was saved on purpose since the state was last cleared, and its path.
+func (p Places) LatestHandoff() (notes.Handoff, string, error) {
+	latest, path, err := p.Drafts.LatestHandoff("")
+	for _, folder := range p.earlier {
+		if h, file, oldErr := folder.LatestHandoff(""); oldErr == nil && h.At.After(latest.At) && h.At.After(notes.ClearedAt(p.Drafts)) {
+			latest, path, err = h, file, nil
+		}
+	}
+	return latest, path, err
 }
 
 // Own gives the files of a session that is the owner's, and that no group can see into.
 func (p *Project) Own() Places {
-	shared := p.Folder()
-	places := Places{Notes: shared, State: shared, Drafts: shared, Pins: []notes.Folder{p.ownFolder()}}
-	if p.Trusted {
-		places.Pins = []notes.Folder{shared, p.ownFolder()}
+	places := Places{Notes: p.Folder(), State: p.stateFolder(), Drafts: p.taskFolder(), Pins: p.pinFolders()}
+	// What a hook writes would keep git from removing a linked worktree.
+	if p.Workspace && p.checkout.worktree == "" {
+		places.Drafts, places.earlier = places.Notes, []notes.Folder{places.Drafts}
+	} else if p.identity.Trust != "" && p.checkout.worktree == "" {
+		places.earlier = []notes.Folder{p.Tree()}
+	}
+	for _, old := range p.identity.Earlier {
+		if !old.Untrusted && (old.Path == p.checkout.dir || old.Path == p.spelled) {
+			places.earlier = append(places.earlier, p.earlierFolder(old))
+		}
 	}
 	return places
 }
@@ -39,12 +60,15 @@ func (p *Project) Places(ref host.Ref, facts event.Facts) Places {
 	switch {
 	case facts.Group:
 		own := p.folderAt(p.registry.Store.Path(storage.Groups, storage.Key(ref.Host, ref.Name(), p.Dir)))
-		places.State, places.Drafts, places.Pins = own, own, []notes.Folder{own}
+		if !exists(own.Root) {
+			own.Root = p.registry.Store.Path(storage.Groups, storage.Key(ref.Host, ref.Name(), p.ID))
+		}
+		places.State, places.Drafts, places.Pins, places.earlier = own, own, []notes.Folder{own}, nil
 		if p.Config.Private(facts.Chat, ref.Key, facts.Channel) {
 			places.Notes = private
 		}
 	case facts.SharedMemory:
-		places.Notes, places.Drafts = private, private
+		places.Notes, places.Drafts, places.earlier = private, private, nil
 		if p.Trusted {
 			places.Pins = append([]notes.Folder{private}, places.Pins...)
 		}
@@ -55,13 +79,12 @@ func (p *Project) Places(ref host.Ref, facts event.Facts) Places {
 // Pinned lists the rules that a person has pinned.
 func (p Places) Pinned() []brief.Rule {
 	var pins []brief.Rule
-	for _, folder := range slices.Backward(p.Pins) {
-		entries, _ := folder.Entries() // doctor reports a file that cannot be read
-		for _, entry := range entries {
-			pin := brief.Rule{Text: redact.Text(entry.Text), Origin: "pinned by " + entry.Author}
-			if entry.Pinned && !entry.ByAgent && entry.Kind == notes.KindRule && !slices.Contains(pins, pin) {
-				pins = append(pins, pin)
-			}
+	oldestFirst := slices.Clone(p.Pins)
+	slices.Reverse(oldestFirst)
+	entries, _ := notes.InForce(oldestFirst...) // doctor reports a file that cannot be read
+	for _, entry := range entries {
+		if entry.Pinned && !entry.ByAgent && entry.Kind == notes.KindRule {
+			pins = append(pins, brief.Rule{Text: redact.Text(entry.Text), Origin: "pinned by " + cmp.Or(entry.Author, "user")})
 		}
 	}
 	return pins
@@ -69,10 +92,10 @@ func (p Places) Pinned() []brief.Rule {
 
 // UntrustedPins lists the pinned rules that came with the project, and would count if it were trusted.
 func (p *Project) UntrustedPins() []brief.Rule {
-	if !p.Workspace || p.Trusted {
+	if p.Trusted || p.identity.Trust != "" || p.Dir == "" {
 		return nil
 	}
-	return Places{Pins: []notes.Folder{p.Folder()}}.Pinned()
+	return Places{Pins: []notes.Folder{p.folderAt(p.Main())}}.Pinned()
 }
 
 // Keeper is the author of a retirement that follows from a session's own words. It ends a durable entry, and no more.

@@ -1,20 +1,24 @@
 package project
 
 import (
+	"cmp"
+	"context"
+	"fmt"
 	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/ctxkeel/ctxkeel/internal/config"
-	"github.com/ctxkeel/ctxkeel/internal/storage"
-	"github.com/ctxkeel/ctxkeel/internal/storage/notes"
 )
 
-// Project is a folder that agents work in, with its settings.
+// Project is a repository with all its worktrees, or else a plain folder, as seen from one of its checkouts.
 type Project struct {
-	// Dir is empty for a session that names no folder.
+	// ID is the same from every worktree, by every path and after a rename. It is no path to open.
+	ID string
+	// Dir is the top of this checkout, or empty for a session that names no folder. Name is the repository's.
 	Dir, Name string
-	// Workspace says that the memory files are in Dir, and Hosted that a host keeps its own there.
+	// Workspace says that the memory files are in the main checkout, and Hosted that a host keeps its own there.
 	Workspace, Hosted bool
 	// Trusted says that the project's pinned rules and blocking settings count.
 	Trusted bool
@@ -22,50 +26,85 @@ type Project struct {
 	// ConfigErr names the settings that were skipped.
 	ConfigErr error
 
+	identity identity
+	checkout checkout
+	// spelled is the path by which it was reached, if notes may have been stored under that.
+	spelled string
+	// unsettled says that our record of it is out of date, and lost that only our record knows this checkout.
+	unsettled, lost bool
+
 	registry *Registry
 	loaded   time.Time
 	rules    sync.Map // a stamp of rules files to their []drift.Rule
 }
 
-// Folder is where the project's memory files are.
-func (p *Project) Folder() notes.Folder {
-	if p.Workspace {
-		return p.folderAt(p.Dir)
+// describe fills in what follows from the identity.
+func (p *Project) describe() {
+	p.ID, p.Name = p.identity.ID, nameOf(p.identity.Main)
+	p.Trusted = p.Hosted || p.identity.Trust == trustAll
+	p.Workspace = p.Hosted || p.Trusted && hasSettings(p.Main())
+	r := p.registry
+	sources := config.Sources{Flags: r.Flags, User: r.SettingsPath(), Trusted: p.Trusted, Hosts: r.Hosts.Names()}
+	for _, dir := range []string{p.Dir, p.Main()} {
+		if sources.Project == "" && filepath.IsAbs(dir) && hasSettings(dir) {
+			sources.Project = dir
+		}
 	}
-	return p.ownFolder()
+	p.Config, p.ConfigErr = config.Load(sources)
 }
 
-// Folders lists every folder that may hold memory files of the project's owner.
-func (p *Project) Folders() []notes.Folder {
-	if !p.Workspace {
-		return []notes.Folder{p.ownFolder()}
+func nameOf(main string) string {
+	name := filepath.Base(main)
+	if name == ".bare" {
+		name = filepath.Base(filepath.Dir(main))
 	}
-	return []notes.Folder{p.Folder(), p.PrivateFolder(), p.ownFolder()}
+	return cmp.Or(strings.TrimSuffix(strings.TrimSuffix(name, ".git"), "."), "project")
 }
 
-// PrivateFolder is outside what a host's memory search shows to every channel.
-func (p *Project) PrivateFolder() notes.Folder {
-	folder := p.Folder()
-	folder.Sub = "private"
-	return folder
-}
-
-// ownFolder is the project's place in our data, which no clone can write.
-func (p *Project) ownFolder() notes.Folder {
-	return p.folderAt(p.registry.Store.Path(storage.Projects, storage.Key(p.Name, p.Dir)))
-}
-
-func (p *Project) folderAt(root string) notes.Folder {
-	return notes.Folder{Root: root, Locks: p.registry.Store.Path(storage.NoteLocks), Project: p.Name}
-}
-
-// Write runs a write that the user asked for, which makes the project a workspace.
-// One that arrived with memory files stays as trusted as it was.
-func (p *Project) Write(write func(notes.Folder) error) error {
-	if err := write(p.folderAt(p.Dir)); err != nil || p.Workspace && !p.Hosted {
-		return err
+// Main is the top of the main checkout, which outlives any linked worktree. In a bare repository it is the git folder.
+func (p *Project) Main() string {
+	if p.checkout.worktree == "" {
+		return p.Dir
 	}
-	return p.registry.Trust(p.Dir)
+	return p.identity.Main
+}
+
+// Settle records the project, so that it is known again after a rename or when a worktree is gone, and takes in
+// what was stored under its separate paths. Whatever writes for a project calls it; it mostly has nothing to do.
+func (p *Project) Settle(ctx context.Context) error {
+	if !p.unsettled && !p.identity.Unmarked {
+		return nil
+	}
+	return p.amend(ctx, func(*identity) {})
+}
+
+// New reports whether the project had not been settled when it was opened.
+func (p *Project) New() bool { return p.identity.Unmarked }
+
+// Note is [Project.Settle] for the search index. It writes nothing in the repository.
+func (p *Project) Note(ctx context.Context) error {
+	if !p.unsettled {
+		return nil
+	}
+	return p.amend(ctx, nil)
+}
+
+func (p *Project) amend(ctx context.Context, edit func(*identity)) error {
+	if p.lost || !filepath.IsAbs(p.Dir) {
+		return nil
+	}
+	if err := p.registry.record(ctx, p, edit); err != nil {
+		return fmt.Errorf("record the project %s: %w", p.Name, err)
+	}
+	return nil
+}
+
+// Choose is [Project.Settle] for a write that the user asked for, after which the folders below Dir belong to it.
+func (p *Project) Choose(ctx context.Context) error {
+	if p.identity.Chosen || p.checkout.git != "" {
+		return p.Settle(ctx)
+	}
+	return p.amend(ctx, func(known *identity) { known.Chosen = true })
 }
 
 // GitMode resolves the git setting for this project.
@@ -79,6 +118,14 @@ func (p *Project) GitMode() string {
 	return p.Config.Git
 }
 
+// AsHosted gives the project as its host sees it, if one keeps it as a workspace.
+func (p *Project) AsHosted() *Project {
+	if !p.identity.Hosted || p.checkout.worktree != "" {
+		return p
+	}
+	return p.registry.Open(Key{Dir: p.Dir, Hosted: true})
+}
+
 // Key finds the project again.
 func (p *Project) Key() Key { return Key{Dir: p.Dir, Hosted: p.Hosted} }
 
@@ -88,14 +135,4 @@ func (p *Project) Shown(path string) string {
 		return relative
 	}
 	return path
-}
-
-// Notes lists the memory files of the project's owner.
-func (p *Project) Notes() []string {
-	var paths []string
-	for _, folder := range p.Folders() {
-		files, _ := folder.Files()
-		paths = append(paths, files...)
-	}
-	return paths
 }

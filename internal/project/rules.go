@@ -18,7 +18,7 @@ import (
 
 // RulesQuery asks for the rules files that a host loads in dir, a folder of this project.
 func (p *Project) RulesQuery(adapter host.Adapter, dir string, touched []string) rulebook.Query {
-	query := rulebook.Query{Layout: adapter.Rules(), Dir: dir, Home: p.registry.Env.Home, Touched: touched}
+	query := rulebook.Query{Layout: adapter.Rules(), Dir: dir, Home: p.registry.Env.Home, Touched: touched, Trusted: p.identity.Trust == trustAll}
 	for _, path := range p.Config.RulesFiles {
 		if rest, ok := strings.CutPrefix(path, "~/"); ok {
 			path = filepath.Join(p.registry.Env.Home, rest)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 )
@@ -15,7 +16,9 @@ type Area int
 const (
 	Sessions    Area = iota // what was done for each session
 	Routes                  // the limits that refusals taught
-	Trusted                 // the projects that this user approved
+	Identities              // which projects there are, and which of them this user trusts
+	Signposts               // what leads from a folder to its project
+	Trusted                 // the paths that this user approved, before a project was a repository
 	Projects                // the notes of projects that are no workspace
 	Groups                  // each group chat's own state and rules
 	Spills                  // results and messages that were moved out of a context
@@ -56,6 +59,8 @@ var areas = [...]struct {
 }{
 	Sessions:    {name: "sessions", suffix: ".json", version: 2, keep: 180 * day},
 	Routes:      {name: "routes", suffix: ".json", version: 1, keep: RouteLife},
+	Identities:  {name: "identities", suffix: ".json", version: 1},
+	Signposts:   {name: "signposts", suffix: ".json", version: 1},
 	Trusted:     {name: "trusted", version: 1},
 	Projects:    {name: "projects"},
 	Groups:      {name: "groups"},
@@ -106,8 +111,20 @@ func (s Store) Documents(area Area) []*Document {
 	return documents
 }
 
-// Sweep deletes the files that have outlived their area's time.
+// DeleteNamed deletes an area's files whose names start with one of the prefixes.
+func (s Store) DeleteNamed(area Area, prefixes ...string) (err error) {
+	entries, _ := os.ReadDir(s.Path(area))
+	for _, entry := range entries {
+		if slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(entry.Name(), prefix) }) {
+			err = errors.Join(err, os.Remove(s.Path(area, entry.Name())))
+		}
+	}
+	return err
+}
+
+// Sweep deletes the files that have outlived their area's time, and idle locks.
 func (s Store) Sweep(now time.Time) error {
+	s.sweepLocks()
 	var errs []error
 	for area, about := range areas {
 		if about.keep > 0 {

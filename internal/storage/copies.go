@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"strings"
 	"time"
 )
 
@@ -42,4 +43,25 @@ func (s Store) ExpireCopies(before time.Time) (deleted []string, err error) {
 		err = errors.Join(err, os.Remove(file.Path))
 	}
 	return deleted, err
+}
+
+// UnresumedCopies lists the rescue copies that nobody has used yet.
+func (s Store) UnresumedCopies() (paths []string) {
+	for _, file := range s.Documents(Copies) {
+		if note := new(copyNote); file.Load(note) == nil && Touched(note.Path).Equal(note.Written) {
+			paths = append(paths, note.Path)
+		}
+	}
+	return paths
+}
+
+// SpillsOf lists the folders that hold the spills of a host's sessions.
+func (s Store) SpillsOf(hostName string) (dirs []string) {
+	entries, _ := os.ReadDir(s.Path(Spills))
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), hostName+"-") {
+			dirs = append(dirs, s.Path(Spills, entry.Name()))
+		}
+	}
+	return dirs
 }

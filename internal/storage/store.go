@@ -48,22 +48,52 @@ func Key(parts ...string) string {
 
 // Lock takes the named lock, waiting until ctx ends. A process that dies gives its locks up.
 func (s Store) Lock(ctx context.Context, name string) (unlock func(), err error) {
-	// Opened for reading alone, a pipe would wait for a writer.
-	lock := flock.New(s.Path(Locks, name), flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(privateFile))
-	var held bool
-	err = inFolder(lock.Path(), func() (err error) {
-		held, err = lock.TryLock()
-		return err
-	})
-	if err == nil && !held {
-		if held, err = lock.TryLockContext(ctx, 2*time.Millisecond); !held && ctx.Err() != nil {
-			err = ErrBusy
+	for {
+		lock := s.lockFile(name)
+		var held bool
+		err = inFolder(lock.Path(), func() (err error) {
+			held, err = lock.TryLock()
+			return err
+		})
+		if err == nil && !held {
+			if held, err = lock.TryLockContext(ctx, 2*time.Millisecond); !held && ctx.Err() != nil {
+				err = ErrBusy
+			}
+		}
+		if err != nil {
+			return nil, err
+		}
+		if inPlace(lock) {
+			return func() { _ = lock.Unlock() }, nil
+		}
+		if _ = lock.Unlock(); ctx.Err() != nil {
+			return nil, ErrBusy
 		}
 	}
-	if err != nil {
-		return nil, err
+}
+
+func (s Store) lockFile(name string) *flock.Flock {
+	// Opened for reading alone, a pipe would wait for a writer.
+	return flock.New(s.Path(Locks, name), flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(privateFile))
+}
+
+// inPlace reports whether a lock's file has not been swept since it was opened. A lock on such a file keeps nobody out.
+func inPlace(lock *flock.Flock) bool {
+	held, err := lock.Stat()
+	named, namedErr := os.Stat(lock.Path())
+	return err == nil && namedErr == nil && os.SameFile(held, named)
+}
+
+// sweepLocks deletes the files of the locks that nobody holds.
+func (s Store) sweepLocks() {
+	entries, _ := os.ReadDir(s.Path(Locks))
+	for _, entry := range entries {
+		lock := s.lockFile(entry.Name())
+		if held, _ := lock.TryLock(); held && inPlace(lock) {
+			_ = os.Remove(lock.Path()) // or at the next sweep
+		}
+		_ = lock.Close()
 	}
-	return func() { _ = lock.Unlock() }, nil
 }
 
 // inFolder runs create, first making the path's folder if that turns out to be missing.

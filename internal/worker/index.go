@@ -49,14 +49,15 @@ func index(ctx context.Context, e *engine.Engine, refs []host.Ref, only *project
 		return err
 	}
 	defer index.Close()
-	var errs []error
+	errs := []error{mergeProjects(ctx, e, index)}
 	for i, ref := range refs {
 		adapter, err := e.Hosts.Named(ref.Host)
 		if err != nil {
 			continue
 		}
-		if dir := projectDir(ctx, e, adapter, ref); (only == nil || dir == only.Dir) && !e.Store.UnresumedCopy(ref.Path) {
-			if err := index.Sync(ctx, adapter, ref, dir); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if p := projectOf(ctx, e, adapter, ref); (only == nil || p.ID == only.ID) && !e.Store.UnresumedCopy(ref.Path) {
+			errs = append(errs, p.Note(ctx))
+			if err := index.Sync(ctx, adapter, ref, p.ID); err != nil && !errors.Is(err, fs.ErrNotExist) {
 				errs = append(errs, fmt.Errorf("index %s: %w", ref.Path, err))
 			}
 		}
@@ -65,7 +66,9 @@ func index(ctx context.Context, e *engine.Engine, refs []host.Ref, only *project
 		}
 	}
 	if only != nil {
-		errs = append(errs, index.SyncNotes(ctx, only.Dir, only.Notes()))
+		errs = append(errs, only.Note(ctx))
+		// It may have taken in more notes by now.
+		errs = append(errs, index.SyncNotes(ctx, only.ID, e.Projects.Open(only.Key()).Notes()))
 	}
 	if keep := e.Projects.At("").Config.KeepRecall; keep > 0 {
 		errs = append(errs, index.Expire(ctx, e.Now().Add(-keep)))
@@ -73,8 +76,18 @@ func index(ctx context.Context, e *engine.Engine, refs []host.Ref, only *project
 	return errors.Join(errs...)
 }
 
-// projectDir finds a session's project from its first records, and remembers their folder.
-func projectDir(ctx context.Context, e *engine.Engine, adapter host.Adapter, ref host.Ref) string {
+// mergeProjects moves what was indexed under a path to the project that the path is part of.
+func mergeProjects(ctx context.Context, e *engine.Engine, index *recall.Index) error {
+	keys, err := index.Projects(ctx)
+	for _, key := range keys {
+		id, findErr := e.Projects.Successor(ctx, key)
+		err = errors.Join(err, findErr, index.Merge(ctx, key, id))
+	}
+	return err
+}
+
+// projectOf finds a session's project from its first records, and remembers their folder.
+func projectOf(ctx context.Context, e *engine.Engine, adapter host.Adapter, ref host.Ref) *project.Project {
 	var facts event.Facts
 	file := e.Store.Document(storage.Snapshots, engine.CacheName(ref)+".place")
 	if file.Load(&facts) != nil {
@@ -89,10 +102,7 @@ func projectDir(ctx context.Context, e *engine.Engine, adapter host.Adapter, ref
 			_ = file.Save(facts)
 		}
 	}
-	if facts.Workspace != "" {
-		return facts.Workspace
-	}
-	return e.Projects.At(facts.Dir).Dir
+	return e.Projects.Of(facts)
 }
 
 // IndexAll brings the index up to date with every session that the hosts list, newest first,
@@ -107,9 +117,9 @@ func IndexAll(ctx context.Context, e *engine.Engine, progress func(done, total i
 		if err != nil {
 			continue
 		}
-		if dir := projectDir(ctx, e, adapter, ref); !noted[dir] {
-			noted[dir] = true
-			errs = append(errs, index(ctx, e, nil, e.Projects.At(dir), nil))
+		if p := projectOf(ctx, e, adapter, ref); !noted[p.ID] {
+			noted[p.ID] = true
+			errs = append(errs, index(ctx, e, nil, p, nil))
 		}
 	}
 	return errors.Join(errs...)

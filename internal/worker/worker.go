@@ -124,16 +124,16 @@ func backUp(ctx context.Context, p *project.Project) error {
 	files, err := p.Folder().Files()
 	private, privateErr := p.PrivateFolder().Files()
 	if err = errors.Join(err, privateErr); err == nil {
-		_, err = backup.Commit(ctx, p.Dir, append(files, private...), "Save session memory (ctxkeel)")
+		_, err = backup.Commit(ctx, p.Main(), append(files, private...), "Save session memory (ctxkeel)")
 	}
 	if errors.Is(err, backup.ErrNoRepository) && p.Config.Git == config.GitAuto {
 		return nil
 	}
 	if mode == config.GitPush && (err == nil || errors.Is(err, backup.ErrSecret)) {
-		err = errors.Join(err, backup.Push(ctx, p.Dir))
+		err = errors.Join(err, backup.Push(ctx, p.Main()))
 	}
 	if err != nil {
-		return fmt.Errorf("git backup of %s: %w", p.Dir, err)
+		return fmt.Errorf("git backup of %s: %w", p.Main(), err)
 	}
 	return nil
 }

@@ -180,7 +180,11 @@ func TestExamine(t *testing.T) {
 			file := storage.Document{Path: u.path(data + "outbox/3-backup.json"), Version: 1}
 			u.must(file.Save(map[string]any{"backup": true, "failure": "git push: rejected"}))
 		}, "job", "rejected"},
-		{"backup with no repository", func(u *user) { u.write(settings, "git = 'commit'"); u.write("shop/.ctxkeel.toml", "") }, "backup", "git"},
+		{"backup with no repository", func(u *user) {
+			u.write(settings, "git = 'commit'")
+			u.write("shop/.ctxkeel.toml", "")
+			u.must(u.engine().Projects.Trust(u.Context(), u.path("shop"), true))
+		}, "backup", "git"},
 		{"cron has stopped", func(u *user) {
 			u.must(doctor.Receipt{Exe: u.scope.Kit.Exe, At: time.Now().Add(-time.Hour), Minutes: 10}.Keep(u.engine().Store, doctor.Cron))
 			u.must(storage.Touch(u.path(data+"watch.last"), time.Now().Add(-45*time.Minute)))

@@ -53,11 +53,8 @@ func (e *exam) checkSettings(p *project.Project) {
 }
 
 func (e *exam) checkTrust(p *project.Project) {
-	if !p.Workspace || p.Trusted {
-		return
-	}
 	ignored := slices.Clone(p.Config.Ignored)
-	if pins := (project.Places{Pins: []notes.Folder{p.Folder()}}).Pinned(); len(pins) > 0 {
+	if pins := p.UntrustedPins(); len(pins) > 0 {
 		ignored = append(ignored, prose.Count(len(pins), "pinned rule"))
 	}
 	if len(ignored) > 0 {
@@ -81,8 +78,8 @@ func (e *exam) checkMemory(p *project.Project) {
 		}
 	}
 	if p.Workspace {
-		if err := probe(p.Dir); err != nil {
-			e.fail("folder", "", fmt.Sprintf("no summary can be saved in %s: %v", p.Dir, err), "make it writable")
+		if err := probe(p.Main()); err != nil {
+			e.fail("folder", "", fmt.Sprintf("no summary can be saved in %s: %v", p.Main(), err), "make it writable")
 		}
 	}
 }
@@ -92,7 +89,7 @@ func (e *exam) checkBackup(ctx context.Context, p *project.Project) {
 		return
 	}
 	const orOff = `, or set git = "off"`
-	switch err := backup.Check(ctx, p.Dir); {
+	switch err := backup.Check(ctx, p.Main()); {
 	case errors.Is(err, backup.ErrNoRepository):
 		e.warn("backup", "", p.Dir+" is in no git repository, so its memory files are not backed up", "run `git init "+host.Quote(p.Dir)+"`"+orOff)
 	case errors.Is(err, backup.ErrBusy):

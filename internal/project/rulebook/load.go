@@ -31,7 +31,7 @@ const (
 // returns what it could read, with an error for the rest. Files may be up to
 // 1 MiB each, 2 MiB in all, and five imports deep.
 //
-// A project arrives with a clone, so none of its files, imports or links leads
+// A project arrives with a clone, so until it is trusted none of its files, imports or links leads
 // outside it. The user's own files may import from anywhere.
 func Load(q Query) ([]written.File, error) {
 	l := loader{project: locate(q), seen: map[string]bool{}}
@@ -47,7 +47,7 @@ func Load(q Query) ([]written.File, error) {
 	for _, path := range l.extras() {
 		var from origin
 		if inside(l.root, path) {
-			from.fence = l.root
+			from.fence = l.fence(l.root)
 		}
 		if !l.load(path, from) {
 			l.fail(path, errors.New("no such file"))
@@ -61,7 +61,7 @@ func Load(q Query) ([]written.File, error) {
 		}
 	}
 	for _, dir := range l.nested() {
-		l.first(l.named(dir), origin{fence: l.root, dropped: true})
+		l.first(l.named(dir), origin{fence: l.fence(l.root), dropped: true})
 	}
 	return l.files, errors.Join(l.errs...)
 }
@@ -157,7 +157,7 @@ func missing(err error) bool {
 func confine(path, fence string) (string, error) {
 	path, err := filepath.EvalSymlinks(path)
 	if err == nil && fence != "" && !inside(realPath(fence), path) {
-		return "", errors.New("outside the project")
+		return "", errors.New("outside the project, which is not trusted; `ctxkeel init --project` trusts it")
 	}
 	return path, err
 }

@@ -20,6 +20,8 @@ type Query struct {
 	Touched []string
 	// Extra lists rules files that the user saved.
 	Extra []string
+	// Trusted lets the project's links and imports lead anywhere, such as to the user's dotfiles.
+	Trusted bool
 }
 
 // Stamp returns a value that changes when a top-level rules file does. It reads no
@@ -111,7 +113,10 @@ func (p project) nested() []string {
 
 // fence returns the folder that the files found in dir may read within.
 func (p project) fence(dir string) string {
-	if inside(p.root, dir) {
+	switch {
+	case p.Trusted:
+		return ""
+	case inside(p.root, dir):
 		return p.root
 	}
 	return dir

@@ -11,7 +11,7 @@ import (
 	"time"
 )
 
-// Summary is one compression of a session. Session, Cycle and Level identify it.
+// Summary is one compression of a session. Session, Cycle, Level and Round identify it.
 type Summary struct {
 	// At picks the daily file and the marker's time, in its own zone.
 	At      time.Time `json:"at"`
@@ -19,12 +19,24 @@ type Summary struct {
 	Level   string    `json:"level"`
 	Session string    `json:"session"`
 	Cycle   int       `json:"cycle"`
+	// Round counts the earlier ones of its cycle and level, whose records were since cut from the transcript.
+	Round int `json:"round,omitzero"`
 	// From and To are the range of the session that it covers.
 	From int `json:"from"`
 	To   int `json:"to"`
+	// Ends names the session's first entry and the last one covered, and Until is that one's Unix time.
+	Ends  string `json:"ends,omitzero"`
+	Until int64  `json:"until,omitzero"`
+	// Lines counts those of the body that are not blank, so that it can be told from what others add after it.
+	Lines int `json:"lines,omitzero"`
 	// Body is Markdown. It is not read back.
 	Body string `json:"-"`
 }
+
+const (
+	markerOpen     = "<!-- COMPRESSED: "
+	summaryHeading = "## Session Summary "
+)
 
 // lookBack is how many bytes of earlier days are searched for a repeat, so that
 // years of notes do not slow a hook down.
@@ -87,15 +99,20 @@ func (s Summary) render() (string, error) {
 	if s.Level == "" || strings.ContainsAny(s.Level, "<>\r\n") {
 		return "", fmt.Errorf("%q is not a level", s.Level)
 	}
-	s.At = s.At.Truncate(time.Second)
+	body := escape(clean(s.Body))
+	s.At, s.Lines = s.At.Truncate(time.Second), 0
+	for line := range strings.Lines(body) {
+		if strings.TrimSpace(line) != "" {
+			s.Lines++
+		}
+	}
 	tag, err := writeTag(s)
 	clock := s.At.Format("15:04")
-	marker := fmt.Sprintf("<!-- COMPRESSED: %s (%s tokens, %s level) -->\n", clock, thousands(s.Tokens), s.Level)
-	body := escape(clean(s.Body))
+	marker := markerOpen + fmt.Sprintf("%s (%s tokens, %s level) -->\n", clock, thousands(s.Tokens), s.Level)
 	if body == "" {
 		return marker + tag + "\n", err
 	}
-	return marker + "## Session Summary " + clock + "\n" + tag + "\n\n" + body + "\n", err
+	return marker + summaryHeading + clock + "\n" + tag + "\n\n" + body + "\n", err
 }
 
 func thousands(n int) string {
@@ -129,7 +146,7 @@ func (t tree) dayHolding(s Summary) (string, error) {
 		text, _ := t.text(name, MaxFile) // one bad file must not stop every later summary
 		budget -= len(text)
 		for _, old := range parseSummaries(text) {
-			if old.Session == s.Session && old.Cycle == s.Cycle && old.Level == s.Level {
+			if old.Session == s.Session && old.Cycle == s.Cycle && old.Level == s.Level && old.Round == s.Round {
 				return name, nil
 			}
 		}

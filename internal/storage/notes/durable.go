@@ -36,11 +36,38 @@ type Entry struct {
 	Retires string `json:"retires,omitzero"`
 }
 
-// Entries gives the entries in force, oldest first. List items that others wrote
-// under a heading about rules are among them, unpinned and without an author.
+// Entries gives the entries in force, oldest first. List items that others wrote with a label,
+// or under a heading about rules, are among them; they are pinned only if that says so.
 func (f Folder) Entries() ([]Entry, error) {
 	text, err := f.readText(durableFile, MaxFile)
 	return replay(text).inForce(), unlessMissing(err)
+}
+
+// InForce gives the entries of several folders as if they were in one file: each once, and
+// none that another folder has retired since. It reads all that it can.
+func InForce(folders ...Folder) ([]Entry, error) {
+	var (
+		all     []Entry
+		retired = map[string]time.Time{}
+		errs    []error
+	)
+	for _, folder := range folders {
+		text, err := folder.readText(durableFile, MaxFile)
+		known := replay(text)
+		all, errs = append(all, known.inForce()...), append(errs, unlessMissing(err))
+		for id, at := range known.retired {
+			if at.After(retired[id]) {
+				retired[id] = at
+			}
+		}
+	}
+	merged := newRegister()
+	for _, e := range all {
+		if e.Retires = ""; !retired[e.ID].After(e.At) && merged.lacks(e) {
+			merged.apply(e)
+		}
+	}
+	return merged.inForce(), errors.Join(errs...)
 }
 
 // Remember appends the entries that say something new, and returns those. A known
@@ -145,12 +172,21 @@ type register struct {
 	retired map[string]time.Time
 }
 
+func newRegister() *register {
+	return &register{latest: map[string]Entry{}, retired: map[string]time.Time{}}
+}
+
 func replay(text string) *register {
-	r := &register{latest: map[string]Entry{}, retired: map[string]time.Time{}}
+	r := newRegister()
 	tagged, freeForm := parseEntries(text)
-	// Wherever it stands, a free-form item undoes no pin or retirement.
+	// Wherever it stands, a free-form item undoes no pin or retirement. It may pin what is only noted.
 	for _, e := range append(freeForm, tagged...) {
 		r.apply(e)
+	}
+	for _, e := range freeForm {
+		if _, retired := r.retired[e.ID]; e.Pinned && !retired && !r.latest[e.ID].Pinned {
+			r.apply(e)
+		}
 	}
 	return r
 }

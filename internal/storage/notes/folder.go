@@ -63,8 +63,8 @@ type Folder struct {
 	Project string
 }
 
-// IsWorkspace reports whether dir keeps its own memory files.
-func IsWorkspace(dir string) bool {
+// KeptIn reports whether dir has settings or memory files of its own.
+func KeptIn(dir string) bool {
 	return slices.ContainsFunc([]string{settingsFile, stateFile, durableFile}, func(name string) bool {
 		_, err := os.Lstat(filepath.Join(dir, name))
 		return err == nil

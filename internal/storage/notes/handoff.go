@@ -29,15 +29,15 @@ const stampLayout = "2006-01-02T150405Z"
 
 // SaveHandoff writes h to a new file in memory/handoffs, and returns its path.
 func (f Folder) SaveHandoff(ctx context.Context, h Handoff) (string, error) {
-	return f.save(ctx, handoffDir, "handoff", h)
+	return saveDocument(ctx, f, handoffDir, "handoff", h)
 }
 
 // SaveCheckpoint writes text to a new file in memory/context, and returns its path.
 func (f Folder) SaveCheckpoint(ctx context.Context, session, text string, now time.Time) (string, error) {
-	return f.save(ctx, contextDir, "checkpoint", Handoff{Session: session, Text: text, At: now})
+	return saveDocument(ctx, f, contextDir, "checkpoint", Handoff{Session: session, Text: text, At: now})
 }
 
-func (f Folder) save(ctx context.Context, dir, kind string, h Handoff) (string, error) {
+func saveDocument(ctx context.Context, f Folder, dir, kind string, h Handoff) (string, error) {
 	if len(h.Text) > MaxFile {
 		return "", fmt.Errorf("%s: %w", kind, ErrTooLarge)
 	}
@@ -77,7 +77,7 @@ func (f Folder) LatestHandoff(session string) (latest Handoff, file string, err 
 	}
 	wanted := func(h Handoff) bool { return h.Session == session }
 	if session == "" {
-		cleared := f.clearedAt()
+		cleared := ClearedAt(f)
 		wanted = func(h Handoff) bool { return !h.Draft && h.At.Truncate(time.Millisecond).After(cleared) }
 	} else {
 		own := digest(session)

@@ -56,7 +56,7 @@ func TestSummaryFormatAndIdentity(t *testing.T) {
 
 <!-- COMPRESSED: 12:00 (120,000 tokens, warning level) -->
 ## Session Summary 12:00
-<!-- ctxkeel v1 {"at":"2026-02-15T12:00:00Z","tokens":120000,"level":"warning","session":"a","cycle":1,"from":3,"to":52} -->
+<!-- ctxkeel v1 {"at":"2026-02-15T12:00:00Z","tokens":120000,"level":"warning","session":"a","cycle":1,"from":3,"to":52,"lines":1} -->
 
 Done.
 
@@ -71,7 +71,7 @@ Done.
 	later.Cycle++
 	summarize(t, f, later, true)
 
-	first.Body, later.Body = "", ""
+	first.Body, later.Body, first.Lines, later.Lines = "", "", 1, 1
 	got, err := f.Summaries("a", time.Time{})
 	check(t, err)
 	same(t, got, []Summary{first, later})

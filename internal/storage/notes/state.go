@@ -46,7 +46,8 @@ func (f Folder) ReadState() (*State, error) {
 	return parseState(text)
 }
 
-func (f Folder) clearedAt() time.Time {
+// ClearedAt gives the time at which a folder's state was last cleared, or the zero time.
+func ClearedAt(f Folder) time.Time {
 	state, err := f.ReadState()
 	if err != nil {
 		return time.Time{}

@@ -151,7 +151,7 @@ func TestWriteCreatesTheFile(t *testing.T) {
 	same(t, string(data), `{"project":"shop","task":"(not set)","status":"active","last_action":"(not set)",`+
 		`"next_steps":["[urgent] ship"],"updated":"2026-02-15T12:00:00.000Z","body":"notes"}`)
 	same(t, state.Task, "")
-	same(t, IsWorkspace(f.Root), true)
+	same(t, KeptIn(f.Root), true)
 }
 
 func TestInvalidValueChangesNothing(t *testing.T) {

@@ -27,13 +27,13 @@ func (f Folder) WriteState(ctx context.Context, fields []Field, session string, 
 	if err != nil {
 		return nil, err
 	}
-	return f.editState(ctx, func(doc *document, old *State) error {
+	return editState(ctx, f, func(doc *document, old *State) error {
 		if old.Guessed && old.Session != session {
 			doc.blank()
 		} else if takesOver(old, fields, session) {
 			doc.blankWork()
 		}
-		f.fill(doc, old)
+		doc.fill(f, old)
 		doc.sign(session, now)
 		for _, field := range fields {
 			switch {
@@ -57,7 +57,7 @@ func takesOver(old *State, fields []Field, session string) bool {
 // GuessState writes what a hook inferred, and reports whether it did. It replaces
 // only a missing or cleared state, or a guess that nobody has touched.
 func (f Folder) GuessState(ctx context.Context, guess State, now time.Time) (written bool, err error) {
-	_, err = f.editState(ctx, func(doc *document, old *State) error {
+	_, err = editState(ctx, f, func(doc *document, old *State) error {
 		if !old.Guessed && !old.Empty() {
 			return errKept
 		}
@@ -72,7 +72,7 @@ func (f Folder) GuessState(ctx context.Context, guess State, now time.Time) (wri
 		}
 		doc.set(keyNextSteps, steps)
 		doc.body = clean(guess.Body)
-		f.fill(doc, old)
+		doc.fill(f, old)
 		doc.sign(guess.Session, now)
 		doc.set(keyGuess, unsealed)
 		return doc.validate()
@@ -86,7 +86,7 @@ func (f Folder) GuessState(ctx context.Context, guess State, now time.Time) (wri
 // ClearState empties the state, keeping unknown keys and comments. Afterwards
 // neither it nor an earlier handoff resumes.
 func (f Folder) ClearState(ctx context.Context, now time.Time) error {
-	_, err := f.editState(ctx, func(doc *document, _ *State) error {
+	_, err := editState(ctx, f, func(doc *document, _ *State) error {
 		doc.blank()
 		doc.sign("", now)
 		doc.set(keyCleared, now.UTC().Format(timeLayout))
@@ -95,7 +95,24 @@ func (f Folder) ClearState(ctx context.Context, now time.Time) error {
 	return err
 }
 
-func (f Folder) editState(ctx context.Context, edit func(*document, *State) error) (state *State, err error) {
+// MoveState moves the state to another folder, which must have none.
+func (f Folder) MoveState(ctx context.Context, to Folder) error {
+	if f == to {
+		return nil
+	}
+	return f.change(ctx, func(from tree) error {
+		content, _, err := from.read(stateFile, MaxState)
+		if err == nil {
+			err = to.change(ctx, func(t tree) error { return t.replace(stateFile, content, nil) })
+		}
+		if err != nil {
+			return err
+		}
+		return from.root.Remove(from.local(stateFile))
+	})
+}
+
+func editState(ctx context.Context, f Folder, edit func(*document, *State) error) (state *State, err error) {
 	err = f.change(ctx, func(t tree) error {
 		return t.update(stateFile, MaxState, func(raw string) (string, error) {
 			decoded := prose.Decode(raw)
@@ -162,7 +179,7 @@ func (d *document) blankWork() {
 }
 
 // fill gives each required field that is missing or blank a default.
-func (f Folder) fill(d *document, old *State) {
+func (d *document) fill(f Folder, old *State) {
 	project := cmp.Or(f.Project, filepath.Base(f.Root))
 	if old.Guessed {
 		project = cmp.Or(old.Project, project) // the project is the same for every session here

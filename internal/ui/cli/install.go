@@ -94,10 +94,11 @@ func runUninstall(ctx context.Context, a *app, args []string, o setupOptions) er
 		_, o.cron = doctor.ReadReceipt(a.engine.Store, doctor.Cron)
 	}
 	steps, refused := planSetup(ctx, a, adapters, o)
-	if applied, err := applySetup(a, steps, o); !applied {
+	copies := exactCopiesStep(a, adapters)
+	if applied, err := applySetup(a, append(steps, copies), o); !applied {
 		return errors.Join(refused, err)
 	}
-	if slices.ContainsFunc(steps, step.changes) {
+	if copies.changes() || slices.ContainsFunc(steps, step.changes) {
 		a.say("Done. Your notes are untouched, in their workspaces and in %s", a.engine.Store.Data)
 	} else if refused == nil {
 		a.say("Nothing to remove.")
@@ -170,7 +171,7 @@ func planSetup(ctx context.Context, a *app, adapters []host.Adapter, o setupOpti
 		add(s, err)
 	}
 	if o.project {
-		add(projectStep(a, o))
+		add(projectStep(ctx, a, o))
 	}
 	if o.cron {
 		add(cronStep(ctx, a, k.Exe, o.remove))
@@ -228,29 +229,59 @@ func keepReceipt(a *app, name string, receipt doctor.Receipt, changed, removed b
 	return receipt.Keep(a.engine.Store, name)
 }
 
-func projectStep(a *app, o setupOptions) (step, error) {
-	s, err := editStep(a, []splice.Edit{projectEdit(a.engine.Dir)}, o, func(bool) error {
-		if o.remove {
-			return a.engine.Projects.Distrust(a.engine.Dir)
-		}
-		err := a.engine.Projects.Trust(a.engine.Dir)
-		if err == nil {
-			a.say("%s is a trusted workspace.", a.engine.Dir)
+func projectStep(ctx context.Context, a *app, o setupOptions) (step, error) {
+	dir := a.engine.Projects.SettingsDir(a.engine.Dir)
+	s, err := editStep(a, []splice.Edit{projectEdit(dir)}, o, func(bool) error {
+		err := a.engine.Projects.Trust(ctx, dir, !o.remove)
+		if err == nil && !o.remove {
+			a.say("%s is a trusted workspace.", dir)
 		}
 		return err
 	})
-	if project, changes := a.engine.Here(), s.show; !o.remove && project.Workspace && !project.Trusted && project.Dir == a.engine.Dir {
+	project, changes := a.engine.Here(), s.show
+	if pins := project.UntrustedPins(); !o.remove && !project.Trusted && (changes == nil || len(pins) > 0) {
 		s.show = func() {
 			if changes != nil {
 				changes()
 			}
-			a.say("Trust %s, so that its blocking settings and pinned rules count", a.engine.Dir)
-			for _, pin := range project.UntrustedPins() {
+			a.say("Trust %s, so that its blocking settings and pinned rules count", dir)
+			for _, pin := range pins {
 				a.say("  pinned: %s", pin.Text)
 			}
 		}
 	}
 	return s, err
+}
+
+// exactCopiesStep deletes the unredacted files of hosts that are uninstalled, since no hook will be left to expire them.
+func exactCopiesStep(a *app, adapters []host.Adapter) step {
+	store := a.engine.Store
+	var doomed []string
+	last := len(adapters) > 0
+	for _, adapter := range a.engine.Hosts {
+		if name := adapter.Info().Name; slices.Contains(adapters, adapter) {
+			doomed = append(doomed, store.SpillsOf(name)...)
+		} else if _, installed := doctor.ReadReceipt(store, name); installed {
+			last = false
+		}
+	}
+	if last {
+		doomed = append(doomed, store.UnresumedCopies()...)
+	}
+	s := step{apply: func() (err error) {
+		for _, path := range doomed {
+			err = errors.Join(err, os.RemoveAll(path))
+		}
+		return err
+	}}
+	if len(doomed) > 0 {
+		s.show = func() {
+			for _, path := range doomed {
+				fmt.Fprintln(a.out, a.paint(bold, "Delete "+path)+" (not redacted, and nothing would expire it)")
+			}
+		}
+	}
+	return s
 }
 
 // editStep makes or undoes edits, and then calls record.

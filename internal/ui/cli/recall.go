@@ -62,7 +62,7 @@ func recallCommand(a *app) *cobra.Command {
 	flags.StringVar(&o.Session, "session", "", "search only this `session`")
 	flags.StringVar(&o.open, "open", "", "show the hit with this `id` in its context")
 	flags.StringVar(&o.call, "call", "", "print the whole result of the tool call with this `id`")
-	flags.StringVar(&o.forget, "forget", "", "take this `session` out of the index for good")
+	flags.StringVar(&o.forget, "forget", "", "take this `session` out of the index, the cache and the memory files, for good")
 	return a.report(cmd)
 }
 
@@ -99,7 +99,7 @@ func catchUp(ctx context.Context, a *app, index *recall.Index, o *recallOptions)
 	case o.all:
 		err = worker.IndexAll(ctx, a.engine, progress)
 	default:
-		o.Project, err = stateFolder(a).Dir, worker.IndexProject(ctx, a.engine, stateFolder(a), progress)
+		o.Project, err = stateFolder(a).ID, worker.IndexProject(ctx, a.engine, stateFolder(a), progress)
 	}
 	done()
 	a.warn(err)
@@ -131,12 +131,19 @@ func forgetSession(ctx context.Context, a *app, index *recall.Index, name string
 	if err != nil {
 		return err
 	}
-	if err := index.Forget(ctx, target.Host, target.ID); err != nil {
+	ref, err := fleet.Find(ctx, a.engine, name)
+	if err != nil {
+		ref = host.Ref{Host: target.Host, ID: target.ID}
+	}
+	changed, err := worker.Erase(ctx, a.engine, index, ref)
+	if err != nil {
 		return err
 	}
-	name = target.ID
-	return a.emit(map[string]string{"forgotten": name}, func() {
-		a.say("Session %s is out of the index. Its summaries in the memory files are yours to delete.", name)
+	return a.emit(map[string]any{"forgotten": ref.ID, "files": append([]string{}, changed...)}, func() {
+		a.say("Session %s is out of the index and the cache. Its pins stay, and so does its host's own transcript.", ref.ID)
+		if len(changed) > 0 {
+			a.say("What was written from it is out of these files, though git's history keeps whatever was committed:\n  %s", strings.Join(changed, "\n  "))
+		}
 	})
 }
 

@@ -50,24 +50,17 @@ func runRemember(ctx context.Context, a *app, entry notes.Entry) error {
 	if ref, inside := fleet.Enclosing(ctx, a.engine); inside && !isTerminal(a.in) {
 		entry.Author, entry.ByAgent, entry.Pinned, entry.Session = "agent", true, false, ref.ID
 	}
-	var (
-		project = stateFolder(a)
-		added   []notes.Entry
-		path    string
-	)
-	err := project.Write(func(folder notes.Folder) (err error) {
-		added, err = folder.Remember(ctx, entry)
-		path = folder.DurablePath()
+	if err := stateFolder(a).Choose(ctx); err != nil {
 		return err
-	})
+	}
+	folder := stateFolder(a).Folder()
+	added, err := folder.Remember(ctx, entry)
 	if err != nil {
 		return err
 	}
-	switch {
-	case entry.ByAgent && entry.Kind == notes.KindRule:
+	path := folder.DurablePath()
+	if entry.ByAgent && entry.Kind == notes.KindRule {
 		a.note("Run by an agent, this is kept as its note. A person pins a rule by sending a message that starts with `pin:`.")
-	case entry.Pinned:
-		noteUntrusted(a, project)
 	}
 	return a.emit(map[string]any{"added": len(added) > 0, "path": path}, func() {
 		if len(added) == 0 {
@@ -79,14 +72,12 @@ func runRemember(ctx context.Context, a *app, entry notes.Entry) error {
 }
 
 func listEntries(a *app) error {
-	var entries []notes.Entry
 	project := stateFolder(a)
-	for _, folder := range slices.Backward(project.Folders()) {
-		more, err := folder.Entries()
-		if err != nil {
-			return err
-		}
-		entries = append(entries, more...)
+	folders := project.Folders()
+	slices.Reverse(folders)
+	entries, err := notes.InForce(folders...)
+	if err != nil {
+		return err
 	}
 	noteUntrusted(a, project)
 	var rows [][]string

@@ -76,11 +76,11 @@ func stateFolder(a *app) *project.Project {
 			return a.engine.Projects.Open(project.Key{Dir: absolute, Hosted: true})
 		}
 	}
-	return a.engine.Here()
+	return a.engine.Here().AsHosted()
 }
 
 func showState(_ context.Context, a *app, _ []string) error {
-	state, err := stateFolder(a).Folder().ReadState()
+	state, err := stateFolder(a).Own().State.ReadState()
 	if errors.Is(err, fs.ErrNotExist) {
 		return a.emit(nil, func() { a.say("SESSION_STATE.md does not exist or is empty.") })
 	}
@@ -90,17 +90,20 @@ func showState(_ context.Context, a *app, _ []string) error {
 	return a.emit(state, func() { a.say("%s", state.Show()) })
 }
 
-// writeState writes on behalf of the session that the command runs in, if any.
-func writeState(ctx context.Context, a *app, fields func(notes.Folder) ([]notes.Field, error)) (state *notes.State, err error) {
+// writeState writes the checkout's SESSION_STATE.md, on behalf of the session that the command runs in, if any.
+func writeState(ctx context.Context, a *app, fields func(notes.Folder) ([]notes.Field, error)) (*notes.State, error) {
 	ref, _ := fleet.Enclosing(ctx, a.engine)
-	err = stateFolder(a).Write(func(folder notes.Folder) error {
-		changes, err := fields(folder)
-		if err == nil {
-			state, err = folder.WriteState(ctx, changes, ref.ID, a.engine.Now())
-		}
-		return err
-	})
-	return state, err
+	here := stateFolder(a)
+	kept := here.Own().State
+	changes, err := fields(kept)
+	if err != nil {
+		return nil, err
+	}
+	state, err := kept.WriteState(ctx, changes, ref.ID, a.engine.Now())
+	if err != nil {
+		return nil, err
+	}
+	return state, errors.Join(kept.MoveState(ctx, here.Tree()), here.Choose(ctx))
 }
 
 func setState(ctx context.Context, a *app, args []string) error {
@@ -135,7 +138,11 @@ func refreshState(ctx context.Context, a *app, args []string) error {
 }
 
 func clearState(ctx context.Context, a *app, _ []string) error {
-	err := stateFolder(a).Folder().ClearState(ctx, a.engine.Now())
+	places := stateFolder(a).Own()
+	err := places.State.ClearState(ctx, a.engine.Now())
+	if err == nil && places.Drafts != places.State { // so that its handoffs do not resume
+		err = places.Drafts.ClearState(ctx, a.engine.Now())
+	}
 	if err == nil {
 		a.say("SESSION_STATE.md cleared.")
 	}

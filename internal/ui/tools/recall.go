@@ -50,7 +50,7 @@ func search(ctx context.Context, c *call) (any, error) {
 		query.Session = c.session.Ref.ID
 	}
 	if c.inGroup() || c.project().Config.RecallScope != config.RecallAll {
-		query.Project = cmp.Or(c.project().Dir, "none")
+		query.Project = cmp.Or(c.project().ID, "none")
 	}
 	if args.Since != "" {
 		var err error
