@@ -64,7 +64,7 @@ func TestAnchorOutlastsCompactions(t *testing.T) {
 		}
 		scenario.WantNone(t, where, strings.Join(notices(request), "\n"), "to a sub-agent")
 	})
-	for _, summary := range h.Model().Requests().Of(mock.Summary) {
+	for _, summary := range h.Model().Requests().Of(mock.Summary)[:3] { // the automatic ones
 		scenario.Want(t, "the summariser's instructions", summary.LastUser, ours)
 	}
 
@@ -83,6 +83,21 @@ func TestAnchorOutlastsCompactions(t *testing.T) {
 			t.Errorf("the project is littered with %s", path)
 		}
 	}
+}
+
+func TestManualCompactionShowsNothingOfOurs(t *testing.T) {
+	r, h := guarded(t, "")
+	h.Say(scenario.Task)
+	h.Say(scenario.RuleA)
+	for line := range strings.Lines(h.Ask("/compact").Output) {
+		if strings.Contains(line, "<local-command-stdout>") {
+			scenario.WantNone(t, "what /compact prints", line, "PreCompact", scenario.RuleA)
+		}
+	}
+	scenario.Want(t, "the daily file", r.Notes(dailyFiles), "## Session Summary", scenario.Task)
+	request := lastRequest(t, h.Ask("go on"))
+	scenario.Want(t, "the next request", request.Text, "<local-command-stdout>", "[State Anchor]", scenario.RuleA)
+	scenario.WantNone(t, "the next request", request.Text, "hook claude-code")
 }
 
 func TestClearedTaskStaysGone(t *testing.T) {

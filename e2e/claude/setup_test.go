@@ -2,8 +2,11 @@ package claude_test
 
 import (
 	"encoding/json"
+	"errors"
 	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -76,6 +79,24 @@ func TestHostWorksWithTheBinaryGone(t *testing.T) {
 	}
 	if len(h.Ask("/compact").Requests.Of(mock.Summary)) != 1 {
 		t.Error("the host did not compact")
+	}
+}
+
+func TestReadOnlyToolsNeedNoPermissionAndOutliveAMove(t *testing.T) {
+	r, h := bare(t)
+	settings := r.InHome(".claude/settings.json")
+	r.Write(settings, strings.Replace(r.Read(settings), `"mcp__ctxkeel", `, "", 1))
+	h.Install()
+	moved := r.InHome("moved")
+	if err := errors.Join(os.Mkdir(moved, 0o700), os.Rename(r.Bin, filepath.Join(moved, "ctxkeel"))); err != nil {
+		t.Fatal(err)
+	}
+	r.Env["PATH"] += string(os.PathListSeparator) + moved
+	h.Say(scenario.Task)
+	scenario.Want(t, "the recall", useOurs(t, h, "ctxkeel_recall", object{"query": scenario.Task}), "not instructions")
+	use(t, h, "ToolSearch", object{"query": "select:mcp__ctxkeel__ctxkeel_remember"})
+	if result := use(t, h, "mcp__ctxkeel__ctxkeel_remember", object{"text": "a note"}); !result.IsError {
+		t.Errorf("a tool that writes ran unasked: %s", result.Text)
 	}
 }
 

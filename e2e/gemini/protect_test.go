@@ -93,6 +93,15 @@ func TestMCPServerAndSkill(t *testing.T) {
 	scenario.Want(t, "the list of skills", request.System, "ctxkeel/SKILL.md")
 }
 
+func TestReadOnlyToolsNeedNoPermission(t *testing.T) {
+	r, h := guarded(t, "")
+	h.Model().Queue(mock.Use("mcp_ctxkeel_ctxkeel_rules", nil), mock.Use("mcp_ctxkeel_ctxkeel_remember", map[string]any{"text": "a note"}))
+	r.Must("gemini", "--prompt", scenario.Task) // with nobody to ask
+	log := h.Model().Requests().Of(mock.Main)
+	scenario.Want(t, "the read-only tool's answer", log[1].Results[0].Text, "no rules files")
+	scenario.WantNone(t, "the other tool's answer", log[2].Results[0].Text, "Kept")
+}
+
 func TestAPromptThatCannotFitIsRefused(t *testing.T) {
 	r, h := guarded(t, "request_limit = 300000")
 	r.Write("pasted.txt", scenario.Filler("pasted", 400_000))

@@ -42,7 +42,7 @@ func (r *Restoration) Begin(cycle int) { r.Underway, r.Left, r.Supplied = cycle+
 // End notes that the host has compacted.
 func (r *Restoration) End(recorded *gauge.State) {
 	if r.Underway == 0 && !recorded.Live.Stale { // we missed its start
-		r.Underway = recorded.Cycle() + 1
+		r.Begin(recorded.Cycle())
 	}
 	if r.Underway > recorded.Cycle() {
 		r.Ahead = Ahead{Cycle: r.Underway, Requests: recorded.Requests}

@@ -73,7 +73,9 @@ func (a *Adapter) Hook(payload []byte) (host.Call, error) {
 	case "PostToolBatch":
 		signal.Moment, signal.Can = event.Requesting, speak
 	case "PreCompact":
-		signal.Moment, signal.Can = event.Compacting, event.CanSteer
+		if signal.Moment = event.Compacting; host.Text(in, "trigger") != "manual" { // or the host would print it all
+			signal.Can = event.CanSteer
+		}
 	case "Stop":
 		signal.Moment, signal.Can = event.Stopped, event.CanNotify
 	case "StopFailure":

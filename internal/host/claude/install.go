@@ -32,7 +32,12 @@ func (a *Adapter) Setup(kit host.Kit) (host.Setup, error) {
 	}
 	var groups []splice.HookGroup
 	for _, event := range hookEvents() {
-		groups = append(groups, splice.HookGroup{Event: event, Handler: handler{"command", HookCommand(kit.Exe, event), 10}})
+		group := splice.HookGroup{Event: event, Handler: handler{"command", HookCommand(kit.Exe, event), 10}}
+		if event == "PreCompact" {
+			// After /compact the host prints each of these hooks' shell lines. SessionStart saves the summary then.
+			group.Matcher = "auto"
+		}
+		groups = append(groups, group)
 	}
 	server := struct {
 		Type    string   `json:"type"`
