@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 
 	"github.com/ctxkeel/ctxkeel/internal/storage/disk"
 )
@@ -19,6 +20,8 @@ type Document struct {
 	Upgrade func(version int, value json.RawMessage) error
 	// loaded is the file's content, so that saving what has not changed costs nothing.
 	loaded string
+	// cache says that the document can be made again.
+	cache bool
 }
 
 type envelope struct {
@@ -57,7 +60,11 @@ func (d *Document) Save(value any) error {
 	if err != nil || string(content) == d.loaded {
 		return err
 	}
-	if err := Replace(d.Path, content); err != nil {
+	err = disk.Writer{Cache: d.cache}.Replace(d.Path, func(file io.Writer) error {
+		_, err := file.Write(content)
+		return err
+	})
+	if err != nil {
 		return err
 	}
 	d.loaded = string(content)

@@ -26,6 +26,8 @@ type Writer struct {
 	Mode fs.FileMode
 	// Sync makes the change outlast a power cut.
 	Sync bool
+	// Cache says that a power cut may empty the file, which spares the disk a write at each change. It needs no Root.
+	Cache bool
 	// Locked says that the caller keeps other writers out of the folder. One temporary
 	// name then serves, and the next write clears what a killed one left.
 	Locked bool
@@ -82,6 +84,9 @@ func (w Writer) Replace(path string, fill func(io.Writer) error) error {
 		err = file.Sync()
 	}
 	if err = cmp.Or(err, file.Close()); err == nil {
+		if w.Cache && swap(temp, path) {
+			return in.Remove(temp)
+		}
 		err = w.Rename(temp, path)
 	}
 	if err != nil {

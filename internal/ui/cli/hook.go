@@ -7,7 +7,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"runtime/debug"
+"runtime/debug"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -93,6 +93,7 @@ func answerInTime(a *app, hostName, command string, work func() []byte) (sound b
 				close(answer)
 			}
 		}()
+		growStack(0)
 		answer <- work()
 	}()
 	select {
@@ -107,6 +108,19 @@ func answerInTime(a *app, hostName, command string, work func() []byte) (sound b
 		a.engine.Log(hostName, command, errors.New("gave up at the deadline"))
 		return false
 	}
+}
+
+// growStack gives a new goroutine, in one step, the stack that a hook will need. Doubling it
+// again and again from deep inside the JSON decoder costs more. The frame is never touched.
+//
+//go:noinline
+func growStack(at int) byte {
+	if at == 0 {
+		return 0
+	}
+	var frame [40 << 10]byte
+	frame[at] = 1
+	return frame[at/2]
 }
 
 // deliver prints an answer to a host that may have stopped listening.
