@@ -74,12 +74,18 @@ func forget(home string) string {
 	return ""
 }
 
+// readFirst fills the cache, which on a busy machine would take a hook longer than it has.
+func readFirst(program, home, transcript string) {
+	(&entrant{name: "first read", home: home, command: []string{program, "anchor", transcript}}).run()
+}
+
 // steps measures one call after one new step of a session.
 func (b bench) steps() {
 	entrants := []*entrant{{name: "empty Go program", home: b.work, command: []string{b.path("empty")}}}
 	for _, size := range []int{1, 100} {
 		home, transcripts := b.home(1, size*megabyte)
 		forget(home)
+		readFirst(b.path("ctxkeel"), home, transcripts[0])
 		session := newSession(transcripts[0])
 		defer session.restore()
 		at := fmt.Sprintf(", %d MB", size)

@@ -56,6 +56,26 @@ func TestTrimSavesTheSummary(t *testing.T) {
 	scenario.Want(t, "the agent's first page", useOurs(t, h, "ctxkeel_recall", object{"call": call}), "volume-00 entry 00001")
 }
 
+// The host's copies of kept results name their old parents, and a fork has only the copies.
+func TestASessionTrimmedAgainAndAgainResumesAndForks(t *testing.T) {
+	r, h := guarded(t, `compactor = "trim"`)
+	s := reading(r, h)
+	s.Until(t, 470_000)
+	live := s.Say(t, "what comes next?")
+	for _, reopen := range []func(){func() { h.Resume(h.Session) }, h.Fork} {
+		reopen()
+		request := s.Say(t, "and then?")
+		if scenario.Want(t, "the request", request.Text, s.Prompts...); request.Tokens > live.Tokens+4000 {
+			t.Errorf("%d tokens became %d", live.Tokens, request.Tokens)
+		}
+	}
+	h.Close()
+	scenario.Want(t, "the fork's anchor", r.Ctxkeel("anchor", h.Session), scenario.Task, scenario.RuleA)
+	if got := r.Status(h.Session).Counts; got.Prompts != len(s.Prompts) || got.ToolCalls != s.Logs {
+		t.Errorf("the fork counts %+v, want %d prompts and %d calls", got, len(s.Prompts), s.Logs)
+	}
+}
+
 // The limit is one that ctxkeel could not know, and the batch is too large to summarise around.
 func TestABatchThatWasRefusedIsHealedInPlace(t *testing.T) {
 	_, h := guarded(t, "")

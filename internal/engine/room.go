@@ -41,9 +41,8 @@ func makeRoom(ctx context.Context, s *Session, signal *event.Signal) (event.Answ
 	made.Summary = s.reader.Secrets.Hide(made.Summary)
 	memo.Restoration.Supplied = !s.Info.Traits.ForgetsInjected
 	s.did(policy.Supply, "", "the host's summary failed")
-	if !tried.Told && s.State.Facts.Role == "" {
-		tried.Told = true
-		memo.Mail.ForPerson.Put(policy.TopicCompaction, policy.SuppliedNotice)
+	if tried.Supplied = true; signal.Can.Has(event.CanNotify) && s.State.Facts.Role == "" {
+		memo.Mail.ForPerson.Put(policy.TopicCompaction, tried.Notice())
 	}
 	memo.Mail.Deliver(signal, subject, &answer)
 	return answer, nil

@@ -96,7 +96,7 @@ func (s Store) Path(area Area, elem ...string) string {
 
 // Document gives the named document of an area.
 func (s Store) Document(area Area, name string) *Document {
-	return &Document{Path: s.Path(area, name+areas[area].suffix), Version: areas[area].version, cache: area >= Snapshots}
+	return &Document{Path: s.Path(area, name+areas[area].suffix), Version: areas[area].version}
 }
 
 // Documents lists an area's documents, in the order of their names.

@@ -16,12 +16,12 @@ var ErrNewer = errors.New("written by a newer ctxkeel")
 type Document struct {
 	Path    string
 	Version int
+	// Cache says that the document can be made again, so a power cut may lose it.
+	Cache bool
 	// Upgrade reads the value of a document of an earlier version. Without it, such a document does not load.
 	Upgrade func(version int, value json.RawMessage) error
 	// loaded is the file's content, so that saving what has not changed costs nothing.
 	loaded string
-	// cache says that the document can be made again.
-	cache bool
 }
 
 type envelope struct {
@@ -60,7 +60,7 @@ func (d *Document) Save(value any) error {
 	if err != nil || string(content) == d.loaded {
 		return err
 	}
-	err = disk.Writer{Cache: d.cache}.Replace(d.Path, func(file io.Writer) error {
+	err = disk.Writer{Cache: d.Cache}.Replace(d.Path, func(file io.Writer) error {
 		_, err := file.Write(content)
 		return err
 	})

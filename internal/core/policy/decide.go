@@ -202,6 +202,11 @@ func (d *decision) catchUp() {
 	if (moment == event.Stopped || moment == event.Polled) && memo.Unsaved != "" && !Includes(d.actions, Summarise) {
 		d.do(Summarise, memo.Unsaved, "")
 	}
+	if d.Signal.Can.Has(event.CanNotify) && moment != event.Compacting {
+		if notice := memo.Restoration.Attempts.Notice(); notice != "" {
+			d.do(Tell, TopicCompaction, notice)
+		}
+	}
 	if d.State.Refusal == nil { // the host got through by itself
 		memo.Mail.ForPerson.Drop(TopicStuck)
 	}

@@ -31,13 +31,23 @@ type Attempts struct {
 	Failed int `json:"failed,omitzero"`
 	// Trimmed marks the requests accepted before the latest trim.
 	Trimmed int `json:"trimmed,omitzero"`
-	// Told says that the person knows of summaries being supplied.
-	Told bool `json:"told,omitzero"`
+	// Supplied says that a summary has been supplied in this session, and Told that the person knows.
+	Supplied bool `json:"supplied,omitzero"`
+	Told     bool `json:"told,omitzero"`
 }
 
 // SuppliedNotice is what the person is told of the first supplied compaction.
 const SuppliedNotice = "The host's summary failed, so the session goes on from your task, your instructions and the latest exchanges. " +
 	"`ctxkeel recall` finds the rest."
+
+// Notice gives [SuppliedNotice] once, when it is due.
+func (a *Attempts) Notice() string {
+	if !a.Supplied || a.Told {
+		return ""
+	}
+	a.Told = true
+	return SuppliedNotice
+}
 
 // MakeRoom answers a Crowded signal, or gives nil to leave the compaction to the host. It calls work only to supply a summary.
 func MakeRoom(s *Subject, signal *event.Signal, tried *Attempts, work func() (string, error)) (*event.Room, error) {

@@ -101,3 +101,17 @@ func TestRetryIsBounded(t *testing.T) {
 		}
 	})
 }
+
+func TestACacheFileIsReplacedAndLeavesNothingBehind(t *testing.T) {
+	dir := t.TempDir()
+	for _, want := range []string{"first", "second"} {
+		err := Writer{Cache: true}.Replace(filepath.Join(dir, "file"), func(file io.Writer) error {
+			_, err := io.WriteString(file, want)
+			return err
+		})
+		got, _ := os.ReadFile(filepath.Join(dir, "file"))
+		if entries, _ := os.ReadDir(dir); err != nil || string(got) != want || len(entries) != 1 {
+			t.Errorf("got %q in %d files, %v", got, len(entries), err)
+		}
+	}
+}

@@ -7,7 +7,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
-"runtime/debug"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"sync/atomic"
