@@ -27,7 +27,7 @@ func TestEveryViewFits(t *testing.T) {
 		{"overview", "/", "Write the release notes"},
 		{"session", "/session/claude-code/" + busy.ID, "Saved a summary"},
 		{"stuck", "/session/claude-code/" + stuck.ID, "ctxkeel rescue " + stuck.ID},
-		{"older", "/?older=50", "Where it stopped"},
+		{"older", "/?older=50", "Rename the sign-in events"},
 		{"report", "/report", "What ctxkeel did"},
 		{"recall", "/recall?q=ledger+migrations", "The best"},
 	} {

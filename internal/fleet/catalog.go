@@ -6,11 +6,11 @@ import (
 	"maps"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/ctxkeel/ctxkeel/internal/engine"
 	"github.com/ctxkeel/ctxkeel/internal/host"
+	"github.com/ctxkeel/ctxkeel/internal/project"
 	"github.com/ctxkeel/ctxkeel/internal/storage"
 )
 
@@ -29,11 +29,13 @@ type Catalog struct {
 type card struct {
 	Head head `json:"head"`
 	// Stamp is that of the records that the rest shows. It is empty if only the head has been read.
-	Stamp    string    `json:"stamp,omitzero"`
-	Model    string    `json:"model,omitzero"`
-	Updated  time.Time `json:"updated,omitzero"`
-	Prompts  int       `json:"prompts,omitzero"`
-	Synopsis Synopsis  `json:"synopsis,omitzero"`
+	Stamp string `json:"stamp,omitzero"`
+	// Withdrawn counts the lines that the user had taken back in its project.
+	Withdrawn int       `json:"withdrawn,omitzero"`
+	Model     string    `json:"model,omitzero"`
+	Updated   time.Time `json:"updated,omitzero"`
+	Prompts   int       `json:"prompts,omitzero"`
+	Synopsis  Synopsis  `json:"synopsis,omitzero"`
 }
 
 func (c *card) shows(ref host.Ref) bool { return c.Stamp != "" && c.Stamp == ref.Stamp }
@@ -100,16 +102,30 @@ func (c *Catalog) Of(ref host.Ref) (*Listed, bool) {
 
 // Update reads those of the sessions that have changed. progress may be nil.
 func (c *Catalog) Update(ctx context.Context, refs []host.Ref, progress func(done, total int)) []Problem {
+	withdrawn := map[*project.Project]int{}
 	due := slices.DeleteFunc(slices.Clone(refs), func(ref host.Ref) bool {
 		known, _ := c.card(ref)
-		return known.shows(ref)
-	})
-	var done atomic.Int64
-	return c.write(ctx, due, func(ref host.Ref) (*card, error) {
-		if progress != nil {
-			defer func() { progress(int(done.Add(1)), len(due)) }()
+		if !known.shows(ref) {
+			return false
 		}
-		return c.read(ctx, ref)
+		p := c.engine.Projects.Of(known.Head.Facts)
+		if _, counted := withdrawn[p]; !counted {
+			withdrawn[p] = len(p.Own().Forgotten())
+		}
+		return known.Withdrawn == withdrawn[p]
+	})
+	var (
+		counting sync.Mutex
+		done     int
+	)
+	return c.write(ctx, due, func(ref host.Ref) (*card, error) {
+		made, err := c.read(ctx, ref)
+		counting.Lock()
+		defer counting.Unlock()
+		if done++; progress != nil {
+			progress(done, len(due))
+		}
+		return made, err
 	})
 }
 
@@ -124,8 +140,9 @@ func (c *Catalog) read(ctx context.Context, ref host.Ref) (*card, error) {
 		known.Head, _ = readHead(ctx, c.engine, ref) // it then goes by its id
 	}
 	read := &card{
-		Head:  head{Facts: placing(facts), Errand: known.Head.Errand},
-		Stamp: ref.Stamp, Model: facts.Model, Updated: engine.Or(report.Updated), Prompts: report.Counts.Prompts, Synopsis: synopsisOf(s),
+		Head:      head{Facts: placing(facts), Errand: known.Head.Errand},
+		Withdrawn: len(s.Project.Own().Forgotten()),
+		Stamp:     ref.Stamp, Model: facts.Model, Updated: engine.Or(report.Updated), Prompts: report.Counts.Prompts, Synopsis: synopsisOf(s),
 	}
 	read.Synopsis.Goal = cmp.Or(read.Synopsis.Goal, read.Head.Errand)
 	if engine.Erased(c.engine.Store, ref) {

@@ -150,12 +150,13 @@ func Commands() *cobra.Command {
 
 func rootCommand(a *app) *cobra.Command {
 	root := statusCommand(a)
-	root.Use, root.Args = "ctxkeel", nil
+	root.Use, root.Args, root.RunE = "ctxkeel", nil, orPastSessions(a, root.RunE)
 	root.Short = "Keep long AI-agent sessions alive and on course"
 	root.Long = `ctxkeel measures an agent's session, saves what matters before a compaction, puts it
 back afterwards, and stops the request that would kill the session.
 
-Start with "ctxkeel init". With no command, it shows the status of recent sessions.
+Start with "ctxkeel init". With no command, it shows the status of recent sessions or,
+if there are none, where you left off.
 
 ` + sessionHelp
 	root.Example, root.Version, root.SilenceErrors, root.SilenceUsage = "", Version(), true, true
@@ -173,6 +174,7 @@ Start with "ctxkeel init". With no command, it shows the status of recent sessio
 		}},
 		{"Look", []*cobra.Command{
 			statusCommand(a),
+			sessionsCommand(a),
 			topCommand(a),
 			serveCommand(a),
 			watchCommand(a),

@@ -85,20 +85,3 @@ func shortName(ref host.Ref) string {
 func shortTokens(r *engine.Report) string {
 	return r.Context.Shown(prose.Short) + "/" + prose.Short(r.Context.Window)
 }
-
-// readingProgress counts on a terminal, where there are enough sessions to wait for, and then clears its line.
-func readingProgress(a *app) func(done, total int) {
-	const worthSaying = 20
-	if !isTerminal(a.err) {
-		return nil
-	}
-	return func(done, total int) {
-		switch line := fmt.Sprintf("Reading session %d of %d", done, total); {
-		case total < worthSaying:
-		case done < total:
-			fmt.Fprint(a.err, line+"\r")
-		default:
-			fmt.Fprint(a.err, strings.Repeat(" ", len(line))+"\r")
-		}
-	}
-}

@@ -84,7 +84,9 @@ func runStatus(ctx context.Context, a *app, args []string, all bool) error {
 	older -= len(refs)
 	catalog := fleet.NewCatalog(a.engine)
 	if len(args) == 0 && !a.json && len(refs) > 1 {
-		catalog.Update(ctx, refs, readingProgress(a)) // first, so that each is read once; what fails here fails below
+		progress, finish := a.progressBar("Reading")
+		catalog.Update(ctx, refs, progress) // first, so that each is read once; what fails here fails below
+		finish()
 	}
 	reports, unreadable := fleet.Reports(ctx, a.engine, refs)
 	problems = append([]fleet.Problem{}, slices.Concat(problems, unreadable)...)

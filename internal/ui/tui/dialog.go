@@ -4,10 +4,6 @@ import (
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
-
-	"github.com/ctxkeel/ctxkeel/internal/core/brief"
-	"github.com/ctxkeel/ctxkeel/internal/engine"
-	"github.com/ctxkeel/ctxkeel/internal/host"
 )
 
 // dialog is a text that takes the screen: the help, a plan to agree to, or its result.
@@ -39,7 +35,7 @@ func (d *dialog) view(width, height int) (lines []string, position string) {
 }
 
 // propose makes a plan for the session that is selected now, wherever the list moves meanwhile.
-func (m *model) propose(plan func(host.Ref) (dialog, error)) tea.Cmd {
+func (m *model) propose(prepare plan) tea.Cmd {
 	r := m.list.selected()
 	if r == nil {
 		m.notice = "No session is selected."
@@ -49,7 +45,7 @@ func (m *model) propose(plan func(host.Ref) (dialog, error)) tea.Cmd {
 	waiting := &dialog{title: title(r), waiting: true}
 	m.dialog = waiting
 	return func() tea.Msg {
-		next, err := plan(r.Ref)
+		next, err := prepare(m.ctx, m.engine, r.Ref)
 		if err != nil {
 			next.text = describe(err)
 		}
@@ -91,64 +87,4 @@ func (m *model) pressInDialog(key string) tea.Cmd {
 		}
 	}
 	return nil
-}
-
-func (m *model) compress(ref host.Ref) (dialog, error) {
-	return dialog{
-		title: "Compress", question: "Write the summary?",
-		text: "This appends a summary of the session to today's memory file, and saves its rules, decisions and state.\n\n" +
-			"The session itself is not changed. To free its context, compact it in its host.",
-		act: func() (string, error) {
-			var summary engine.Summary
-			err := m.engine.Edit(m.ctx, ref, func(s *engine.Session) (err error) {
-				summary, err = s.Scribe().Compress(m.ctx)
-				return err
-			})
-			switch {
-			case summary.Written:
-				return "Wrote the " + summary.Level + " summary to " + summary.Path, err
-			case summary.Path != "":
-				return "This cycle's " + summary.Level + " summary is already in " + summary.Path, err
-			}
-			return "The " + summary.Level + " summary was left to summary.command.", err
-		},
-	}, nil
-}
-
-func (m *model) handOff(ref host.Ref) (dialog, error) {
-	d := dialog{title: "Handoff from"}
-	s, err := m.engine.View(m.ctx, ref)
-	if err != nil {
-		return d, err
-	}
-	d.text, d.question = brief.Handoff(s.Material()), "Save it, for the next session there to resume?"
-	d.act = func() (string, error) {
-		path, err := s.Scribe().SaveHandoff(m.ctx)
-		return "Saved the handoff to " + path, err
-	}
-	return d, nil
-}
-
-func (m *model) rescue(ref host.Ref) (dialog, error) {
-	d := dialog{title: "Rescue", text: "This session is not stuck, so there is nothing to rescue."}
-	plan, err := m.engine.PlanRescue(m.ctx, ref)
-	if err != nil || plan.Stuck == nil {
-		return d, err
-	}
-	d.text, d.question = plainLines(plan.Plan()), "Go ahead?"
-	if plan.NeedsConsent() {
-		d.question = "Have the host " + plan.Method + " this session?"
-	}
-	d.act = func() (string, error) {
-		err := m.engine.Rescue(m.ctx, plan)
-		return strings.Join(plan.Outcome(), "\n"), err
-	}
-	return d, nil
-}
-
-func plainLines(lines []string) string {
-	for i, line := range lines {
-		lines[i] = line[:len(line)-len(strings.TrimLeft(line, " "))] + plain(strings.TrimLeft(line, " "))
-	}
-	return strings.Join(lines, "\n")
 }

@@ -80,11 +80,11 @@ func (m *model) pressInList(key string) tea.Cmd {
 	case "!":
 		m.dialog = &dialog{title: "Problems", text: cmp.Or(strings.Join(m.problems, "\n\n"), "Every session and setting could be read.")}
 	case "c":
-		return m.propose(m.compress)
+		return m.propose(compress)
 	case "h":
-		return m.propose(m.handOff)
+		return m.propose(handOff)
 	case "r":
-		return m.propose(m.rescue)
+		return m.propose(rescue)
 	}
 	return nil
 }

@@ -2,16 +2,12 @@ package tui
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
-	"slices"
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/ctxkeel/ctxkeel/internal/core/brief"
-	"github.com/ctxkeel/ctxkeel/internal/core/policy"
-	"github.com/ctxkeel/ctxkeel/internal/core/prose"
 	"github.com/ctxkeel/ctxkeel/internal/engine"
 )
 
@@ -109,105 +105,4 @@ func describe(err error) string {
 		return "The session's records are gone: " + err.Error()
 	}
 	return err.Error()
-}
-
-func (m *model) paneLines(r *engine.Report) []string {
-	width, d := m.width-2, &m.pane.detail
-	switch {
-	case d.of != identify(r):
-		return []string{faint.on("Reading…")}
-	case d.err != nil:
-		return wrap(describe(d.err), width)
-	case m.pane.tab == anchorTab && d.anchor == "":
-		return wrap("There is nothing to restore yet.", width)
-	case m.pane.tab == anchorTab:
-		return append([]string{faint.on("What the model would be given after a compaction now:"), ""}, wrap(d.anchor, width)...)
-	case m.pane.tab == deedsTab:
-		return m.deedLines(d.deeds, width)
-	}
-	return slices.Concat(m.gaugeLines(r, width), m.fillLines(&d.fill, width))
-}
-
-// labelled wraps text beside a label that has been fitted to its column.
-func labelled(label string, column int, text string, width int) []string {
-	lines := wrap(plain(text), width-column)
-	for i := range lines {
-		lines[i], label = faint.on(left(label, column))+lines[i], ""
-	}
-	return lines
-}
-
-func (m *model) gaugeLines(r *engine.Report, width int) (lines []string) {
-	const column = 10
-	add := func(label, text string) { lines = append(lines, labelled(label, column, text, width)...) }
-	c := &r.Context
-	add("Session", r.Ref.Name())
-	add("", m.about(r))
-	add("Tokens", fmt.Sprintf("%s of %s (%s); levels at %s %s %s %s", c.Shown(prose.Grouped), prose.Grouped(c.Window), c.WindowSource,
-		prose.Short(c.Levels[0]), prose.Short(c.Levels[1]), prose.Short(c.Levels[2]), prose.Short(c.Levels[3])))
-	add("Forecast", compaction(r))
-	if r.Request.Bytes != nil {
-		limit := "an unknown limit"
-		if r.Request.Limit != nil {
-			limit = prose.Size(*r.Request.Limit)
-		}
-		add("Request", "~"+prose.Size(*r.Request.Bytes)+" of "+limit+", "+prose.Count(r.Request.Images, "image"))
-	}
-	add("Cycle", fmt.Sprintf("%s, %s; %s so far", prose.Count(r.Cycle.Prompts, "prompt"), prose.Count(r.Cycle.ToolCalls, "tool call"),
-		prose.Count(r.Counts.Compactions, "compaction")))
-	for _, signal := range r.Signals {
-		add("Signal", signal.Kind+": "+signal.Evidence)
-	}
-	if r.AtFault != nil {
-		add("At fault", *r.AtFault)
-	}
-	return lines
-}
-
-func (m *model) fillLines(e *engine.Explanation, width int) (lines []string) {
-	const barWidth, figureWidth = 12, 8
-	total := max(1, engine.Or(e.Session.Context.Tokens))
-	for _, group := range e.Lists() {
-		if len(group.Parts) > 0 {
-			lines = append(lines, "", bold.on(group.Title))
-		}
-		for _, part := range group.Parts {
-			name := plain(part.Name)
-			if part.Count > 1 {
-				name += faint.on(fmt.Sprintf(" ×%d", part.Count))
-			}
-			filled := max(0, min(barWidth, (part.Tokens*barWidth+total/2)/total))
-			bar := strings.Repeat("━", filled) + faint.on(strings.Repeat("·", barWidth-filled))
-			lines = append(lines, right("~"+prose.Grouped(part.Tokens), figureWidth)+"  "+bar+"  "+name)
-		}
-	}
-	if e.Audit != nil && (e.Audit.Empty || len(e.Audit.Items) > 0) {
-		lines = append(lines, "", bold.on("The last compaction's summary"))
-		if e.Audit.Empty {
-			lines = append(lines, "It is empty or a placeholder.")
-		}
-		for _, item := range e.Audit.Items {
-			fate := m.theme.level(policy.Critical).on("lost")
-			if item.Kept {
-				fate = m.theme.level(policy.OK).on("kept")
-			}
-			lines = append(lines, right(fate, figureWidth)+"  "+plain(item.Kind+": "+item.Text))
-		}
-	}
-	for _, advice := range e.Advice {
-		lines = append(append(lines, ""), wrap(advice, width)...)
-	}
-	return lines
-}
-
-func (m *model) deedLines(deeds []engine.Deed, width int) (lines []string) {
-	const column, layout = 20, "Jan _2 15:04"
-	for _, deed := range slices.Backward(deeds) {
-		label := deed.At.Local().Format(layout) + right(prose.Short(deed.Tokens), column-len(layout)-2)
-		lines = append(lines, labelled(label, column, m.short(deed.Sentence()), width)...)
-	}
-	if len(lines) == 0 {
-		return wrap("Nothing so far. ctxkeel acts through its hooks (`ctxkeel init`) or `ctxkeel watch`, and leaves a healthy session alone.", width)
-	}
-	return lines
 }

@@ -3,7 +3,6 @@ package tui
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"strconv"
 	"strings"
 
@@ -12,7 +11,6 @@ import (
 
 	"github.com/ctxkeel/ctxkeel/internal/core/policy"
 	"github.com/ctxkeel/ctxkeel/internal/core/prose"
-	"github.com/ctxkeel/ctxkeel/internal/engine"
 )
 
 const (
@@ -40,7 +38,10 @@ func (m *model) View() tea.View {
 	return view
 }
 
+func (m *model) painter() painter { return painter{m.engine, m.theme, m.width} }
+
 func (m *model) screen() string {
+	paint := m.painter()
 	if m.width < narrowest || m.height < lowest {
 		return ansi.Truncate("Too small; q quits.", m.width, "")
 	}
@@ -48,19 +49,19 @@ func (m *model) screen() string {
 	switch r := m.list.selected(); {
 	case m.dialog != nil:
 		body, position := m.dialog.view(m.width-2, m.dialogHeight())
-		lines = append(append(lines, m.rule(bold.on(plain(m.dialog.title)), position)), indented(body)...)
+		lines = append(append(lines, paint.rule(bold.on(plain(m.dialog.title)), position)), indented(body)...)
 	case r == nil:
 		lines = append(append(lines, ""), indented(wrap(m.whyEmpty(), m.width-2))...)
 	case m.pane != nil:
-		body, position := m.pane.scroll.view(m.paneLines(r), m.paneHeight())
-		lines = append(append(append(lines, m.table(m.listHeight())...), m.rule(m.pane.tabs(), position)), indented(body)...)
+		body, position := m.pane.scroll.view(paint.paneLines(m.pane, r), m.paneHeight())
+		lines = append(append(append(lines, m.table(m.listHeight())...), paint.rule(m.pane.tabs(), position)), indented(body)...)
 	default:
 		lines = append(lines, padded(m.table(m.listHeight()), m.listHeight()+1)...)
 		position := ""
 		if len(m.list.rows) > m.listHeight() {
 			position = fmt.Sprintf("%d of %d", m.list.cursor+1, len(m.list.rows))
 		}
-		lines = append(append(lines, m.rule(bold.on(plain(r.Ref.Name())), position)), indented(m.summary(r))...)
+		lines = append(append(lines, paint.rule(bold.on(plain(r.Ref.Name())), position)), indented(paint.summary(r))...)
 	}
 	lines = append(padded(lines, m.height-1), " "+m.foot())
 	for i, line := range lines {
@@ -79,14 +80,6 @@ func indented(lines []string) []string {
 		out[i] = " " + line
 	}
 	return out
-}
-
-func (m *model) rule(title, note string) string {
-	if note != "" {
-		note = " " + note + " ─"
-	}
-	title = ansi.Truncate(title, m.width-ansi.StringWidth(note)-4, "…")
-	return faint.on("─ ") + title + faint.on(" "+strings.Repeat("─", max(0, m.width-ansi.StringWidth(title+note)-3))+note)
 }
 
 func (m *model) headline() string {
@@ -142,61 +135,7 @@ func (m *model) whyEmpty() string {
 	}
 	text += "\nA session appears here as soon as it starts.\n\nLooking in:"
 	for _, root := range m.engine.Hosts.Roots() {
-		text += "\n  " + plain(m.short(root))
-	}
-	return text
-}
-
-// short puts ~ for the home folder.
-func (m *model) short(text string) string {
-	const separator = string(os.PathSeparator)
-	text = strings.ReplaceAll(" "+text, " "+m.engine.Env.Home+separator, " ~"+separator)
-	return text[1:]
-}
-
-func (m *model) about(r *engine.Report) string {
-	active := age(r.Updated, m.engine.Now())
-	switch active {
-	case unknown:
-		active = ""
-	case "now":
-		active = "active now"
-	default:
-		active += " ago"
-	}
-	return plain(joined(r.Host, string(engine.Or(r.Role)), engine.Or(r.Model), active, m.short(engine.Or(r.Workspace))))
-}
-
-func (m *model) summary(r *engine.Report) []string {
-	advice := wrap(strings.Replace(plain(r.Advice), "Run `ctxkeel rescue`.", "Press r to rescue it.", 1), m.width-2)
-	if room := summaryHeight - 2; len(advice) > room {
-		advice[room-1] = strings.Join(advice[room-1:], " ")
-		advice = advice[:room]
-	}
-	for i := range advice {
-		if r.Stuck != nil || r.Level > policy.OK {
-			advice[i] = m.theme.health(r).on(advice[i])
-		}
-	}
-	size := r.Context.Shown(prose.Short) + " of " + prose.Short(r.Context.Window) + " tokens"
-	return append([]string{faint.on(m.about(r)), joined(size, compaction(r))}, advice...)
-}
-
-// compaction says when the host will compact.
-func compaction(r *engine.Report) string {
-	if r.Context.CompactsAt == nil {
-		return "automatic compaction is off"
-	}
-	text := "compacts at " + prose.Short(*r.Context.CompactsAt)
-	switch f := r.Forecast; {
-	case f == nil || r.Stuck != nil:
-	case f.Steps == 0:
-		text += ", which is due"
-	default:
-		text += fmt.Sprintf(" in ~%s (%d to %d)", prose.Count(f.Steps, "request"), f.Low, f.High)
-		if minutes := engine.Or(f.Minutes); minutes > 0 {
-			text += fmt.Sprintf(", ~%d min", minutes)
-		}
+		text += "\n  " + plain(m.painter().short(root))
 	}
 	return text
 }
