@@ -5,11 +5,7 @@
 package brief
 
 import (
-	"slices"
-
-	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/core/ledger"
-	"github.com/ctxkeel/ctxkeel/internal/core/prose"
 	"github.com/ctxkeel/ctxkeel/internal/core/work"
 )
 
@@ -71,25 +67,3 @@ func (m *Material) fold(span ledger.Span) *work.Work {
 func (m *Material) describe(call *ledger.Entry) string { return work.Describe(call, m.Dir) }
 
 func (m *Material) relative(file string) string { return work.Relative(file, m.Dir) }
-
-// Describe names an entry for a person: the call that a result answers, or what kind of message it is.
-func Describe(m *Material, e *ledger.Entry) string {
-	switch {
-	case e.Kind == event.Result:
-		for _, call := range slices.Backward(m.Ledger.Entries[:len(m.Ledger.Entries)-len(m.Ledger.After(e.Seq))]) {
-			if call.Kind == event.Call && call.ID == e.ID {
-				return "result of " + m.describe(&call)
-			}
-		}
-		return "tool result"
-	case e.Kind == event.Call:
-		return "call to " + m.describe(e)
-	case e.Path != "":
-		return "attached " + m.relative(e.Path)
-	case e.Kind == event.Injected:
-		return "host context"
-	case e.Text == "" && e.Kind == event.Reply:
-		return "reasoning"
-	}
-	return string(e.Kind) + ` "` + prose.Line(e.Text, 50) + `"`
-}

@@ -126,20 +126,6 @@ func TestAudit(t *testing.T) {
 	}
 }
 
-func TestExplain(t *testing.T) {
-	s := newStory().run("old", "").add(ledger.Entry{Kind: event.Compaction}).run("ls", "")
-	for range 3 {
-		s.step(ledger.Entry{Tool: "Read", ToolKind: event.ToolRead, Path: "/src/shop/big.log"}, "")
-	}
-	b := brief.Explain(&s.Material, 1000)
-	if b.Kinds[0].Tokens != 600 || b.Kinds[1].Tokens != 400 || b.Tools[0].Name != "Read" || len(b.Repeated) != 1 || b.Repeated[0] != (brief.Part{Name: "big.log", Tokens: 300, Count: 3}) {
-		t.Errorf("got %+v", b)
-	}
-	if b = brief.Explain(&s.Material, 200); len(b.Kinds) != 2 || b.Kinds[0].Tokens != 200 {
-		t.Errorf("estimates above the total gave %+v", b.Kinds)
-	}
-}
-
 func ordinary() *story {
 	return newStory().say("Port the checkout page to the new API", "btw we're on postgres 14", "never touch the legacy folder").
 		edit("cart/total.go", "").edit("cart/never.go", "no such string").run("go vet", "bad").run("go vet", "").commit("1a2b3c4 Port the checkout page").

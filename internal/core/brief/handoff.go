@@ -25,7 +25,7 @@ func Handoff(m *Material) string {
 
 	goal := "None has been stated.\n"
 	if w.Goal != nil {
-		goal = "- " + named(w.Goal) + quote(w.Goal.Voice, w.Task()) + "\n" + p.lines(0)
+		goal = "- " + named(w.Goal) + quote(w.Goal.Voice, w.Request()) + "\n" + p.lines(0)
 		if w.Goal.Status == work.Finished {
 			goal += "\nThe agent has answered this.\n"
 		}

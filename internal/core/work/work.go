@@ -191,6 +191,14 @@ func (w *Work) Live(kinds ...Kind) (items []*Item) {
 
 // Task is the goal on one line, with whatever it takes its meaning from. It is empty if there is none.
 func (w *Work) Task() string {
+	if goal := w.Goal; goal != nil && (goal.Voice == Member || w.Group && goal.Name != "") {
+		return goal.Speaker() + " said: " + w.Request()
+	}
+	return w.Request()
+}
+
+// Request is [Work.Task] without its speaker.
+func (w *Work) Request() string {
 	goal := w.Goal
 	if goal == nil {
 		return ""
@@ -210,15 +218,12 @@ func (w *Work) Task() string {
 			}
 		}
 	}
-	if goal.Voice == Member || w.Group && goal.Name != "" {
-		task = goal.Speaker() + " said: " + task
-	}
 	return task
 }
 
 // LeadUp gives the unanswered message without which a short goal makes no sense, or nil.
 func (w *Work) LeadUp() *Item {
-	if w.Goal == nil || len(w.Before) == 0 || len(w.Goal.Text) > longestGoal/2 || w.Before[0].Name != w.Goal.Name {
+	if w.Goal == nil || len(w.Before) == 0 || len(w.Goal.Text) > longestGoal/2 || w.Before[0].Name != w.Goal.Name || w.Before[0].Voice != w.Goal.Voice {
 		return nil
 	}
 	return w.Before[0]
