@@ -275,3 +275,13 @@ func BenchmarkAnchor(b *testing.B) {
 		})
 	}
 }
+
+func BenchmarkAnchorOfALongSession(b *testing.B) {
+	s := newStory()
+	for i, request := range chores(20_000) {
+		s.say(request).run(fmt.Sprint("cat part", i), "").edit(fmt.Sprintf("pkg/file%d.go", i%500), "").reply(fmt.Sprintf("Fixed the margin of panel %d, which now lines up with the header.", i))
+	}
+	for b.Loop() {
+		brief.Anchor(s.now())
+	}
+}

@@ -19,18 +19,13 @@ func Summary(m *Material, span ledger.Span, depth int) string {
 		return ""
 	}
 	w := m.fold(m.conversationTo(span))
-	from, detailed, to := span[0].Seq, detailedFrom(span, depth), span[len(span)-1].Seq
+	from, detailed := span[0].Seq, detailedFrom(span, depth)
 
 	var asked strings.Builder
-	told, older, idle := map[*work.Item]bool{}, 0, 0
+	told, unlisted := map[*work.Item]bool{}, len(span.Prompts())
 	for _, turn := range w.Turns {
-		switch request := turn.Request; {
-		case request.Seq < from || request.Seq > to:
-		case turn.Idle:
-			idle++
-		case request.Seq < detailed:
-			older++
-		default:
+		if request := turn.Request; request.Seq >= max(from, detailed) && !turn.Idle {
+			unlisted--
 			asked.WriteString("- " + named(request) + quote(request.Voice, request.Text) + answered(request) + "\n")
 			if request.Status == work.Live {
 				asked.WriteString("  - not answered yet\n")
@@ -64,8 +59,8 @@ func Summary(m *Material, span ledger.Span, depth int) string {
 	if files := work.EditedFiles(span, m.Dir); len(files) > 0 {
 		parts = append(parts, "### Edited\n- "+m.fileList(files, 4000, 8000)+"\n")
 	}
-	if calls := len(span.Steps()); older > 0 || calls > 0 && strings.Join(parts, "") == "" {
-		parts = append(parts, fmt.Sprintf("Not listed: %s, and %s.\n", prose.Count(older+idle, "message"), prose.Count(calls, "tool call")))
+	if calls := len(span.Steps()); detailed > from || calls > 0 && strings.Join(parts, "") == "" {
+		parts = append(parts, fmt.Sprintf("Not listed: %s, and %s.\n", prose.Count(unlisted, "message"), prose.Count(calls, "tool call")))
 	}
 	text := strings.TrimSpace(strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n"))
 	if text != "" && m.Channel != "" {

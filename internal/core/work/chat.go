@@ -30,7 +30,7 @@ func (f *folder) followChat() {
 	for _, item := range f.Items {
 		byMessage[item.Message] = append(byMessage[item.Message], item)
 	}
-	for _, x := range f.exchanges[max(0, len(f.exchanges)-longestChat):] {
+	for _, x := range f.near {
 		banter := x.isBanter()
 		refused := x.final != nil && x.calls == 0 && scan(x.final.Text[:min(len(x.final.Text), shortPrompt)]).has(refuses)
 		for _, item := range byMessage[x.number] {
@@ -47,9 +47,6 @@ func (f *folder) followChat() {
 		}
 	}
 }
-
-// longestChat is how many exchanges back a chat is followed.
-const longestChat = 500
 
 // closeAnswered ends the requests, promises and loose ends that the agent has since come back to.
 func (f *folder) closeAnswered() {
@@ -73,7 +70,7 @@ func (f *folder) closeAnswered() {
 
 // replaceValues ends the items whose figures a later exchange has changed or cancelled, as with "move it to the 27th".
 func (f *folder) replaceValues() {
-	for _, x := range f.exchanges[max(0, len(f.exchanges)-longestChat):] {
+	for _, x := range f.near {
 		if x.final == nil || len(x.own) > longestNote {
 			continue
 		}

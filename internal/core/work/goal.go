@@ -24,7 +24,7 @@ const (
 // findGoal takes the latest message that asked for something. A bare "yes" or "2" asks for what the agent offered.
 func (f *folder) findGoal() {
 	var splitter prose.Splitter
-	for _, x := range f.exchanges {
+	for _, x := range f.near {
 		x.own = ownWords(&splitter, x.prompt.Text)
 		x.opening = scan(x.own[:prose.SentenceLength(x.own)])
 		if isBare(x.own) {

@@ -1,6 +1,7 @@
 package work
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/ctxkeel/ctxkeel/internal/core/event"
@@ -16,8 +17,8 @@ type saying struct {
 	entry *ledger.Entry
 	// corrects says that the person had just stopped the agent or refused a call.
 	corrects bool
-	// agreed says that the agent's next words accepted it.
-	agreed bool
+	// after is what followed it in its exchange.
+	after ledger.Span
 }
 
 // hear turns what people said into instructions, decisions and notes.
@@ -28,12 +29,20 @@ func (f *folder) hear() {
 		prompts[i] = typed.Prompt{Text: s.entry.Text, Corrects: s.corrects}
 	}
 	sentences := typed.Read(prompts)
-	items := make([]*Item, len(sentences))
+	items, reverses := make([]*Item, len(sentences)), map[int]bool{}
 	for from, to := 0, 0; from < len(sentences); from = to {
 		for to < len(sentences) && sentences[to].Prompt == sentences[from].Prompt {
 			to++
 		}
-		f.hearSaying(sayings[sentences[from].Prompt], sentences, from, items[from:to])
+		s := sayings[sentences[from].Prompt]
+		if s.index >= f.near[0].index || slices.ContainsFunc(sentences[from:to], func(c typed.Sentence) bool { return !c.Idle && c.Rating > 0 }) || reverses[sentences[from].Prompt] {
+			f.hearSaying(s, sentences, from, items[from:to])
+		}
+		for _, sentence := range sentences[from:to] {
+			for _, later := range sentence.Reversals {
+				reverses[sentences[later].Prompt] = reverses[sentences[later].Prompt] || sentence.Rating > 0
+			}
+		}
 	}
 	for i, sentence := range sentences {
 		item := items[i]
@@ -48,13 +57,13 @@ func (f *folder) hear() {
 				item.With = append(item.With, reversal)
 			}
 		}
-		if lifted && (len(sentence.Reversals) > 0 || !f.memberSpeaksNext(sayings, sentence.Prompt)) {
+		if lifted && (len(sentence.Reversals) > 0 || !anotherSpeaksNext(sayings, sentence.Prompt)) {
 			item.Status = Withdrawn
 		}
 	}
 }
 
-func (f *folder) memberSpeaksNext(sayings []saying, i int) bool {
+func anotherSpeaksNext(sayings []saying, i int) bool {
 	return i+1 < len(sayings) && sayings[i+1].entry.Author != sayings[i].entry.Author
 }
 
@@ -66,7 +75,7 @@ func (f *folder) sayings() (all []saying) {
 			f.carryOn(x, carried)
 		} else if !isCommand || x.prompt.Author.Guest {
 			f.hearPick(x)
-			all = append(all, saying{exchange: x, entry: x.prompt, corrects: x.previous != nil && x.previous.stopped, agreed: agrees(x.entries)})
+			all = append(all, saying{exchange: x, entry: x.prompt, corrects: x.previous != nil && x.previous.stopped, after: x.entries})
 		}
 		denied := false
 		for i := range x.entries {
@@ -76,7 +85,7 @@ func (f *folder) sayings() (all []saying) {
 				answer := f.add(x, e, Item{Kind: Decision, Text: prose.Line(e.Text, longestGoal), Answers: prose.Line(e.Asked, longestOption), Voice: voice, Name: name})
 				answer.cues = answer.cues.with(formAnswer)
 			case e.Kind == event.Prompt && !strings.HasPrefix(e.Text, "/"): // a command to the host is nothing to the agent
-				all = append(all, saying{exchange: x, entry: e, corrects: denied, agreed: agrees(x.entries[i+1:])})
+				all = append(all, saying{exchange: x, entry: e, corrects: denied, after: x.entries[i+1:]})
 			case e.Kind == event.Result:
 				denied = e.Denied
 			}
@@ -87,7 +96,7 @@ func (f *folder) sayings() (all []saying) {
 
 // hearPick keeps an option that was picked by its mark. One that set work going is over when that work is.
 func (f *folder) hearPick(x *exchange) {
-	if x.index >= f.inHand || x.edits > 0 || x.choice() == "" {
+	if x.index >= f.inHand || x.edits > 0 || x.own == "" || x.choice() == "" {
 		return
 	}
 	if option := x.previous.option(x.choice()[:1]); option != "" {
@@ -128,7 +137,7 @@ func (f *folder) hearSaying(s saying, sentences []typed.Sentence, from int, item
 	const document = 900 // bytes, past which a message is more often pasted than typed
 	text := s.entry.Text
 	voice, name := speaker(s.entry.Author)
-	context := s.circumstances().withIf(corrects, s.corrects).withIf(agreed, s.agreed).withIf(aside, s.entry.Aside).
+	context := s.circumstances().withIf(corrects, s.corrects).withIf(agreed, agrees(s.after)).withIf(aside, s.entry.Aside).
 		withIf(answers, !s.entry.Aside && s.previous != nil && s.previous.final != nil && strings.Contains(lastOf(s.previous.final.Text, 400), "?")).
 		withIf(lengthy, len(text) > document).withIf(current, s.index >= f.inHand && !s.over)
 	typedBytes, inGoal := 0, 0

@@ -25,8 +25,10 @@ func (f *folder) revise(summary string) {
 	later := map[uint32]int{}  // the last message in which each topic came up
 	agents := map[string]int{} // where the agent first began a sentence so; a person who repeats one is only quoting it
 	for _, item := range f.Items {
-		if words := start(item.Text); item.Voice == Agent && words != "" && agents[words] == 0 {
-			agents[words] = item.Seq
+		if item.Voice == Agent {
+			if words := start(item.Text); words != "" && agents[words] == 0 {
+				agents[words] = item.Seq
+			}
 		}
 		for _, topic := range item.topics {
 			later[topic] = max(later[topic], item.Message)
@@ -64,7 +66,7 @@ func (f *folder) revise(summary string) {
 		}
 		if byPerson := item.Voice == Owner || item.Voice == Member; item.has(undone) && !item.has(constrains) && item.Voice != Tool {
 			item.Status = Replaced
-		} else if at, echoed := agents[start(item.Text)]; byPerson && (!item.has(current) && !item.outlasts() || echoed && at < item.Seq) {
+		} else if byPerson && (!item.has(current) && !item.outlasts() || cmp.Or(agents[start(item.Text)], item.Seq) < item.Seq) {
 			item.Status = Finished
 		} else if len(pinned) > 0 && pinned[Plain(item.Text)] {
 			item.Status = Replaced
@@ -190,7 +192,7 @@ func Conveys(summary, text string) bool {
 }
 
 func wordsOf(text string) []string {
-	return strings.FieldsFunc(strings.NewReplacer("'", "", "’", "").Replace(text), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	return strings.FieldsFunc(withoutApostrophes(text), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
 }
 
 func negates(words []string) bool {

@@ -15,7 +15,7 @@ const (
 	longestNote = 210
 	longestLead = 48
 	// replyAllowance is how many bytes of replies are read, from the newest back.
-	replyAllowance = 300 << 10
+	replyAllowance = 160 << 10
 	// recentExchanges is how far back every reply is read, and not only an exchange's first and last.
 	recentExchanges = 12
 )
@@ -24,7 +24,7 @@ const (
 func (f *folder) readReplies() {
 	var splitter prose.Splitter
 	allowance, planned := replyAllowance, false
-	for _, x := range slices.Backward(f.exchanges) {
+	for _, x := range slices.Backward(f.near) {
 		if allowance <= 0 {
 			break
 		}
@@ -127,7 +127,7 @@ func (f *folder) outline() {
 			gists[item.Message] = item
 		}
 	}
-	for _, x := range f.exchanges {
+	for _, x := range f.near {
 		if _, _, isCommand := Pinning(x.prompt.Text); x.number == 0 || isCommand {
 			continue
 		}

@@ -81,11 +81,13 @@ type phrase [3]string
 type lexicon struct {
 	start, inside map[phrase]cues
 	passed        map[phrase]bool
-	empty         map[uint32]bool
+	// begins holds the first words of the phrases inside, which most words are not.
+	begins map[string]bool
+	empty  map[uint32]bool
 }
 
 var vocabulary = sync.OnceValue(func() *lexicon {
-	l := &lexicon{start: map[phrase]cues{}, inside: map[phrase]cues{}, passed: map[phrase]bool{}, empty: map[uint32]bool{}}
+	l := &lexicon{start: map[phrase]cues{}, inside: map[phrase]cues{}, passed: map[phrase]bool{}, begins: map[string]bool{}, empty: map[uint32]bool{}}
 	each := func(phrases string, visit func(phrase)) {
 		for joined := range strings.FieldsSeq(phrases) {
 			var p phrase
@@ -98,7 +100,7 @@ var vocabulary = sync.OnceValue(func() *lexicon {
 		each(class.phrases, func(p phrase) { l.start[p], l.passed[p] = l.start[p].with(class.cue), l.passed[p] || class.passed })
 	}
 	for _, class := range anywhere {
-		each(class.phrases, func(p phrase) { l.inside[p] = l.inside[p].with(class.cue) })
+		each(class.phrases, func(p phrase) { l.inside[p], l.begins[p[0]] = l.inside[p].with(class.cue), true })
 	}
 	for _, topic := range typed.Topics(emptyWords) {
 		l.empty[topic] = true
@@ -117,10 +119,8 @@ func scan(sentence string) (c cues) {
 		} else if strings.ContainsAny(word[len(word)-1:], ",;") {
 			afterPause |= 2 << len(words)
 		}
-		if c = c.withIf(identifies, isName(word)); strings.ContainsAny(word, "'’") {
-			word = strings.ReplaceAll(strings.ReplaceAll(word, "'", ""), "’", "")
-		}
-		if word = strings.TrimFunc(word, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }); word != "" {
+		c = c.withIf(identifies, isName(word))
+		if word = strings.TrimFunc(withoutApostrophes(word), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }); word != "" {
 			words = append(words, word)
 		}
 	}
@@ -142,7 +142,10 @@ func scan(sentence string) (c cues) {
 	}
 	c |= opening(0)
 	for i, word := range words {
-		if c |= l.inside[at(i, 1)] | l.inside[at(i, 2)]; i > 0 && (afterPause&(1<<i) != 0 || word == "and" || word == "but") {
+		if l.begins[word] {
+			c |= l.inside[at(i, 1)] | l.inside[at(i, 2)]
+		}
+		if i > 0 && (afterPause&(1<<i) != 0 || word == "and" || word == "but") {
 			clause := opening(i)
 			c |= clause.only(requests).withIf(qualifies, clause.has(constrains)).withIf(errand, clause.any(proposes, requests) && clause.has(errand))
 		}
@@ -169,7 +172,7 @@ func substance(sentence string) []uint32 {
 
 // leadsToChoice reports whether a word may come before the mark of an option, as in "yes, let's go with B".
 func leadsToChoice(word string) bool {
-	word = strings.ToLower(strings.Trim(strings.NewReplacer("'", "", "’", "").Replace(word), ".,!"))
+	word = strings.ToLower(strings.Trim(withoutApostrophes(word), ".,!"))
 	return strings.Contains(" yes yeah yep ok okay lets go with do option i id think like it to prefer please and the use pick just ", " "+word+" ")
 }
 
@@ -185,4 +188,8 @@ func isOrder(verb, next string) bool {
 		return !strings.HasSuffix(verb, "ed") && !strings.HasSuffix(verb, "s") && !strings.HasSuffix(verb, "ing") && !strings.HasSuffix(verb, "ly") && len(substance(verb)) > 0
 	}
 	return false
+}
+
+func withoutApostrophes(word string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(word, "'", ""), "’", "")
 }

@@ -97,7 +97,7 @@ type Work struct {
 	Items []*Item
 	// Files are the edited files, the most recent last.
 	Files []string
-	// Turns is the conversation in outline, for minutes.
+	// Turns is the conversation within the horizon, in outline, for minutes.
 	Turns []Turn
 	// Chat says that the session is a running conversation, and Group that several people take part.
 	Chat, Group bool
@@ -138,9 +138,15 @@ type Saved struct {
 	At   time.Time
 }
 
+// horizon is how many exchanges back the talk is followed. Beyond it only instructions, answers, tasks and receipts are looked for.
+const horizon = 400
+
 // Fold works out where a conversation stands at its end.
 func Fold(span ledger.Span, given Given) *Work {
 	f := folder{Given: given, Work: new(Work), exchanges: exchangesOf(span)}
+	if f.near = f.exchanges[max(0, len(f.exchanges)-horizon):]; len(f.near) > 0 {
+		f.near[0].previous = nil
+	}
 	f.Group = slices.ContainsFunc(f.exchanges, func(x *exchange) bool { return x.prompt.Author.Guest })
 	f.Chat = given.Chat || f.Group
 	f.findGoal()
@@ -167,6 +173,8 @@ type folder struct {
 	*Work
 	Given     Given
 	exchanges []*exchange
+	// near is the exchanges within the horizon.
+	near []*exchange
 	// inHand is the index of the first exchange that belongs to the goal.
 	inHand int
 }
