@@ -63,7 +63,7 @@ func (h *Host) Model() *mock.Server { return h.model }
 
 // Settings lists what init may change.
 func (h *Host) Settings() []string {
-	return []string{h.rig.InHome(".gemini/settings.json"), h.rig.InHome(".gemini/skills")}
+	return []string{h.rig.InHome(".gemini/settings.json"), h.rig.InHome(".gemini/skills"), h.rig.InHome(".gemini/policies")}
 }
 
 // Install sets ctxkeel up.

@@ -65,6 +65,7 @@ func (a *actor) respond(ctx context.Context) error {
 	memo.Mail.Deliver(signal, situation.Subject, &a.answer)
 	if prompt := &signal.Event; signal.Moment == event.Prompted && a.answer.Refuse == "" && !signal.Unattended {
 		const longest = 8 << 10
+		a.reader.Secrets.Screen(prompt)
 		a.reader.Unwritten = &unwritten{Text: redact.Excerpt(prompt.Text, longest), Author: prompt.Author}
 	}
 	if signal.Moment == event.Started || signal.Moment == event.Stopped {
@@ -79,7 +80,8 @@ func (a *actor) situation() *policy.Situation {
 	tool := &signal.Event.Tool
 	situation := &policy.Situation{
 		Subject: subject, Signal: signal, Tally: &a.reader.Tally, Now: a.engine.Now(),
-		ReadsSpill: strings.Contains(tool.Path+tool.Command, a.engine.Store.Path(storage.Spills)),
+		ReadsSpill: strings.Contains(tool.Path+tool.Command, a.engine.Store.Path(storage.Spills)) ||
+			tool.Kind == event.ToolOwn && strings.Contains(tool.Input, `"spill"`),
 	}
 	if signal.Moment == event.Calling && subject.Settings.Mode == policy.Strict {
 		situation.Breach = breach(a.Session, tool)
@@ -88,6 +90,7 @@ func (a *actor) situation() *policy.Situation {
 }
 
 func (a *actor) perform(ctx context.Context, action policy.Action) (err error) {
+	action.Text = a.reader.Secrets.Text(action.Text) // it may quote the signal, which no fold has screened
 	r, detail := a.record, action.Text
 	switch action.Verb {
 	case policy.Route:

@@ -32,10 +32,13 @@ func TestARepeatedSecretIsKeptNowhere(t *testing.T) {
 			event.Event{Kind: event.Result, ID: id, Failed: true, Output: []byte("error: refused " + typed)})
 	}
 	c.record(event.Event{Kind: event.Reply, Text: "The server refused " + typed + ". Shall I try " + read + "?"}).at(30_000)
+	c.types("pin: always try " + typed + " first")
+	c.said("pin: always try " + typed + " first")
 
 	holds(t, c.compacts(), "./migrate orders [REDACTED] [REDACTED]", "!"+typed, "!"+read)
 	holds(t, d.written(d.Store.Path(storage.Snapshots)), "./migrate orders", "!"+typed, "!"+read)
 	holds(t, d.written(d.Env.Home)+d.written(d.Dir), "Session Summary", "!"+typed, "!"+read)
+	holds(t, c.replayed(), "always try [REDACTED] first", "!"+typed, "!"+read)
 }
 
 func TestReplayPrintsNoSecretFromAPin(t *testing.T) {
