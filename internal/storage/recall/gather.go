@@ -12,10 +12,10 @@ import (
 // SQLite's own ranking reads every match of every word. These bounds, shared among a question's words, keep a search
 // quick at any size: it takes all the matches of a rare word, and a sample of a common one's.
 const (
-	saidMatches = 32_000
-	toolMatches = 8000
+	saidMatches = 24_000
+	toolMatches = 6000
 	// jointMatches bounds the matches of a phrase, or of all the words together.
-	jointMatches = 1000
+	jointMatches = 500
 )
 
 // What a word counts for where a passage lacks it, but a neighbour or the rest of its session has it.
@@ -168,8 +168,8 @@ func (g *gathering) find(l lane, expression string, limit int, mark func(*match)
 	var reached key
 	for strayed := patience; strayed == patience && count < limit; {
 		strayed = 0
-		err := g.db.scan(`SELECT rowid FROM terms WHERE terms MATCH ? AND rowid BETWEEN ? AND ? ORDER BY rowid DESC`, func(row *sqlite3.Stmt) bool {
-			k := key(row.ColumnInt64(0))
+		err := g.db.scan(`SELECT rowid FROM terms WHERE terms MATCH ? AND rowid BETWEEN ? AND ? ORDER BY rowid`, func(row *sqlite3.Stmt) bool {
+			k := key(row.ColumnInt64(0)).flipped()
 			for k.source() < sources[0].id {
 				passed, sources = passed+sources[0].passages[l], sources[1:]
 			}
@@ -185,7 +185,7 @@ func (g *gathering) find(l lane, expression string, limit int, mark func(*match)
 				count, reached = count+1, k
 			}
 			return count < limit
-		}, expression, int64(lowest), int64(lastKey(l, sources[0].id)))
+		}, expression, int64(lastKey(l, sources[0].id).flipped()), int64(lowest.flipped()))
 		if err != nil {
 			return 0, err
 		}
@@ -216,7 +216,7 @@ func (g *gathering) credit(m *match) float64 {
 		}
 	}
 	credit := g.weigh(m.words) + nearCredit*g.weigh(near&^m.words) + m.bonus
-	for i, count := range m.source.said {
+	for i, count := range m.source.said[:len(g.weights)] {
 		if count > 0 && near&(1<<i) == 0 {
 			credit += sessionCredit * g.weights[i] * min(1, float64(count)*shortSession/float64(m.source.passages[laneSaid]))
 		}
@@ -229,24 +229,30 @@ func (g *gathering) shortlist(size [2]int) []*match {
 	for _, s := range g.sources {
 		s.timely = g.timely(s.first, s.last)
 	}
-	var lanes [2][]*match
-	for _, m := range g.matches {
-		if v := m.key.voice(); v.isUser() || !g.query.Mine {
-			m.score = (g.credit(m) + m.source.timely) * v.weight(m.key.size())
-			lanes[v.lane()] = append(lanes[v.lane()], m)
+	var best [2][]*match
+	var lowest [2]float64
+	prune := func(l lane) {
+		slices.SortFunc(best[l], func(a, b *match) int {
+			return cmp.Or(cmp.Compare(b.score, a.score), cmp.Compare(b.source.last, a.source.last), cmp.Compare(b.key, a.key))
+		})
+		if len(best[l]) >= size[l] {
+			best[l], lowest[l] = best[l][:size[l]], best[l][size[l]-1].score
 		}
 	}
-	var best []*match
-	for l, matches := range lanes {
-		slices.SortFunc(matches, func(a, b *match) int {
-			if a.score != b.score {
-				return cmp.Compare(b.score, a.score)
+	for _, m := range g.matches {
+		v, l := m.key.voice(), m.key.voice().lane()
+		if g.query.Mine && !v.isUser() {
+			continue
+		}
+		if m.score = (g.credit(m) + m.source.timely) * v.weight(m.key.size()); m.score >= lowest[l] {
+			if best[l] = append(best[l], m); len(best[l]) > 4*size[l] {
+				prune(l)
 			}
-			return cmp.Or(cmp.Compare(b.source.last, a.source.last), cmp.Compare(b.key, a.key))
-		})
-		best = append(best, matches[:min(len(matches), size[l])]...)
+		}
 	}
-	return best
+	prune(laneSaid)
+	prune(laneTool)
+	return slices.Concat(best[:]...)
 }
 
 // timely is what it earns to lie in the time that the question names: as much as a word that few passages have.

@@ -84,6 +84,10 @@ func (k key) source() int64 { return int64(k) & (1<<laneBit - 1) >> sourceBit }
 func (k key) voice() voice  { return voice(k & (1<<placeBit - 1) >> sizeBits) }
 func (k key) size() int     { return int(k&(1<<sizeBits-1)) * sizeStep }
 
+// flipped turns a key into the row that its terms are filed under, and back. SQLite reads
+// rows forwards much faster than backwards, and a search wants the latest of a lane first.
+func (k key) flipped() key { return k ^ (1<<laneBit - 1) }
+
 // place differs by one between neighbours.
 func (k key) place() int64 { return int64(k) >> placeBit }
 

@@ -28,7 +28,7 @@ CREATE TABLE horizon (at INTEGER NOT NULL);
 INSERT INTO horizon VALUES (0);
 `
 
-// Passage ids are never reused, because people and agents hold on to them. A passage's terms are filed under its [key].
+// Passage ids are never reused, because people and agents hold on to them. A passage's terms are filed under its flipped [key].
 const passageSchema = `
 CREATE TABLE passage (
 	id INTEGER PRIMARY KEY AUTOINCREMENT, source INTEGER NOT NULL, digest INTEGER NOT NULL, key INTEGER NOT NULL UNIQUE,

@@ -2,6 +2,7 @@ package recall
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -51,13 +52,13 @@ func (db *database) insert(source int64, passages []passage) error {
 			return err
 		}
 		if db.conn.Changes() > 0 {
-			added[k] = p.text
+			added[k.flipped()] = p.text
 			count[p.voice.lane()]++
 		}
 	}
 	err = db.exec(`UPDATE source SET said = ?2, tooled = ?3, first = (SELECT min(at) FROM passage WHERE source = ?1),
 		last = (SELECT max(at) FROM passage WHERE source = ?1) WHERE id = ?1`, source, count[laneSaid], count[laneTool])
-	// SQLite starts a new segment of terms whenever a key is lower than the one before.
+	// SQLite starts a new segment of terms whenever a row is lower than the one before.
 	var terms termWriter
 	for _, k := range slices.Sorted(maps.Keys(added)) {
 		if err == nil {
@@ -100,7 +101,9 @@ func (db *database) transfer(query string, source int64, move func([]passage) er
 
 // remove deletes the passages that meet an SQL condition, and reports whether any did.
 func (db *database) remove(condition string, args ...any) (bool, error) {
-	if err := db.exec(`DELETE FROM terms WHERE rowid IN (SELECT key FROM passage WHERE `+condition+`)`, args...); err != nil {
+	// SQL has no exclusive or.
+	flippedKeys := fmt.Sprintf(`DELETE FROM terms WHERE rowid IN (SELECT (key | %d) - (key & %[1]d) FROM passage WHERE `, key(0).flipped())
+	if err := db.exec(flippedKeys+condition+`)`, args...); err != nil {
 		return false, err
 	}
 	err := db.exec(`DELETE FROM passage WHERE `+condition, args...)
