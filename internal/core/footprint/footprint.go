@@ -6,11 +6,11 @@ package footprint
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/core/ledger"
 	"github.com/ctxkeel/ctxkeel/internal/core/prose"
+	"github.com/ctxkeel/ctxkeel/internal/core/work"
 )
 
 // Session is what there is to go by.
@@ -112,12 +112,12 @@ func (s Session) Describe(e *ledger.Entry) string {
 	case e.Kind == event.Result:
 		for _, call := range slices.Backward(s.Ledger.Entries[:len(s.Ledger.Entries)-len(s.Ledger.After(e.Seq))]) {
 			if call.Kind == event.Call && call.ID == e.ID {
-				return "result of " + s.describeCall(&call)
+				return "result of " + work.Describe(&call, s.Dir)
 			}
 		}
 		return "tool result"
 	case e.Kind == event.Call:
-		return "call to " + s.describeCall(e)
+		return "call to " + work.Describe(e, s.Dir)
 	case e.Path != "":
 		return "attached " + s.relative(e.Path)
 	case e.Kind == event.Injected:
@@ -128,18 +128,9 @@ func (s Session) Describe(e *ledger.Entry) string {
 	return string(e.Kind) + ` "` + prose.Line(e.Text, 50) + `"`
 }
 
-func (s Session) describeCall(call *ledger.Entry) string {
-	const longest = 100
-	if call.Text != "" {
-		return "`" + prose.Line(call.Text, longest) + "`"
-	}
-	return prose.Line(call.Tool+" "+s.relative(call.Path), longest)
-}
-
 func (s Session) relative(file string) string {
-	file, dir := strings.ReplaceAll(file, `\`, "/"), strings.ReplaceAll(s.Dir, `\`, "/")
-	if dir != "" {
-		file = strings.TrimPrefix(file, strings.TrimSuffix(dir, "/")+"/")
+	if file == "" {
+		return ""
 	}
-	return prose.Line(strings.TrimPrefix(file, "./"), len(file))
+	return work.Relative(file, s.Dir)
 }

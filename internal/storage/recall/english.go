@@ -1,9 +1,6 @@
 package recall
 
-import (
-	"slices"
-	"strings"
-)
+import "strings"
 
 // In other languages every word counts by its rarity alone. All of these take text in lower case.
 
@@ -29,12 +26,4 @@ func isSlight(text string) bool {
 // isChoosing reports the words that ask what was decided.
 func isChoosing(text string) bool {
 	return strings.Contains(" agree agreed choose chose decide decided decision pick picked settle settled ", " "+text+" ")
-}
-
-// statesChoice reports whether folded text has the words in which people settle something.
-func statesChoice(folded string) bool {
-	return slices.ContainsFunc([]string{
-		"decid", "decision", "agreed", "chose", "settled on", "go with", "going with", "went with", "stick with",
-		"let's", "let’s", "lets ", "we should", "we'll", "instead", "rather", "prefer",
-	}, func(cue string) bool { return strings.Contains(folded, cue) })
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/ctxkeel/ctxkeel/internal/core/rules/typed"
 )
 
 // The origins of a hit, besides a guest's name and a note's path.
@@ -112,8 +114,8 @@ func better(a, b *candidate) int {
 // weight is what a passage counts for, by who spoke and its size.
 func (v voice) weight(size int) float64 {
 	// Beyond this, a message is more often pasted than typed.
-	const typed = 700
-	if v.isPerson() && size > typed {
+	const longestTyped = 700
+	if v.isPerson() && size > longestTyped {
 		v = voiceAgent
 	}
 	return (1 - float64(size)/(4*passageSize)) * [...]float64{
@@ -182,7 +184,7 @@ func judge(g *gathering, c *candidate, m *match) {
 	if c.passing {
 		c.score *= passingWeight
 	}
-	if g.asked.seeksChoice && v.lane() == laneSaid && (v == voiceAnswer || statesChoice(shown)) {
+	if g.asked.seeksChoice && v.lane() == laneSaid && (v.isPerson() || len(typed.Decisions(c.Excerpt)) > 0) {
 		c.score *= choiceBonus
 	}
 }
