@@ -49,7 +49,8 @@ func index(ctx context.Context, e *engine.Engine, refs []host.Ref, only *project
 		return err
 	}
 	defer index.Close()
-	errs := []error{mergeProjects(ctx, e, index)}
+	refs, err = index.Behind(ctx, refs)
+	errs := []error{err, mergeProjects(ctx, e, index)}
 	for i, ref := range refs {
 		adapter, err := e.Hosts.Named(ref.Host)
 		if err != nil {

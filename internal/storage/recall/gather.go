@@ -112,7 +112,8 @@ func (g *gathering) gather() error {
 		}
 	}
 	for _, l := range g.lanes() {
-		if g.sampled&g.asked.needed != 0 {
+		// A question in common words is not answered by a tool's text that happens to have them all.
+		if g.sampled&g.asked.needed != 0 && (l == laneSaid || g.asked.verbatim == "" || g.sampled&g.asked.needed != g.asked.needed) {
 			if _, err := g.find(l, strings.Join(needed, " AND "), jointMatches, func(m *match) { m.words |= g.asked.needed }); err != nil {
 				return err
 			}

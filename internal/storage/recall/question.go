@@ -42,7 +42,10 @@ type question struct {
 	needed, slight wordSet
 	// phrases are each path or compound, each two words in a row, and the whole text.
 	phrases []phrase
-	periods periods
+	// verbatim is the whole text, in place of its phrase, if it opens like a question. Looking that up
+	// would read every "the" in the index, and seldom find it, so only the best matches are checked for it.
+	verbatim string
+	periods  periods
 	// sentence says that it is more than bare words, and seeksChoice that it asks what was decided.
 	sentence, seeksChoice bool
 }
@@ -81,7 +84,9 @@ func parseQuestion(text string, now time.Time) (question, error) {
 	if q.needed == 0 {
 		q.needed, q.slight = 1<<len(q.words)-1, 0
 	}
-	if len(everything) <= maxClauses && (len(q.words) > 1 || q.sentence) {
+	if len(q.words) > 1 && !onlyFiller && isFiller(fold(everything[0])) {
+		q.verbatim = fold(oneLine(text))
+	} else if len(everything) <= maxClauses && (len(q.words) > 1 || q.sentence) {
 		q.addPhrase(everything, oneLine(text), q.needed, wholeBonus)
 	}
 	return q, nil

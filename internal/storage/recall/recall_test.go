@@ -224,8 +224,12 @@ func TestSyncIsIncremental(t *testing.T) {
 	same(t, s.emitted, 3)
 	check(t, x.Sync(t.Context(), nil, s.ref(), "shop")) // an unchanged session is not opened
 
+	unchanged := s.ref()
 	s.events = append(s.events[2:], event.Event{Kind: event.Reply, Text: "fourth", At: minute(9)})
 	s.edition++
+	behind, err := x.Behind(t.Context(), []host.Ref{unchanged, s.ref()})
+	check(t, err)
+	same(t, behind, []host.Ref{s.ref()})
 	feed(t, x, s)
 	all, err := x.Around(t.Context(), hitsFor(t, x, Query{Text: "first"})[0].ID, Query{}, 10)
 	check(t, err)

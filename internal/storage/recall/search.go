@@ -175,6 +175,9 @@ func judge(g *gathering, c *candidate, m *match) {
 	}
 	v, at := c.key.voice(), c.At.UnixMilli()
 	c.score = g.credit(m) - (1-apartCredit)*g.weigh(apart&m.words) + g.timely(at, at)
+	if g.asked.verbatim != "" && strings.Contains(shown, g.asked.verbatim) {
+		c.score += wholeBonus * g.weigh(g.asked.needed)
+	}
 	c.score *= v.weight(len(c.text)) * (1 + repeats/4)
 	if c.Missing == nil {
 		// Whoever types bare words means them all. A sentence has words that its answer lacks, and that any long output has.
@@ -184,7 +187,7 @@ func judge(g *gathering, c *candidate, m *match) {
 	if c.passing {
 		c.score *= passingWeight
 	}
-	if g.asked.seeksChoice && v.lane() == laneSaid && (v.isPerson() || len(typed.Decisions(c.Excerpt)) > 0) {
+	if g.asked.seeksChoice && v.lane() == laneSaid && (v == voiceAnswer || len(typed.Decisions(c.Excerpt)) > 0) {
 		c.score *= choiceBonus
 	}
 }

@@ -86,6 +86,19 @@ func (x *Index) Sync(ctx context.Context, src host.Source, ref host.Ref, project
 	return cmp.Or(err, r.err)
 }
 
+// Behind gives those of the sessions that Sync may have something to read in.
+func (x *Index) Behind(ctx context.Context, refs []host.Ref) ([]host.Ref, error) {
+	read := map[host.Ref]bool{}
+	err := x.db.read(ctx, func() error {
+		return x.db.query(`SELECT host, name, path, stamp FROM progress JOIN source ON source = id WHERE stamp != '' AND project != ''`, func(row *sqlite3.Stmt) {
+			read[host.Ref{Host: row.ColumnText(0), ID: row.ColumnText(1), Path: row.ColumnText(2), Stamp: row.ColumnText(3)}] = true
+		})
+	})
+	return slices.DeleteFunc(slices.Clone(refs), func(ref host.Ref) bool {
+		return read[host.Ref{Host: ref.Host, ID: ref.ID, Path: ref.Path, Stamp: ref.Stamp}]
+	}), err
+}
+
 func (db *database) forgotten(s source) (bool, error) {
 	n, err := db.number(`SELECT 1 FROM forgotten WHERE host = ? AND name = ?`, s.host, s.name)
 	return n > 0, err
