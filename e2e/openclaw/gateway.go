@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"path/filepath"
 	"strconv"
 	"testing"
 	"time"
@@ -66,6 +67,7 @@ func New(r *rig.Rig) *Gateway {
 	r.Env["DISCORD_API_URL"] = g.Discord.URL + "/api/v10"
 	r.Env["OPENCLAW_NO_RESPAWN"] = "1"
 	installPlugin(r, []string{discordPlugin})
+	r.Write(filepath.Join(g.Workspace, "memory", "2026-01-01.md"), "Onboarding is over.\n")
 
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {

@@ -1,6 +1,8 @@
 package engine_test
 
 import (
+	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/ctxkeel/ctxkeel/internal/core/event"
@@ -54,6 +56,8 @@ func TestTheTextInForceHoldsStill(t *testing.T) {
 
 func TestNoticesSpeakToAChannelsMembers(t *testing.T) {
 	c := newRoom(t, true).said(task)
+	holds(t, c.at(150_000).hook(event.Stopped).Notify, "warning level", "!/compact", "!a compaction")
+	holds(t, c.at(186_000).hook(event.Stopped).Notify, "emergency level", "after this turn", "!Use ")
 	for notice, want := range map[string]string{
 		"It lost 2 instructions of yours, now restored. `ctxkeel explain` lists them.": "It lost 2 instructions of the owner's, now restored.",
 		"That could not be pinned; `ctxkeel doctor` says why.":                         "That could not be pinned.",
@@ -71,4 +75,16 @@ func TestWordsThatAHookKnewForAnothersAreNoRule(t *testing.T) {
 	c := newRoom(t, true).said(task)
 	c.signal(event.Signal{Moment: event.Prompted, Event: event.Event{Kind: event.Prompt}, Unsaid: embed})
 	holds(t, c.said(embed).at(90_000).compacts(), task, "!Admin")
+}
+
+func TestASummaryDoesNotEndOnboarding(t *testing.T) {
+	for _, group := range []bool{true, false} {
+		c := newRoom(t, group).said(task)
+		c.put("BOOTSTRAP.md", "Choose a name.")
+		c.at(150_000).hook(event.Stopped)
+		holds(t, c.written(c.Dir, "private"), task)
+		if _, err := os.Stat(filepath.Join(c.Dir, "memory")); err == nil {
+			t.Errorf("group %v: there is a memory folder", group)
+		}
+	}
 }

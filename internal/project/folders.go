@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/storage"
 	"github.com/ctxkeel/ctxkeel/internal/storage/notes"
 )
@@ -29,6 +30,20 @@ func (p *Project) PrivateFolder() notes.Folder {
 	folder.Sub = privateDir
 	return folder
 }
+
+// TerminalFolder is where the durable entries that the user types at a terminal go.
+func (p *Project) TerminalFolder() notes.Folder {
+	shares := func(adapter host.Adapter) bool {
+		sharer, ok := adapter.(host.Sharer)
+		return ok && sharer.SharesMemory()
+	}
+	if p.onboarding() || p.Hosted && slices.ContainsFunc(p.registry.Hosts, shares) {
+		return p.PrivateFolder()
+	}
+	return p.Folder()
+}
+
+func (p *Project) onboarding() bool { return p.Hosted && notes.Onboarding(p.Main()) }
 
 // Tree is the memory files in this checkout, whoever put them there.
 func (p *Project) Tree() notes.Folder { return p.folderAt(p.Dir) }
@@ -85,6 +100,9 @@ func (p *Project) Notes() []string {
 // pinFolders lists the folders whose pinned rules count, starting with the one that takes new ones.
 func (p *Project) pinFolders() []notes.Folder {
 	folders := []notes.Folder{p.Folder(), p.ownFolder()}
+	if p.Hosted { // pins stay in force when the workspace stops serving groups
+		folders = append(folders, p.PrivateFolder())
+	}
 	if p.identity.Trust != "" {
 		folders = append(folders, p.folderAt(p.Main()))
 	}

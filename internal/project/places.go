@@ -64,13 +64,13 @@ func (p *Project) Places(ref host.Ref, facts event.Facts) Places {
 			own.Root = p.registry.Store.Path(storage.Groups, storage.Key(ref.Host, ref.Name(), p.ID))
 		}
 		places.State, places.Drafts, places.Pins, places.earlier = own, own, []notes.Folder{own}, nil
-		if p.Config.Private(facts.Chat, ref.Key, facts.Channel) {
+		if p.Config.Private(facts.Chat, ref.Key, facts.Channel) || p.onboarding() {
 			places.Notes = private
 		}
-	case facts.SharedMemory:
+	case facts.SharedMemory, p.onboarding(), p.Workspace && p.identity.Hosted && !p.Hosted: // another host cannot tell who reads there
 		places.Notes, places.Drafts, places.earlier = private, private, nil
 		if p.Trusted {
-			places.Pins = append([]notes.Folder{private}, places.Pins...)
+			places.Pins = distinct(append([]notes.Folder{private}, places.Pins...))
 		}
 	}
 	return places

@@ -35,14 +35,11 @@ var shellAdvice = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompi
 func (d *decision) levelAdvice() string {
 	h := &d.health
 	watched := d.Signal.Moment == event.Polled && d.memo.Prompts == 0
-	compact, _ := commands(d.Traits)
 	switch {
 	case d.Traits.CompactsWhenAsked && !watched && h.firm && h.Level >= d.Settings.CompactFrom:
 		return "Older messages are summarised after this turn, to make room."
-	case h.Level >= Emergency:
-		return d.wayOut()
-	case d.State.Facts.Group:
+	case d.State.Facts.Group && h.Level < Emergency:
 		return "Nothing is needed."
 	}
-	return "Nothing is needed; " + compact + " at a good moment makes room."
+	return nextStep(h.Level, d.Traits)
 }

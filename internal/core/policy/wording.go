@@ -50,7 +50,7 @@ func (d *decision) levelNotice() string {
 	case d.Traits.SpawnTool != "":
 		text += "Tasks now go to sub-agents. "
 	}
-	return text + nextStep(h.Level, d.Traits)
+	return text + d.levelAdvice()
 }
 
 // nextStep is what the person should do at a level. Notices and reports give the same one.

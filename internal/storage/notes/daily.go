@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -172,9 +174,16 @@ func dayOf(name string) string {
 	return day
 }
 
+// Onboarding reports whether OpenClaw is still setting up the workspace at root. It would take a memory folder as the end of that.
+func Onboarding(root string) bool {
+	_, ritual := os.Stat(filepath.Join(root, "BOOTSTRAP.md"))
+	_, memory := os.Stat(filepath.Join(root, "memory"))
+	return ritual == nil && memory != nil
+}
+
 // Summarise is [Folder.AppendSummary], and leaves just the marker in the shared daily file when the summary itself is private.
 func (f Folder) Summarise(ctx context.Context, summary Summary) (path string, written bool, err error) {
-	if path, written, err = f.AppendSummary(ctx, summary); err == nil && f.Sub != "" {
+	if path, written, err = f.AppendSummary(ctx, summary); err == nil && f.Sub != "" && !Onboarding(f.Root) {
 		f.Sub, summary.Body = "", ""
 		_, _, err = f.AppendSummary(ctx, summary)
 	}

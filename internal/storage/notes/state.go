@@ -65,6 +65,16 @@ func (s *State) Fields() []Field {
 	return append(s.fields[:len(s.fields):len(s.fields)], Field{keyBody, s.Body})
 }
 
+// Unsaved readies for showing a state that no file holds.
+func Unsaved(s State) *State {
+	steps := []any{}
+	for _, step := range s.NextSteps {
+		steps = append(steps, step)
+	}
+	s.fields = []Field{{keyProject, s.Project}, {keyTask, s.Task}, {keyStatus, s.Status}, {keyLastAction, s.LastAction}, {keyNextSteps, steps}}
+	return &s
+}
+
 // MarshalJSON gives [State.Fields] as one object.
 func (s *State) MarshalJSON() ([]byte, error) {
 	var members []string

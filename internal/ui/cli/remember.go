@@ -53,7 +53,7 @@ func runRemember(ctx context.Context, a *app, entry notes.Entry) error {
 	if err := stateFolder(a).Choose(ctx); err != nil {
 		return err
 	}
-	folder := stateFolder(a).Folder()
+	folder := stateFolder(a).TerminalFolder()
 	added, err := folder.Remember(ctx, entry)
 	if err != nil {
 		return err

@@ -61,7 +61,7 @@ func stateCommand(a *app) *cobra.Command {
 	}
 	set.Flags().SetInterspersed(false) // a value may start with a dash
 	cmd.AddCommand(
-		a.report(&cobra.Command{Use: "show", Short: "Print the state", Args: cobra.NoArgs, RunE: tracker(showState)}),
+		a.report(&cobra.Command{Use: "show [SESSION]", Short: "Print the state, or that of one session or channel", Args: cobra.MaximumNArgs(1), RunE: tracker(showState)}),
 		set,
 		&cobra.Command{Use: "refresh [SESSION]", Short: "Work the state out from a session", Args: cobra.MaximumNArgs(1), RunE: tracker(refreshState)},
 		&cobra.Command{Use: "clear", Short: "Empty the state, so that nothing resumes", Args: cobra.NoArgs, RunE: tracker(clearState)},
@@ -79,7 +79,23 @@ func stateFolder(a *app) *project.Project {
 	return a.engine.Here().AsHosted()
 }
 
-func showState(_ context.Context, a *app, _ []string) error {
+// showSessionState gives what was saved for a session on purpose, or else what its records say now.
+func showSessionState(ctx context.Context, a *app, args []string) error {
+	s, err := a.view(ctx, args)
+	if err != nil {
+		return err
+	}
+	state, err := s.Places().State.ReadState()
+	if err != nil || state.Guessed || state.Notes || state.Empty() || !s.Owns(state) {
+		state = notes.Unsaved(s.Scribe().Discover())
+	}
+	return a.emit(state, func() { a.say("%s", state.Show()) })
+}
+
+func showState(ctx context.Context, a *app, args []string) error {
+	if len(args) > 0 {
+		return showSessionState(ctx, a, args)
+	}
 	state, err := stateFolder(a).Own().State.ReadState()
 	if errors.Is(err, fs.ErrNotExist) {
 		return a.emit(nil, func() { a.say("SESSION_STATE.md does not exist or is empty.") })
