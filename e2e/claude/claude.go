@@ -73,12 +73,12 @@ func (h *Host) Install() {
 }
 
 // Start closes the open session and opens a new one.
-func (h *Host) Start() {
+func (h *Host) Start(flags ...string) {
 	h.rig.T.Helper()
 	var id [16]byte
 	_, _ = rand.Read(id[:])
 	id[6], id[8] = id[6]&0x0f|0x40, id[8]&0x3f|0x80
-	h.open("--session-id", fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:]))
+	h.open("--session-id", fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:]), flags...)
 }
 
 // Resume closes the open session and opens the one with this id.

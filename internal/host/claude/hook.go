@@ -53,8 +53,6 @@ func (a *Adapter) Hook(payload []byte) (host.Call, error) {
 		signal.Moment, signal.Can, signal.Fresh = event.Started, speak, source == "startup" || source == "clear"
 		if source == "compact" {
 			signal.Moment = event.Compacted
-		} else {
-			a.readSettings(&signal.Facts)
 		}
 	case "UserPromptSubmit":
 		prompted(in, signal)
@@ -84,7 +82,7 @@ func (a *Adapter) Hook(payload []byte) (host.Call, error) {
 	case host.StatusLineEvent:
 		signal.Moment = event.Polled
 	}
-	a.readVariables(&signal.Facts)
+	a.placeCompaction(&call, host.Text(in, "session_id"))
 	call.Encode = func(answer event.Answer) []byte { return encode(call.Event, answer, payload) }
 	switch {
 	case call.Event == compactEvent:

@@ -203,10 +203,30 @@ async function makeRoom($, e, failed) {
   }
 }
 
+let hadChosen = false;
+
+/**
+ * Tells the command hooks where the user has the host compact, which no input of theirs does.
+ * @param {Fields} $
+ * @param {Fields} e
+ */
+async function noteChoice($, e) {
+  try {
+    const { rawMaxTokens, autocompactSource, isAutoCompactEnabled } = (await $.session.usage({ breakdown: "summary" })).context.breakdown;
+    // For a model's own window, the figure given here is not the one that the host goes by.
+    const capped = !["auto", "model-default"].includes(autocompactSource);
+    const choice = { session: e.session_id, window: capped ? rawMaxTokens : 0, capped, off: !isAutoCompactEnabled, undone: hadChosen };
+    hadChosen ||= capped || choice.off;
+    await $.env.set("CTXKEEL_COMPACTION", JSON.stringify(choice));
+  } catch {
+    // The hooks then read the settings.
+  }
+}
+
 /** @param {(event: string, hook: ($: Fields, e: Fields, next: Fields & ((e: Fields) => Promise<Fields>)) => unknown) => unknown} on */
 export function register(on) {
   on("classic.SessionStart", ($, e, next) => (meet(e), next(e)));
-  on("classic.UserPromptSubmit", ($, e, next) => (meet(e), next(e)));
+  on("classic.UserPromptSubmit", async ($, e, next) => (meet(e), await noteChoice($, e), next(e)));
   on("classic.SubagentStart", ($, e, next) => (meet(e), next(e)));
 
   // PreToolUse alone is not told its thread.

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/ctxkeel/ctxkeel/internal/core/event"
+	"github.com/ctxkeel/ctxkeel/internal/core/gauge"
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/host/sqlitero"
 )
@@ -53,6 +54,9 @@ func (a *Adapter) Copy(ctx context.Context, ref host.Ref, repair host.Repair) (h
 	}
 	return copied, host.InFolder(c.dir, importing+host.Quote(copied.Path)+" && opencode --session "+c.id), nil
 }
+
+// DropsReasoning implements [host.Forgetter].
+func (*Adapter) DropsReasoning() {}
 
 type copier struct {
 	host.Repair
@@ -143,6 +147,8 @@ func (c *copier) message(info host.Object, parts []host.Object) (err error) {
 	if id := field[string](info, "id"); info["role"] == "user" {
 		c.asked = info
 		parts, err = c.swapPrompt(id, parts)
+	} else {
+		parts = c.mendReply(info, parts)
 	}
 	for _, part := range parts {
 		if call := field[host.Object](part, "state"); part["type"] == "tool" && call != nil {
@@ -150,6 +156,34 @@ func (c *copier) message(info host.Object, parts []host.Object) (err error) {
 		}
 	}
 	return errors.Join(err, c.write(info, parts))
+}
+
+// mendReply takes from a reply what belongs to the original: its error, its size and perhaps its reasoning.
+func (c *copier) mendReply(reply host.Object, parts []host.Object) []host.Object {
+	switch failure := field[host.Object](reply, "error"); {
+	case failure == nil, failure["name"] == "MessageAbortedError", failure["type"] == "aborted":
+	case c.v2:
+		reply["error"] = host.Object{"type": "unknown", "message": gauge.Mended}
+	default:
+		reply["error"] = host.Object{"name": "UnknownError", "data": host.Object{"message": gauge.Mended}}
+	}
+	tokens := field[host.Object](reply, "tokens")
+	cached := field[host.Object](tokens, "cache")
+	input := host.Object{"read": cached["read"], "write": cached["write"], "input": tokens["input"]}
+	if freed := c.FreedTokens(); freed > 0 && cached != nil {
+		host.Lower(input, freed, "read", "write", "input")
+		host.Lower(tokens, freed, "total")
+		cached["read"], cached["write"], tokens["input"] = input["read"], input["write"], input["input"]
+	}
+	if !c.DropReasoning {
+		return parts
+	}
+	return slices.DeleteFunc(parts, func(part host.Object) bool {
+		// These hold the provider's signatures and ids, in version 1 and 2.
+		delete(part, "metadata")
+		delete(part, "native")
+		return part["type"] == "reasoning"
+	})
 }
 
 func (c *copier) write(info host.Object, parts []host.Object) error {

@@ -60,8 +60,12 @@ func (c *copier) record(m host.Object) (err error) {
 		err = errors.Join(err, c.swapFiles(m, event.Event{Kind: event.Injected, ID: id + addedMark}, false))
 	case "synthetic", "system", "skill":
 		err = c.swapFiles(m, event.Event{Kind: event.Injected, ID: id, Text: field[string](m, "text")}, true)
+	case "compaction":
+		c.mendReply(m, nil)
 	case "assistant":
-		for _, item := range list(m, "content") {
+		items := c.mendReply(m, list(m, "content"))
+		m["content"] = items
+		for _, item := range items {
 			if call := field[host.Object](item, "state"); call != nil {
 				err = errors.Join(err, c.swapContent(field[string](item, "id"), call))
 			}

@@ -147,3 +147,25 @@ func TestV2CompactionPoint(t *testing.T) {
 		}
 	}
 }
+
+func TestACopyLacksItsOriginalsFaults(t *testing.T) {
+	const refusal, tokens = `"message":"request_too_large"`, `"tokens":{"total":9010,"input":1000,"output":10,"cache":{"read":8000,"write":0}}`
+	one := newLive(t)
+	one.message("a", `{"role":"assistant","time":{"completed":1},`+tokens+`}`)
+	one.part("a", "1", `{"type":"reasoning","text":"sealed"}`)
+	one.message("b", `{"role":"assistant","time":{"completed":1},"error":{"name":"APIError","data":{"statusCode":413,`+refusal+`}}}`)
+	two, _ := newLiveV2(t)
+	two.record("a", "assistant", `{"time":{"completed":1},"content":[{"type":"reasoning","text":"sealed"}],`+tokens+`}`)
+	two.record("b", "assistant", `{"time":{"completed":1},"error":{"type":"provider.error","status":413,`+refusal+`}}`)
+	for _, l := range []*live{one, two} {
+		keep := func(*event.Event, func() []host.Attachment) (string, bool, error) { return "", false, nil }
+		copied, _, err := l.adapter.Copy(t.Context(), l.ref, host.Repair{Swap: keep, Freed: func() int { return 8500 }, DropReasoning: true})
+		if err != nil {
+			t.Fatal(err)
+		}
+		traits, before, after := l.adapter.Info().Traits, hosttest.Fold(t, l.adapter, l.ref).State, hosttest.Fold(t, l.adapter, copied).State
+		if before.Stuck(&traits) == "" || after.Stuck(&traits) != "" || after.Measured() != 510 || strings.Contains(string(hosttest.Content(t, copied.Path)), "sealed") {
+			t.Errorf("%s: the copy is stuck on %q at %d tokens, or kept the reasoning", l.ref.ID, after.Stuck(&traits), after.Measured())
+		}
+	}
+}
