@@ -276,7 +276,7 @@ func (d *decision) watchCounts() {
 		}
 		d.do(Tell, "sentinel", d.sentinelNotice())
 	}
-	if d.State.Milestones > d.memo.Milestones {
+	if d.State.Milestones > d.memo.Milestones && d.once("milestone") {
 		d.do(Tell, "milestone", "The task list is finished. To keep a checkpoint, run `ctxkeel checkpoint --save`.")
 	}
 	d.memo.Milestones = d.State.Milestones

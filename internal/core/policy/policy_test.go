@@ -244,6 +244,8 @@ func TestAFinishedTaskListOffersACheckpoint(t *testing.T) {
 	expect(t, "open", plan(event.TaskOpen).poll(), "")
 	expect(t, "finished", plan(event.TaskDone).poll(), "tell")
 	expect(t, "written again", plan(event.TaskDone).poll(), "")
+	plan(event.TaskOpen)
+	expect(t, "another in the same cycle", plan(event.TaskDone).poll(), "")
 }
 
 func TestFastGrowthAlertsEarly(t *testing.T) {
@@ -266,6 +268,18 @@ func TestAnOverflowThatTheHostWillRetryIsNotCalledStuck(t *testing.T) {
 		told := slices.ContainsFunc(w.decide(event.Signal{Moment: moment}), func(a policy.Action) bool { return a.Topic == policy.TopicStuck })
 		if told != (moment == event.Prompted) {
 			t.Errorf("told at %s: %v", moment, told)
+		}
+	}
+}
+
+func TestTheNoticeAndTheReportGiveTheSameNextStep(t *testing.T) {
+	for _, tokens := range []int{152_000, 172_000, 186_000, 196_000} {
+		w := newWorld(policy.Standard(), policy.Protect).at(tokens)
+		actions := w.decide(event.Signal{Moment: event.Polled})
+		notice := actions[slices.IndexFunc(actions, func(a policy.Action) bool { return a.Verb == policy.Tell })].Text
+		step := notice[strings.LastIndex(notice, ". ")+2:]
+		if advice := policy.Advice(w.Subject, new(policy.Assess(w.Subject))); !strings.HasSuffix(advice, step) || !strings.Contains(step, "/compact") {
+			t.Errorf("the notice says %q, and the report %q", notice, advice)
 		}
 	}
 }
