@@ -109,7 +109,7 @@ func TestTheFilterSearchesEverySession(t *testing.T) {
 	for n := 1; n <= 60; n++ {
 		webtest.New(t, r.Home, r.Project, n).Ask(fmt.Sprint("Scrape the hull of boat ", n)).Say("Scraped.", 170_000).Age(time.Duration(48+n) * time.Hour)
 	}
-	webtest.New(t, r.Home, "/srv/ferries", 61).Ask("Print the winter timetable").Say("Printed.", 30_000).Age(7 * 24 * time.Hour)
+	webtest.New(t, r.Home, "/srv/ferries", 61).Ask("Print the winter timetable").Say("Printed.", 170_000).Age(7 * 24 * time.Hour)
 	server, b := visit(r)
 	b.see("lighthouse")
 	b.eval("new MutationObserver(() => window.denied ||= " + shows("No session matches") + ").observe(view, {subtree: true, childList: true, characterData: true})")
@@ -118,6 +118,7 @@ func TestTheFilterSearchesEverySession(t *testing.T) {
 	b.until(found)
 	b.click(".past .who a")
 	b.see("Context over time")
+	b.until("!" + shows("/compact"))
 	b.eval("history.back()")
 	b.until(found + " && document.querySelector('input').value == 'ferries'")
 

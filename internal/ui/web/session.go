@@ -20,6 +20,7 @@ type detail struct {
 	engine.Explanation
 	timeline
 
+	Ended      bool        `json:"ended"`
 	Branch     string      `json:"branch"`
 	Resume     string      `json:"resume"`
 	Title      string      `json:"title"`
@@ -105,6 +106,9 @@ func (s *Server) describe(ctx context.Context, at address, live *engine.Report) 
 		Explanation: viewed.Explain(), timeline: newTimeline(viewed.Ledger.Entries, viewed.Deeds()),
 		Title: listed.Goal, Branch: listed.Branch, Resume: fleet.ResumeCommand(s.m, ref, listed.Dir),
 		Work: standingOf(material.Work()), State: brief.Discover(material), Anchor: brief.Anchor(material), Handoff: brief.Handoff(material),
+	}
+	if _, ended := fleet.Triage(s.m, []*engine.Report{d.Session}); len(ended) > 0 {
+		d.Session, d.Ended = ended[0], true
 	}
 	if material.Saved != nil {
 		d.State, d.StateSaved = *material.Saved, true

@@ -42,6 +42,7 @@ import { prose } from "./parts.js";
  * @property {string} title
  * @property {string} branch
  * @property {string} resume
+ * @property {boolean} ended
  * @property {Point[]} points
  * @property {Mark[]} events
  * @property {Mark[]} actions

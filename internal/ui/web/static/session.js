@@ -19,11 +19,12 @@ export function showSession(main, address) {
       patch(below);
       return patch(above, missing("No such session", "Its host may have deleted it, or the address may be mistyped."));
     }
+    d.session.ended = d.ended;
     document.title = `${percent(d.session)} ${called(d.session, d.title)} · ctxkeel`;
-    patch(above, h("a", { class: "back", href: "/" }, "← All sessions"), heading(d), verdict(d.session), figures(d.session));
+    patch(above, h("a", { class: "back", href: "/" }, "← All sessions"), heading(d), (!d.ended || d.session.stuck || d.session.partial || Object.keys(d.session.skipped).length > 0) && verdict(d.session), d.ended && work(d), figures(d.session));
     if (!chart.node.isConnected) above.after(chart.node);
     chart.show(d);
-    patch(below, work(d),
+    patch(below, !d.ended && work(d),
       h("div", "columns", h("div", {}, breakdown(d)), h("div", {}, signals(d.session), actions(d.actions), audit(d))),
       draft("Handoff", "A draft from which another agent can carry on", d.handoff, command("handoff --save", d.session)),
       draft("Anchor", "What would come back after a compaction now", d.anchor));
@@ -60,7 +61,7 @@ function figures(r) {
   /** @param {string} name @param {string} value @param {...Child} notes */
   const figure = (name, value, ...notes) => h("div", {}, h("dt", {}, name), h("dd", "value", value), notes.map((note) => note && h("dd", "quiet", note)));
   const { context: c, request, counts } = r;
-  const f = r.stuck ? null : r.forecast;
+  const f = r.stuck || r.ended ? null : r.forecast;
   const room = c.compacts_at === null ? "The host's automatic compaction is off" : c.tokens !== null && `${c.estimated ? "~" : ""}${short(Math.max(0, c.compacts_at - c.tokens))} tokens to go`;
   return h("dl", "card figures",
     figure("Context", percent(r), gauge(r), `${tokens(r, grouped)} of ${grouped(c.window)}${c.window_source === "assumed" ? " (assumed)" : ""}`),
@@ -110,7 +111,7 @@ function quoted({ text, answers, under, author, name, message, pin }) {
 
 /** @param {Detail} detail */
 function work({ work: { goal, waiting, items }, session, resume }) {
-  const status = goal && (waiting || goal.status === "done" ? "answered" : "in progress");
+  const status = goal && (waiting || goal.status === "done" ? "answered" : session.ended ? "unfinished" : "in progress");
   return card("The work", h("a", { href: `/recall?${new URLSearchParams({ session: session.id })}` }, "Search this session"),
     h("div", "work goal", h("h3", {}, "Goal", status && h("span", "tag", status)), goal ? h("ul", {}, quoted(goal)) : h("p", "quiet", "Nobody has stated one.")),
     h("div", "flow", headings.map(([title, kinds]) => {
