@@ -11,6 +11,7 @@ export const deeds = {
   summarise: "Saved a summary", steer: "Told the summariser what to keep", restore: "Restored the anchor", welcome: "Gave the state to resume",
   recite: "Recited the critical rules", route: "Asked for sub-agents", advise: "Advised the model", tell: "Told you", checkpoint: "Drafted a checkpoint",
   handoff: "Drafted a handoff", refuse: "Refused a step", spill: "Moved a result to disk", compact: "Asked the host to compact", pin: "Pinned a rule",
+  unpin: "Was asked to withdraw a line", trim: "Trimmed the context", supply: "Supplied the compaction", alert: "Sent an alert", rescue: "Rescued the session",
 };
 
 /** @param {number} n */
