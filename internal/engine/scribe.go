@@ -158,9 +158,9 @@ func (s Scribe) keepFacts(ctx context.Context, facts []work.Fact, from int) erro
 		if item.Voice == work.Agent {
 			entry.Author, entry.ByAgent = "agent", true
 		}
-		if item.Status == work.Withdrawn {
+		if item.Status == work.Withdrawn || item.Status == work.Replaced {
 			gone = append(gone, fact.Text)
-		} else if item.Seq > from && item.Status != work.Replaced {
+		} else if item.Seq > from {
 			entries = append(entries, entry)
 		}
 	}

@@ -12,7 +12,7 @@ import (
 
 // Handoff is a document from which another agent can carry on with nothing else.
 func Handoff(m *Material) string {
-	const room = 12_000
+	const room, leastNote = 12_000, 0.06
 	w := m.Work()
 	p := page{label: named, parts: []part{
 		{work.HeadingGoal, ofKind(work.Goal)},
@@ -21,7 +21,9 @@ func Handoff(m *Material) string {
 		{work.HeadingDone, ofKind(work.Done)},
 		{work.HeadingOpen, ofKind(work.Open, work.Error)},
 	}}
-	p.fill(slices.DeleteFunc(w.Live(), func(item *work.Item) bool { return item == w.Goal || item == w.LeadUp() }), room)
+	p.fill(slices.DeleteFunc(w.Live(), func(item *work.Item) bool {
+		return item == w.Goal || item == w.LeadUp() || item.Voice == work.Agent && item.Need < leastNote
+	}), room)
 
 	goal := "None has been stated.\n"
 	if w.Goal != nil {

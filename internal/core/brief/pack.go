@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/ctxkeel/ctxkeel/internal/core/prose"
 	"github.com/ctxkeel/ctxkeel/internal/core/work"
@@ -128,7 +129,7 @@ func (p *page) lines(part int) string {
 	for _, at := range order {
 		first, words, under := quotes[at][0], "", ""
 		for i, item := range quotes[at] {
-			if i > 0 && follow[item] && (item.Voice == work.Owner || strings.ContainsAny(words[len(words)-1:], ".!?:")) {
+			if i > 0 && follow[item] && (prose.WithoutBullet(item.Text) != item.Text || strings.ContainsAny(words[len(words)-1:], ".!?:,;") || words[len(words)-1] >= utf8.RuneSelf) {
 				words += " "
 			} else if i > 0 {
 				words += gap

@@ -14,7 +14,7 @@ import (
 // Summary is the minutes of span: its last depth messages one by one, and of any older ones what still holds.
 // It is empty if nothing was said or done.
 func Summary(m *Material, span ledger.Span, depth int) string {
-	const room, worthKeeping = 2500, 0.08
+	const room, worthKeeping, worthRepeating = 2500, 0.08, 0.3
 	if len(span) == 0 {
 		return ""
 	}
@@ -22,7 +22,7 @@ func Summary(m *Material, span ledger.Span, depth int) string {
 	from, detailed := span[0].Seq, detailedFrom(span, depth)
 
 	var asked strings.Builder
-	told, unlisted := map[*work.Item]bool{}, len(span.Prompts())
+	told, unlisted := map[int]string{}, len(span.Prompts())
 	for _, turn := range w.Turns {
 		if request := turn.Request; request.Seq >= max(from, detailed) && !turn.Idle {
 			unlisted--
@@ -30,9 +30,8 @@ func Summary(m *Material, span ledger.Span, depth int) string {
 			if request.Status == work.Live {
 				asked.WriteString("  - not answered yet\n")
 			}
-			if answer := turn.Answer; answer != nil {
-				asked.WriteString("  - " + named(answer) + quote(answer.Voice, strings.TrimSpace(answer.Under+" "+answer.Text)) + "\n")
-				told[answer] = !answer.Decides()
+			if told[request.Message] = turn.Answer; turn.Answer != "" {
+				asked.WriteString("  - agent: " + quote(work.Agent, turn.Answer) + "\n")
 			}
 		}
 	}
@@ -49,7 +48,8 @@ func Summary(m *Material, span ledger.Span, depth int) string {
 		if item.Kind == work.Goal {
 			return item.Seq < from || item.Seq >= detailed
 		}
-		return told[item] || item.Kind == work.Instruction && item.Seq >= detailed && !item.Decides() || item.Need < worthKeeping || item.Seq < from && item.Kind != work.Open
+		repeats := item.Voice == work.Agent && strings.Contains(told[item.Message], item.Text) || item.Kind == work.Instruction && (item.Seq >= detailed || item.Need < worthRepeating)
+		return repeats && item.Kind != work.Open && !item.Decides() || item.Need < worthKeeping || item.Seq < from && item.Kind != work.Open
 	}), room)
 
 	parts := []string{section("### Asked", asked.String())}

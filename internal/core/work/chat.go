@@ -51,17 +51,17 @@ func (f *folder) followChat() {
 // closeAnswered ends the requests, promises and loose ends that the agent has since come back to.
 func (f *folder) closeAnswered() {
 	said := slices.DeleteFunc(slices.Clone(f.Items), func(item *Item) bool { return item.Voice != Agent || !item.has(closes) || item.has(asks) })
-	for _, open := range f.Live(Open) {
-		if open.has(tasked) || open.has(asks) || !open.has(chatted) && open.Voice == Agent && !open.has(promises) {
+	for _, open := range f.Live(Open, Done) {
+		if open.any(tasked, asks) || open.Kind == Done && !(open.has(leaves) && open.has(closes)) {
 			continue
 		}
 		topics := slices.Clone(open.topics)
 		for _, item := range said { // a promise is about what was asked, too
 			shared := share(topics, item.topics) * float64(len(topics))
 			switch {
-			case item.Message == open.Message && open.Voice == Agent && item != open:
+			case item.Message == open.Message && open.has(promises) && open.Voice == Agent && item != open:
 				topics = append(topics, item.topics...)
-			case item.Message > open.Message && (shared >= 2 || shared >= 1 && len(topics) <= 2):
+			case item.Message > open.Message && (shared >= 2 && (f.Chat || 3*shared >= float64(len(topics))) || shared >= 1 && len(topics) <= 2):
 				open.Status = Finished
 			}
 		}
@@ -70,6 +70,17 @@ func (f *folder) closeAnswered() {
 
 // replaceValues ends the items whose figures a later exchange has changed or cancelled, as with "move it to the 27th".
 func (f *folder) replaceValues() {
+	latest := map[string]*Item{} // by name, for the like of "limit: 20" and "limit is now 100"
+	for _, item := range f.Items {
+		name, rest, _ := strings.Cut(item.Text, " ")
+		if item.Voice == Agent && hasDigit(rest) && len(rest) <= shortPrompt && (strings.HasSuffix(name, ":") || strings.HasPrefix(rest, "is now ")) {
+			name = strings.TrimSuffix(name, ":")
+			if old := latest[name]; old != nil && old.Message < item.Message && !prose.ContainsAny(strings.ToLower(name), "commit", "created", "pr") {
+				old.Status = Replaced
+			}
+			latest[name] = item
+		}
+	}
 	for _, x := range f.near {
 		if x.final == nil || len(x.own) > longestNote {
 			continue
@@ -83,7 +94,7 @@ func (f *folder) replaceValues() {
 		subject := slices.DeleteFunc(substance(withoutFigures(x.own)), func(topic uint32) bool { return !slices.Contains(answered, topic) })
 		replaced := 0
 		for _, item := range slices.Backward(f.Items) {
-			if item.Message >= x.number || item.Message == 0 || item.Voice == Tool || item.has(constrains) {
+			if item.Message >= x.number || item.Message == 0 || item.Voice == Tool || item.has(constrains) && item.rating > 2 {
 				continue
 			}
 			sameSubject := len(subject) > 0 && (f.Chat || len(subject) > 1) && share(subject, item.topics) >= sameTopic && hasDigit(item.Text)
@@ -91,6 +102,11 @@ func (f *folder) replaceValues() {
 				item.Status, replaced = Replaced, item.Message
 			} else if item.Message == replaced && item.Voice != Agent && hasDigit(item.Text) {
 				item.Status = Replaced // the words that asked for the old figure
+			}
+		}
+		if replaced > 0 && f.Chat {
+			if at := slices.IndexFunc(f.Items, func(item *Item) bool { return item.Seq == x.final.Seq }); at >= 0 {
+				f.Items[at].Kind, f.Items[at].cues = Decision, f.Items[at].with(decides)
 			}
 		}
 	}

@@ -62,7 +62,7 @@ const (
 	leaves // it says that something is left to do
 	supposes
 	promises
-	instructsUser
+	presents
 	stumbles // it tells of a failure
 	jests
 	refuses

@@ -135,7 +135,7 @@ func (x *exchange) option(mark string) (found string) {
 		return ""
 	}
 	for line := range strings.Lines(x.final.Text) {
-		if offered, text := asOption(line); offered == mark {
+		if offered, text := asOption(line); offered == mark && !prose.IsQuestion(text) {
 			found = text
 		}
 	}

@@ -30,8 +30,10 @@ func (w *Work) Facts() (facts []Fact) {
 			if item.Kind == Open {
 				facts = append(facts, Fact{FactTask, item.Text, item})
 			}
-		case item.has(formAnswer), item.has(picks) && item.Voice == Owner && item.Answers != "" && !item.has(edited):
-			facts = append(facts, Fact{FactDecision, item.Answers + " → " + item.Text, item})
+		case item.has(formAnswer):
+			facts = append(facts, Fact{FactDecision, item.Answers + " " + item.Text, item})
+		case item.has(picks):
+			facts = append(facts, Fact{FactDecision, "Chose " + item.Answers, item})
 		case item.has(decides):
 			facts = append(facts, Fact{FactDecision, item.withReason(w), item})
 		case item.Voice == Owner && (item.rating >= confident || item.Under != ""):

@@ -21,7 +21,7 @@ var (
 			current: 0.9, corrects: 0.3, aside: 0.7, answers: 0.2, agreed: 0.7, talked: -0.5, overturned: -0.8, lengthy: 0.3,
 			withPaste: -0.8, amidPaste: -0.9, picks: 0.4, decides: 1, asks: -1.1, slight: -1.1, foreign: -0.8, assents: 0.4,
 			objects: 0.3, requests: -0.2, proposes: 0.4, errand: -1.2, alters: 0.6, constrains: 1.5, wishes: 0.3, supposes: 0.3,
-			instructsUser: 0.3, undoes: 0.4, qualifies: 0.6, quoted: -8, restated: -0.3, repeats: -1, summarised: -0.3,
+			undoes: 0.4, qualifies: 0.6, quoted: -8, restated: -0.3, repeats: -1, summarised: -0.3,
 		},
 	}
 	agentScale = scale{
@@ -30,7 +30,7 @@ var (
 			current: 0.4, latest: 0.4, agreed: 0.4, talked: -0.3, overturned: -0.5, closes: 1.3, opensTurn: 0.5, approved: 1,
 			decides: 1, slight: -0.6, listed: -0.4, leadsOn: -0.2, stressed: 0.3, nearEnd: 1.3, identifies: 0.6, concedes: 0.6,
 			errand: -0.3, alters: -0.3, constrains: 0.4, intends: -0.7, reports: 0.7, follows: 0.7, defers: 0.2, leaves: 0.3,
-			supposes: -0.6, promises: 1.5, instructsUser: -0.6, stumbles: -0.4, qualifies: 0.2, repeats: -0.4, summarised: -2,
+			supposes: -0.6, promises: 1.5, stumbles: -0.4, qualifies: 0.2, repeats: -0.4, summarised: -2,
 		},
 	}
 )

@@ -60,7 +60,9 @@ func (f *folder) readReceipts() {
 		for _, step := range x.entries.Steps() {
 			for _, receipt := range receiptsOf(step) {
 				item := f.add(x, step.Result, Item{Kind: Done, Text: prose.Line(receipt, longestNote), Voice: Tool, topics: substance(receipt)})
-				item.cues = item.cues.withIf(current, x.index >= f.inHand)
+				if item.cues = item.withIf(current, x.index >= f.inHand); x.isUndone() && x.next.opening.has(undoes) {
+					item.Status = Replaced
+				}
 				_, subject, _ := strings.Cut(strings.TrimPrefix(receipt, "commit "), " ") // after the hash
 				if amended := bySubject[subject]; amended != nil && subject != "" {
 					amended.Status = Replaced

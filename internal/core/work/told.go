@@ -1,7 +1,6 @@
 package work
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -52,7 +51,7 @@ func (f *folder) readReplies() {
 }
 
 func (f *folder) readText(splitter *prose.Splitter, x *exchange, entry *ledger.Entry, context cues) (items []*Item) {
-	const mostSentences = 40
+	const mostSentences, announcement = 40, 72
 	text := entry.Text
 	spans := splitter.Split(text, len(text))
 	last := -2
@@ -82,13 +81,15 @@ func (f *folder) readText(splitter *prose.Splitter, x *exchange, entry *ledger.E
 			item.Status = Replaced // by the pick
 		case item.has(stumbles) && !item.any(latest, finds, reports, approved, leaves) && (x.over && x.next != nil || !item.has(closes)), item.has(stumbles) && !item.any(latest, closes, finds):
 			item.Status = Finished // the work has moved on
+		case item.has(leadsOn) && (item.any(presents, intends, proposes, alters, errand) && len(quote) < announcement || len(topics) < 3):
+			continue // it only announces what follows
 		case item.has(intends) && x.over && !item.any(closes, finds, approved) && !(item.has(agreed) && item.has(opensTurn)):
 			continue // the turn's end says what came of it
 		case item.has(asks) || item.has(closes) && (item.has(promises) && !item.has(concedes) || item.has(leaves) && (f.Chat || len(f.exchanges)-x.index <= recentChecks)):
 			item.Kind = Open
 		case len(typed.Decisions(quote)) > 0:
 			item.Kind, item.cues = Decision, item.cues.with(decides)
-		case item.has(agreed) && item.place == 0 && item.any(opensTurn, talked):
+		case item.has(agreed) && item.place == 0 && item.has(talked) && !item.has(slight):
 			item.Kind = Decision
 		}
 		items, last = append(items, f.add(x, entry, item)), i
@@ -117,73 +118,6 @@ func plain(sentence string) string {
 		}
 	}
 	return strings.TrimSpace(strings.ReplaceAll(strings.ReplaceAll(sentence, "**", ""), "`", ""))
-}
-
-// outline gives each message with the most telling sentence of its answer, and says what comes next.
-func (f *folder) outline() {
-	gists := map[int]*Item{}
-	for _, item := range f.Items {
-		if best := gists[item.Message]; item.Voice == Agent && item.has(closes) && !item.has(asks) && item.Status != Withdrawn && (best == nil || item.Need > best.Need) {
-			gists[item.Message] = item
-		}
-	}
-	for _, x := range f.near {
-		if _, _, isCommand := Pinning(x.prompt.Text); x.number == 0 || isCommand {
-			continue
-		}
-		voice, name := speaker(x.prompt.Author)
-		request := &Item{Kind: Goal, Status: Live, Text: prose.Line(cmp.Or(x.own, firstFault(x.prompt.Text)), longestGoal), Voice: voice, Name: name, Message: x.number, Seq: x.prompt.Seq, At: x.prompt.Time()}
-		if carried, isHandoff := readHandoff(x.prompt.Text); isHandoff {
-			request.Text = carried.goal
-		}
-		if x.over {
-			request.Status = Finished
-		}
-		if x.opening.has(bare) && x.calls > 0 {
-			request.Answers = x.offer()
-		}
-		if !f.isForgotten(request) {
-			f.Turns = append(f.Turns, Turn{Request: request, Answer: gists[x.number], Idle: request.Text == "" || x.opening.has(bare) && x.calls == 0 || f.Chat && x.isBanter()})
-		}
-	}
-	f.findNext()
-}
-
-// findNext adds to the open tasks what the agent last said that it would do, or what it waits to hear.
-func (f *folder) findNext() {
-	if len(f.exchanges) == 0 {
-		return
-	}
-	x := f.exchanges[len(f.exchanges)-1]
-	replies := x.replies()
-	var said string
-	switch {
-	case len(replies) == 0 || x.stopped:
-	case x.final == nil:
-		said = plain(lastWords(replies[len(replies)-1].Text))
-	default:
-		for _, item := range f.Items {
-			if item.Seq == x.final.Seq && item.Kind == Open && item.Status == Live && (item.has(asks) || said == "" || item.has(follows)) {
-				said = item.Text
-			}
-		}
-	}
-	if said != "" && !f.isForgotten(&Item{Text: said, Voice: Agent, At: replies[len(replies)-1].Time()}) {
-		f.Next = slices.Insert(f.Next, min(1, len(f.Next)), said)
-	}
-}
-
-// lastWords gives as many of a reply's closing sentences as make one note.
-func lastWords(reply string) string {
-	spans := new(prose.Splitter).Split(reply, len(reply))
-	words := ""
-	for _, span := range slices.Backward(spans) {
-		if words != "" && len(words)+span.End-span.Start > longestNote {
-			break
-		}
-		words = strings.TrimSpace(reply[span.Start:span.End] + " " + words)
-	}
-	return strings.TrimRight(words, ":")
 }
 
 func isOption(line string) bool {

@@ -19,7 +19,7 @@ const (
 	// emptyWords say nothing of the work.
 	emptyWords = `done perfect great excellent good summary summarize heres here changes change made fixed updated complete completed everything tests test pass
 		passes passing passed clean lint green checks youre right got see let ive ill did works working issue problem question point catch idea
-		absolutely exactly yes yeah sure thanks look looking take full picture understand understanding clear following key been some these those thats sense makes
+		agree read absolutely exactly yes yeah sure thanks look looking take full picture understand understanding clear following key been some these those thats sense makes
 		details result results files modified implemented implementation successfully status current lol haha lmao bot`
 )
 
@@ -50,6 +50,7 @@ var atStart = [...]struct {
 		built deleted reverted saved shipped extracted switched replied posted closed spawned eliminated dropped restored booked sent scheduled ive i_have i_added
 		i_created i_fixed i_removed i_updated i_changed i_sent`},
 	{refuses, false, `i_cant i_cannot i_wont sorry im_not_able im_not_allowed only_the_owner`},
+	{presents, false, `heres here_is here_are this_is_what`},
 	{follows, false, `next_up next_step next_steps next_in`},
 }
 
@@ -73,7 +74,6 @@ var anywhere = [...]struct {
 	{recants, `was_wrong my_mistake misdiagnosis misread i_misunderstood`},
 	{undoes, `revert undo undid`},
 	{qualifies, `always never whenever every unless until as_you only_once only_when only_if only_stop make_sure going_forward in_future by_default where_you approach workflow`},
-	{instructsUser, `you_can try run_it`},
 }
 
 type phrase [3]string

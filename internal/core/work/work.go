@@ -106,8 +106,7 @@ type Work struct {
 // Turn is one message and the gist of its answer.
 type Turn struct {
 	Request *Item
-	// Answer is nil if the agent has said nothing of substance.
-	Answer *Item
+	Answer  string
 	// Idle marks banter and bare assent.
 	Idle bool
 }

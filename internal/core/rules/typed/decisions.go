@@ -32,6 +32,9 @@ func decides(p string) bool {
 	if strings.Count(p, " ") < 4 {
 		return false
 	}
+	if prose.HasAnyPrefix(p, " we cap ", " we keep ", " we limit ", " we stay ", " we use ", " we drop ", " we skip ") && prose.ContainsAny(p, " because ", " since ") {
+		return true
+	}
 	for rest := p; ; {
 		if namesChoice(rest) && !isVague(rest) || mayNameChoice(rest, p) {
 			return !prose.ContainsAny(p[:len(p)-len(rest)+1], " if ", " whether ", " unless ", " once ", " when ", " why ", " maybe ", " perhaps ", " or ", " should ", " could ", " can ", " since we ", " because we ") &&
