@@ -176,3 +176,25 @@ func TestReportsWriteNothingButTheCacheAndRunNoGit(t *testing.T) {
 	linked.Env = append(linked.Env, "PATH=")
 	holds(t, welcome(linked), pin)
 }
+
+func TestADamagedRecordOfAProjectLosesNoNotes(t *testing.T) {
+	b := repository(t)
+	if disk.Birth(b.Project) == "" {
+		t.Skip("this file system does not know a folder after a rename")
+	}
+	pinInChat(b, pin)
+	b = rename(b, "../shop")
+	for path := range b.Files(filepath.Join(b.Data, "identities")) {
+		b.Write(path, "")
+	}
+	holds(t, welcome(b), pin)
+}
+
+func TestCommandsInAHostsWorkspaceWriteThere(t *testing.T) {
+	b := repository(t)
+	s := b.Session("openclaw")
+	s.Prompt(task)
+	s.Fire(sandbox.Stopped, "")
+	b.Must("remember", pin)
+	holds(t, b.Read("memory/durable-state.md"), pin)
+}

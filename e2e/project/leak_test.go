@@ -129,7 +129,11 @@ func TestForgettingASessionLeavesNoneOfItsWords(t *testing.T) {
 					b.Write(path, content+"\n- A note by hand.\n")
 				}
 			}
-			b.Must("recall", "walrus")
+			b.Write(filepath.Join(filepath.Dir(s.Path), s.ID, "subagents/agent-a1.jsonl"), sandbox.JSON(map[string]any{
+				"type": "user", "uuid": "u1", "sessionId": s.ID, "agentId": "a1", "isSidechain": true, "cwd": b.Project,
+				"timestamp": s.Clock, "message": map[string]any{"role": "user", "content": "Look for the walrus."},
+			})+"\n")
+			holds(t, b.Must("recall", "look", "walrus"), "Look for the walrus")
 			if kind == "transcript gone" {
 				b.Check(os.Remove(s.Path))
 			}

@@ -107,13 +107,13 @@ func (r *Registry) identify(c checkout, spelled string, hosted bool) (now identi
 			now.Trust = known.Trust
 		}
 	} else {
-		now.ID, now.Unmarked, paths = r.unusedID(c.main), true, append(paths, c.linked()...)
+		now.ID, now.Unmarked, paths = r.newID(c, now), true, append(paths, c.linked()...)
 	}
 	for _, path := range paths {
 		var post signpost
 		if path == "" || slices.Contains(unposted, path) {
 			continue
-		} else if r.signpostFile(byPath, path).Load(&post) != nil {
+		} else if r.signpostFile(byPath, path).Load(&post) != nil || !found && post.ID == now.ID {
 			r.inherit(&now, path)
 		}
 		if post.ID != now.ID || path == c.dir && post.Worktree != c.worktree {
@@ -136,8 +136,13 @@ func (r *Registry) remembered(dir string) (identity, checkout, bool) {
 	return identity{}, checkout{}, false
 }
 
-func (r *Registry) unusedID(path string) string {
-	id := path
+// newID gives an ID that no project has. One whose record has been damaged gets its own back, and with it its notes.
+func (r *Registry) newID(c checkout, now identity) string {
+	var post signpost
+	if r.signpostFile(byBirth, now.Birth).Load(&post) == nil {
+		return post.ID
+	}
+	id, path := c.main, c.main
 	for n := 2; r.identityFile(id).Load(new(identity)) == nil; n++ {
 		id = fmt.Sprintf("%s#%d", path, n)
 	}

@@ -5,15 +5,41 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/engine"
+	"github.com/ctxkeel/ctxkeel/internal/fleet"
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/storage/notes"
 	"github.com/ctxkeel/ctxkeel/internal/storage/recall"
 )
 
-// Erase takes a session out of all that ctxkeel keeps, and lists the memory files that it changed.
+// Erase takes a session and its sub-agents out of all that ctxkeel keeps, and lists the memory files that it changed.
 // The ref's Path is empty if the transcript is gone.
 func Erase(ctx context.Context, e *engine.Engine, index *recall.Index, ref host.Ref) (changed []string, err error) {
+	for _, ref := range append(subagents(ctx, e, ref), ref) {
+		files, eraseErr := eraseOne(ctx, e, index, ref)
+		changed, err = append(changed, files...), errors.Join(err, eraseErr)
+	}
+	slices.Sort(changed)
+	return slices.Compact(changed), err
+}
+
+func subagents(ctx context.Context, e *engine.Engine, parent host.Ref) []host.Ref {
+	adapter, err := e.Hosts.Named(parent.Host)
+	if err != nil {
+		return nil
+	}
+	refs, _ := fleet.List(ctx, e)
+	return slices.DeleteFunc(refs, func(ref host.Ref) bool {
+		if ref.Host != parent.Host || ref.ID == parent.ID {
+			return true
+		}
+		facts := openingFacts(ctx, adapter, ref)
+		return facts.Role != event.RoleSubagent || facts.Parent != parent.ID && (facts.Parent != parent.Key || parent.Key == "")
+	})
+}
+
+func eraseOne(ctx context.Context, e *engine.Engine, index *recall.Index, ref host.Ref) (changed []string, err error) {
 	errs := []error{mergeProjects(ctx, e, index)}
 	if adapter, err := e.Hosts.Named(ref.Host); err == nil && ref.Path != "" {
 		errs = append(errs, projectOf(ctx, e, adapter, ref).Note(ctx))

@@ -92,18 +92,24 @@ func projectOf(ctx context.Context, e *engine.Engine, adapter host.Adapter, ref 
 	var facts event.Facts
 	file := e.Store.Document(storage.Snapshots, engine.CacheName(ref)+".place")
 	if file.Load(&facts) != nil {
-		ctx, stop := context.WithCancel(ctx)
-		defer stop()
-		_ = adapter.Read(ctx, ref, new(host.Cursor), func(ev *event.Event) { // ends in the error of its own stopping
-			if facts = facts.With(ev.Facts); facts.Dir+facts.Workspace != "" && ev.Kind != event.Described {
-				stop()
-			}
-		})
+		facts = openingFacts(ctx, adapter, ref)
 		if facts = (event.Facts{Dir: facts.Dir, Workspace: facts.Workspace}); facts != (event.Facts{}) {
 			_ = file.Save(facts)
 		}
 	}
 	return e.Projects.Of(facts)
+}
+
+// openingFacts reads a session only as far as it takes to learn its folder.
+func openingFacts(ctx context.Context, adapter host.Adapter, ref host.Ref) (facts event.Facts) {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	_ = adapter.Read(ctx, ref, new(host.Cursor), func(ev *event.Event) { // ends in the error of its own stopping
+		if facts = facts.With(ev.Facts); facts.Dir+facts.Workspace != "" && ev.Kind != event.Described {
+			stop()
+		}
+	})
+	return facts
 }
 
 // IndexAll brings the index up to date with every session that the hosts list, newest first,

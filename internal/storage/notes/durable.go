@@ -84,7 +84,7 @@ func (f Folder) Remember(ctx context.Context, entries ...Entry) (added []Entry, 
 			return nil, err
 		}
 	}
-	return f.record(ctx, func(known *register) ([]Entry, error) {
+	return record(ctx, f, func(known *register) ([]Entry, error) {
 		var fresh []Entry
 		for _, e := range entries {
 			if known.lacks(e) {
@@ -96,22 +96,8 @@ func (f Folder) Remember(ctx context.Context, entries ...Entry) (added []Entry, 
 	})
 }
 
-// Retire ends the entry with this id or text, or the only one that contains the
-// text. It returns the record that it appended, which has that entry's ID and Text.
-func (f Folder) Retire(ctx context.Context, idOrText, author string, now time.Time) (Entry, error) {
-	added, err := f.record(ctx, func(known *register) ([]Entry, error) {
-		old, err := pick(known.inForce(), idOrText)
-		record := Entry{ID: old.ID, Kind: old.Kind, Text: old.Text, Author: oneLine(clean(author)), At: now, Retires: old.ID}
-		return []Entry{record}, err
-	})
-	if err != nil {
-		return Entry{}, err
-	}
-	return added[0], nil
-}
-
 // record appends what choose returns, given the file as it is under the lock.
-func (f Folder) record(ctx context.Context, choose func(*register) ([]Entry, error)) (added []Entry, err error) {
+func record(ctx context.Context, f Folder, choose func(*register) ([]Entry, error)) (added []Entry, err error) {
 	err = f.change(ctx, func(t tree) error {
 		return t.extend(durableFile, func(text string) (string, error) {
 			if added, err = choose(replay(text)); err != nil || len(added) == 0 {
@@ -144,26 +130,6 @@ func (e *Entry) prepare() error {
 func entryID(text string) string { return digest(plainForm(text)) }
 
 func plainForm(text string) string { return strings.TrimSuffix(strings.ToLower(oneLine(text)), ".") }
-
-func pick(entries []Entry, idOrText string) (Entry, error) {
-	wanted := plainForm(clean(idOrText))
-	var matches []Entry
-	for _, e := range entries {
-		switch text := plainForm(e.Text); {
-		case wanted == e.ID || wanted == text:
-			return e, nil
-		case wanted != "" && strings.Contains(text, wanted):
-			matches = append(matches, e)
-		}
-	}
-	switch len(matches) {
-	case 0:
-		return Entry{}, fmt.Errorf("no entry in force matches %q", wanted)
-	case 1:
-		return matches[0], nil
-	}
-	return Entry{}, fmt.Errorf("%d entries match %q; give an id or the whole text", len(matches), wanted)
-}
 
 // register is the outcome of a file's entries, taken in order.
 type register struct {

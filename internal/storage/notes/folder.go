@@ -81,9 +81,11 @@ func (f Folder) path(name string) string { return filepath.Join(f.Root, f.Sub, n
 
 // tree is an open Folder. Its methods take slash-separated names below Sub.
 type tree struct {
-	Folder
-	root *os.Root
+	folder Folder
+	root   *os.Root
 }
+
+func (t tree) path(name string) string { return t.folder.path(name) }
 
 func (f Folder) open() (tree, error) {
 	root, err := os.OpenRoot(f.Root)
@@ -92,7 +94,7 @@ func (f Folder) open() (tree, error) {
 
 func (t tree) close() { t.root.Close() }
 
-func (t tree) local(name string) string { return filepath.Join(t.Sub, name) }
+func (t tree) local(name string) string { return filepath.Join(t.folder.Sub, name) }
 
 // change runs edit while no other ctxkeel writes under Root.
 func (f Folder) change(ctx context.Context, edit func(tree) error) error {

@@ -16,8 +16,7 @@ func TestEntriesSurviveEditorsAndFormatters(t *testing.T) {
 		e.At = noon()
 		remember(t, f, e, 1)
 	}
-	_, err := f.Retire(t.Context(), "Drain", "", noon())
-	check(t, err)
+	retire(t, f, "Drain the queue", noon())
 	written, want := content(t, f.DurablePath()), entriesOf(t, f)
 	same(t, len(want), 2)
 	for name, edits := range map[string][]string{
@@ -55,8 +54,7 @@ func TestPinsByHand(t *testing.T) {
 		if pin := entriesOf(t, f)[0]; pin.Text != rule || !pin.Pinned || pin.Kind != KindRule {
 			t.Errorf("%q gave %+v", added, pin)
 		}
-		_, err := f.Retire(t.Context(), rule, "", noon())
-		check(t, err)
+		retire(t, f, rule, noon())
 		same(t, textsOf(t, f), []string{"Sign commits"})
 	}
 }
@@ -66,8 +64,7 @@ func TestAnEditedEntryIsWhatItNowSays(t *testing.T) {
 	remember(t, f, Entry{Text: "Deploy on Fridays", At: noon(), ByAgent: true}, 1)
 	put(t, f.DurablePath(), strings.Replace(content(t, f.DurablePath()), "**Rule:** Deploy on Fridays", "**Pinned rule:** Deploy on Mondays", 1))
 	same(t, entriesOf(t, f), []Entry{{ID: entryID("Deploy on Mondays"), Kind: KindRule, Text: "Deploy on Mondays", Author: "user", At: noon(), Pinned: true}})
-	_, err := f.Retire(t.Context(), "Mondays", "", noon())
-	check(t, err)
+	retire(t, f, "Deploy on Mondays", noon())
 	same(t, len(entriesOf(t, f)), 0)
 }
 
@@ -77,8 +74,7 @@ func TestARetirementReachesAcrossFolders(t *testing.T) {
 		remember(t, f, Entry{Text: "Sign commits", At: noon(), Pinned: true}, 1)
 		remember(t, f, Entry{Text: "Use tabs", At: noon(), Pinned: true}, 1)
 	}
-	_, err := second.Retire(t.Context(), "tabs", "", noon().Add(time.Hour))
-	check(t, err)
+	retire(t, second, "Use tabs", noon().Add(time.Hour))
 	entries, err := InForce(first, second)
 	check(t, err)
 	same(t, entries, entriesOf(t, second))

@@ -30,6 +30,12 @@ func remember(tb testing.TB, f Folder, e Entry, want int) {
 	same(tb, len(added), want)
 }
 
+func retire(tb testing.TB, f Folder, text string, at time.Time) {
+	tb.Helper()
+	_, err := f.Withdraw(tb.Context(), Entry{Text: text, At: at})
+	check(tb, err)
+}
+
 func entriesOf(tb testing.TB, f Folder) []Entry {
 	tb.Helper()
 	entries, err := f.Entries()
@@ -116,14 +122,7 @@ func TestEntryLifeCycle(t *testing.T) {
 
 	remember(t, f, Entry{Kind: KindDecision, Text: "Push on Fridays"}, 1)
 	before := content(t, f.DurablePath())
-	for _, vague := range []string{"push", "absent", ""} {
-		if _, err := f.Retire(t.Context(), vague, "Ana", noon()); err == nil {
-			t.Errorf("%q retired something", vague)
-		}
-	}
-	retired, err := f.Retire(t.Context(), "to main", "Ana", noon().Add(time.Hour))
-	check(t, err)
-	same(t, retired.Text, rule.Text)
+	retire(t, f, rule.Text, noon().Add(time.Hour))
 	rule.At = noon().Add(day)
 	remember(t, f, rule, 0)
 	remember(t, f, pin, 0)
@@ -145,8 +144,7 @@ func TestFreeFormRules(t *testing.T) {
 		same(t, entriesOf(t, f)[1], Entry{ID: entryID("Sign commits"), Kind: KindRule, Text: "Sign commits", Origin: "memory/durable-state.md:7"})
 		remember(t, f, Entry{Text: "Sign commits"}, 0)
 		remember(t, f, Entry{Text: "two\n\nparagraphs"}, 1)
-		_, err := f.Retire(t.Context(), entryID("Sign commits"), "", noon())
-		check(t, err)
+		retire(t, f, "Sign commits", noon())
 		same(t, textsOf(t, f), []string{"Use tabs, always", "two\n\nparagraphs"})
 		same(t, strings.HasPrefix(content(t, f.DurablePath()), kept), true)
 	}

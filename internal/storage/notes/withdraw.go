@@ -7,9 +7,9 @@ func (f Folder) Withdraw(ctx context.Context, gone Entry) (Entry, error) {
 	if err := gone.prepare(); err != nil {
 		return Entry{}, err
 	}
-	record := Entry{ID: gone.ID, Kind: gone.Kind, Text: gone.Text, Author: gone.Author, At: gone.At, ByAgent: gone.ByAgent, Retires: gone.ID}
-	_, err := f.record(ctx, func(*register) ([]Entry, error) { return []Entry{record}, nil })
-	return record, err
+	ending := Entry{ID: gone.ID, Kind: gone.Kind, Text: gone.Text, Author: gone.Author, At: gone.At, ByAgent: gone.ByAgent, Retires: gone.ID}
+	_, err := record(ctx, f, func(*register) ([]Entry, error) { return []Entry{ending}, nil })
+	return ending, err
 }
 
 // Withdrawn gives the records of what has been retired or withdrawn, and not pinned again, oldest first.
