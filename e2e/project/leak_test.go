@@ -130,8 +130,8 @@ func TestForgettingASessionLeavesNoneOfItsWords(t *testing.T) {
 				}
 			}
 			b.Write(filepath.Join(filepath.Dir(s.Path), s.ID, "subagents/agent-a1.jsonl"), sandbox.JSON(map[string]any{
-				"type": "user", "uuid": "u1", "sessionId": s.ID, "agentId": "a1", "isSidechain": true, "cwd": b.Project,
-				"timestamp": s.Clock, "message": map[string]any{"role": "user", "content": "Look for the walrus."},
+				"type": "assistant", "uuid": "u1", "sessionId": s.ID, "agentId": "a1", "isSidechain": true, "cwd": b.Project,
+				"timestamp": s.Clock, "message": map[string]any{"id": "m1", "role": "assistant", "content": []any{map[string]any{"type": "text", "text": "Look for the walrus."}}},
 			})+"\n")
 			holds(t, b.Must("recall", "look", "walrus"), "Look for the walrus")
 			if kind == "transcript gone" {

@@ -215,7 +215,7 @@ func (e *Engine) FinishReading(ctx context.Context, ref host.Ref) error {
 
 // settleProject records the session's project. The index may know a new one by other paths, so the worker then looks at that.
 func settleProject(ctx context.Context, s *Session) error {
-	if err := s.Project.Settle(ctx); err != nil || !s.Project.New() || storage.Touched(s.engine.Store.Path(storage.Index)).IsZero() {
+	if err := s.Project.Settle(ctx); err != nil || !s.Project.New || storage.Touched(s.engine.Store.Path(storage.Index)).IsZero() {
 		return err
 	}
 	return s.engine.Outbox.Put(outbox.Job{Index: &s.Ref})

@@ -35,7 +35,7 @@ func (r *Registry) earlierRoot(old earlier) string {
 	return r.Store.Path(storage.Projects, folderName(old.Path))
 }
 
-func (p *Project) earlierFolder(old earlier) notes.Folder {
+func earlierFolder(p *Project, old earlier) notes.Folder {
 	return p.folderAt(p.registry.earlierRoot(old))
 }
 

@@ -21,7 +21,7 @@ func (p *Project) Folder() notes.Folder {
 	if p.Workspace {
 		return p.folderAt(p.Main())
 	}
-	return p.ownFolder()
+	return ownFolder(p)
 }
 
 // PrivateFolder is outside what a host's memory search shows to every channel.
@@ -53,18 +53,18 @@ func (p *Project) Tree() notes.Folder { return p.folderAt(p.Dir) }
 func (p *Project) Folders() []notes.Folder {
 	folders := []notes.Folder{p.Folder()}
 	if p.Hosted || filepath.IsAbs(p.Main()) && notes.KeptIn(p.Main()) {
-		folders = append(folders, p.inMain()...)
+		folders = append(folders, inMain(p)...)
 	}
-	folders = append(folders, p.ownFolder())
+	folders = append(folders, ownFolder(p))
 	for _, old := range p.identity.Earlier {
-		folders = append(folders, p.earlierFolder(old))
+		folders = append(folders, earlierFolder(p, old))
 	}
-	return distinct(append(folders, p.foldersIn(filepath.Join(p.ownFolder().Root, worktreesDir))...))
+	return distinct(append(folders, foldersIn(p, filepath.Join(ownFolder(p).Root, worktreesDir))...))
 }
 
 // Written lists every folder that ctxkeel may ever have written for the project.
 func (p *Project) Written() []notes.Folder {
-	folders := append(p.Folders(), p.inMain()...)
+	folders := append(p.Folders(), inMain(p)...)
 	for _, old := range p.identity.Earlier {
 		if old.Tree {
 			folders = append(folders, p.folderAt(old.Path))
@@ -73,13 +73,13 @@ func (p *Project) Written() []notes.Folder {
 	return distinct(folders)
 }
 
-func (p *Project) inMain() []notes.Folder {
+func inMain(p *Project) []notes.Folder {
 	shared, private := p.folderAt(p.Main()), p.folderAt(p.Main())
 	private.Sub = privateDir
 	return []notes.Folder{shared, private}
 }
 
-func (p *Project) foldersIn(dir string) (folders []notes.Folder) {
+func foldersIn(p *Project, dir string) (folders []notes.Folder) {
 	entries, _ := os.ReadDir(dir) // most have none
 	for _, entry := range entries {
 		folders = append(folders, p.folderAt(filepath.Join(dir, entry.Name())))
@@ -98,8 +98,8 @@ func (p *Project) Notes() []string {
 }
 
 // pinFolders lists the folders whose pinned rules count, starting with the one that takes new ones.
-func (p *Project) pinFolders() []notes.Folder {
-	folders := []notes.Folder{p.Folder(), p.ownFolder()}
+func pinFolders(p *Project) []notes.Folder {
+	folders := []notes.Folder{p.Folder(), ownFolder(p)}
 	if p.Hosted { // pins stay in force when the workspace stops serving groups
 		folders = append(folders, p.PrivateFolder())
 	}
@@ -108,14 +108,14 @@ func (p *Project) pinFolders() []notes.Folder {
 	}
 	for _, old := range p.identity.Earlier {
 		if !old.Untrusted {
-			folders = append(folders, p.earlierFolder(old))
+			folders = append(folders, earlierFolder(p, old))
 		}
 	}
 	return distinct(folders)
 }
 
 // ownFolder is the project's place in our data, which no clone can write.
-func (p *Project) ownFolder() notes.Folder {
+func ownFolder(p *Project) notes.Folder {
 	return p.folderAt(p.registry.Store.Path(storage.Projects, folderName(p.ID)))
 }
 
@@ -127,13 +127,13 @@ func folderName(id string) string {
 }
 
 // taskFolder is this checkout's place in our data, since the state of a task is not the whole repository's.
-func (p *Project) taskFolder() notes.Folder {
+func taskFolder(p *Project) notes.Folder {
 	for _, old := range p.identity.Earlier {
 		if !old.Tree && old.Path == cmp.Or(p.spelled, p.Dir) && p.checkout.worktree != "" {
-			return p.earlierFolder(old)
+			return earlierFolder(p, old)
 		}
 	}
-	folder := p.ownFolder()
+	folder := ownFolder(p)
 	if name := p.checkout.worktree; name != "" {
 		folder.Root = filepath.Join(folder.Root, worktreesDir, storage.Key(name))
 	}
@@ -141,8 +141,8 @@ func (p *Project) taskFolder() notes.Folder {
 }
 
 // stateFolder holds the state that is saved on purpose: the checkout, if it has the file.
-func (p *Project) stateFolder() notes.Folder {
-	tree, own := p.Tree(), p.taskFolder()
+func stateFolder(p *Project) notes.Folder {
+	tree, own := p.Tree(), taskFolder(p)
 	if p.Hosted || filepath.IsAbs(p.Dir) && exists(tree.StatePath()) {
 		return tree
 	}

@@ -38,7 +38,7 @@ func (p Places) LatestHandoff() (notes.Handoff, string, error) {
 
 // Own gives the files of a session that is the owner's, and that no group can see into.
 func (p *Project) Own() Places {
-	places := Places{Notes: p.Folder(), State: p.stateFolder(), Drafts: p.taskFolder(), Pins: p.pinFolders()}
+	places := Places{Notes: p.Folder(), State: stateFolder(p), Drafts: taskFolder(p), Pins: pinFolders(p)}
 	// What a hook writes would keep git from removing a linked worktree.
 	if p.Workspace && p.checkout.worktree == "" {
 		places.Drafts, places.earlier = places.Notes, []notes.Folder{places.Drafts}
@@ -47,7 +47,7 @@ func (p *Project) Own() Places {
 	}
 	for _, old := range p.identity.Earlier {
 		if !old.Untrusted && (old.Path == p.checkout.dir || old.Path == p.spelled) {
-			places.earlier = append(places.earlier, p.earlierFolder(old))
+			places.earlier = append(places.earlier, earlierFolder(p, old))
 		}
 	}
 	return places

@@ -22,7 +22,9 @@ type Project struct {
 	Workspace, Hosted bool
 	// Trusted says that the project's pinned rules and blocking settings count.
 	Trusted bool
-	Config  *config.Config
+	// New says that nothing but the search index has been kept for it yet.
+	New    bool
+	Config *config.Config
 	// ConfigErr names the settings that were skipped.
 	ConfigErr error
 
@@ -39,8 +41,9 @@ type Project struct {
 }
 
 // describe fills in what follows from the identity.
-func (p *Project) describe() {
+func describe(p *Project) {
 	p.ID, p.Name = p.identity.ID, nameOf(p.identity.Main)
+	p.New = p.identity.Unmarked
 	p.Trusted = p.Hosted || p.identity.Trust == trustAll
 	p.Workspace = p.Hosted || p.Trusted && hasSettings(p.Main())
 	r := p.registry
@@ -77,9 +80,6 @@ func (p *Project) Settle(ctx context.Context) error {
 	}
 	return p.amend(ctx, func(*identity) {})
 }
-
-// New reports whether the project had not been settled when it was opened.
-func (p *Project) New() bool { return p.identity.Unmarked }
 
 // Note is [Project.Settle] for the search index. It writes nothing in the repository.
 func (p *Project) Note(ctx context.Context) error {

@@ -63,7 +63,7 @@ func (r *Registry) Open(key Key) *Project {
 	if p.identity = (identity{ID: key.Dir, Main: key.Dir}); filepath.IsAbs(key.Dir) {
 		r.locate(p)
 	}
-	p.describe()
+	describe(p)
 	if r.projects == nil {
 		r.projects = map[Key]*Project{}
 	}
@@ -184,7 +184,7 @@ func (r *Registry) All() (projects []*Project) {
 	for _, file := range r.Store.Documents(storage.Identities) {
 		if p := (&Project{registry: r, lost: true}); file.Load(&p.identity) == nil {
 			p.Dir = p.identity.Main
-			p.describe()
+			describe(p)
 			projects = append(projects, p)
 		}
 	}
@@ -193,7 +193,7 @@ func (r *Registry) All() (projects []*Project) {
 
 // GroupFolders lists the folders of every group chat.
 func (r *Registry) GroupFolders() []notes.Folder {
-	return r.At("").foldersIn(r.Store.Path(storage.Groups))
+	return foldersIn(r.At(""), r.Store.Path(storage.Groups))
 }
 
 // Successor gives the ID of the project that now holds what was stored under key, which is an ID or a
