@@ -34,6 +34,7 @@ func TestRecallOutlastsARestart(t *testing.T) {
 	server, b := visit(r)
 	b.failuresExpected = true
 	b.open(server.url+"/recall?q=lighthouse", "The best")
+	b.until("!" + shows("Live"))
 
 	server.Kill()
 	b.eval("import('/static/recall.js').then(page => (view.replaceChildren(), page.showRecall(view))), 0") // a search, begun as the server goes

@@ -35,6 +35,7 @@ type card struct {
 	Model     string    `json:"model,omitzero"`
 	Updated   time.Time `json:"updated,omitzero"`
 	Prompts   int       `json:"prompts,omitzero"`
+	Stuck     bool      `json:"stuck,omitzero"`
 	Synopsis  Synopsis  `json:"synopsis,omitzero"`
 }
 
@@ -42,7 +43,9 @@ func (c *card) shows(ref host.Ref) bool { return c.Stamp != "" && c.Stamp == ref
 
 // NewCatalog does no work.
 func NewCatalog(e *engine.Engine) *Catalog {
-	return &Catalog{engine: e, document: e.Store.Document(storage.Catalog, "sessions")}
+	document := e.Store.Document(storage.Catalog, "sessions")
+	document.Version = e.Store.Document(storage.Snapshots, "").Version // what changes a snapshot may change a card
+	return &Catalog{engine: e, document: document}
 }
 
 func cardName(ref host.Ref) string { return ref.Host + " " + ref.ID + " " + ref.Path }
@@ -92,7 +95,7 @@ func (c *Catalog) Of(ref host.Ref) (*Listed, bool) {
 	card, _ := c.card(ref)
 	l := &Listed{
 		Ref: ref, Host: ref.Host, ID: ref.ID, Key: ref.Key, Path: ref.Path, Dir: card.Head.dir(),
-		Model: card.Model, Updated: card.Updated, Prompts: card.Prompts, Synopsis: card.Synopsis,
+		Model: card.Model, Updated: card.Updated, Prompts: card.Prompts, Stuck: card.Stuck, Synopsis: card.Synopsis,
 	}
 	if l.Dir != "" {
 		l.Project = c.engine.Projects.Of(card.Head.Facts).Name
@@ -140,9 +143,9 @@ func (c *Catalog) read(ctx context.Context, ref host.Ref) (*card, error) {
 		known.Head, _ = readHead(ctx, c.engine, ref) // it then goes by its id
 	}
 	read := &card{
-		Head:      head{Facts: placing(facts), Errand: known.Head.Errand},
-		Withdrawn: len(s.Project.Own().Forgotten()),
-		Stamp:     ref.Stamp, Model: facts.Model, Updated: engine.Or(report.Updated), Prompts: report.Counts.Prompts, Synopsis: synopsisOf(s),
+		Head:  head{Facts: placing(facts), Errand: known.Head.Errand},
+		Stuck: report.Stuck != nil, Withdrawn: len(s.Project.Own().Forgotten()),
+		Stamp: ref.Stamp, Model: facts.Model, Updated: engine.Or(report.Updated), Prompts: report.Counts.Prompts, Synopsis: synopsisOf(s),
 	}
 	read.Synopsis.Goal = cmp.Or(read.Synopsis.Goal, read.Head.Errand)
 	if engine.Erased(c.engine.Store, ref) {

@@ -66,6 +66,21 @@ func TestSessionsAreReadOnlyWhenTheyChange(t *testing.T) {
 	r.finds(shop, "New task: add gift cards to the till.")
 }
 
+func TestSessionsSpanWorktrees(t *testing.T) {
+	r := newRig(t, false)
+	r.Claude("cart", "shop").Prompt("Fix the cart's total.").Reply(20_000)
+	r.Claude("till", "shop-till").Prompt("Fix the till's drawer.").Reply(20_000)
+	r.Claude("post", "blog").Prompt("Write a post about ferries.").Reply(30_000)
+	admin := filepath.Join(r.home, "shop", ".git", "worktrees", "shop-till")
+	hosttest.Put(t, filepath.Join(r.home, "shop", ".git", "HEAD"), []byte("ref: refs/heads/main\n"))
+	hosttest.Put(t, filepath.Join(admin, "commondir"), []byte("../..\n"))
+	hosttest.Put(t, filepath.Join(admin, "gitdir"), []byte(filepath.Join(r.home, "shop-till", ".git")+"\n"))
+	hosttest.Put(t, filepath.Join(r.home, "shop-till", ".git"), []byte("gitdir: "+admin+"\n"))
+	for _, from := range []string{"shop", "shop-till"} {
+		r.finds(fleet.Query{Project: r.engine.Projects.At(filepath.Join(r.home, from))}, "Fix the cart's total.", "Fix the till's drawer.")
+	}
+}
+
 // BenchmarkSessions lists 1,000 sessions of 40 projects that have been read before, as a new process would.
 func BenchmarkSessions(b *testing.B) {
 	const sessions = 1000

@@ -29,7 +29,7 @@ type Synopsis struct {
 	Branch  string   `json:"branch"`
 }
 
-const longestLine, mostOpen = 200, 10
+const longestLine = 200
 
 func synopsisOf(s *engine.Session) Synopsis {
 	material := s.Material()
@@ -37,13 +37,16 @@ func synopsisOf(s *engine.Session) Synopsis {
 		material.Saved = nil // a task that was written down later is not what this session did
 	}
 	w := material.Work()
-	synopsis := Synopsis{Goal: glance(w.Title()), Stopped: glance(stoppedAt(material)), Open: []string{}, Branch: s.State.Facts.Branch}
+	synopsis := Synopsis{Goal: glance(w.Title()), Stopped: glance(stoppedAt(material)), Open: []string{}}
+	if branch := s.State.Facts.Branch; branch != "HEAD" { // which Claude Code gives for none
+		synopsis.Branch = prose.Line(branch, longestLine)
+	}
 	if i := slices.IndexFunc(w.Turns, func(t work.Turn) bool { return !t.Idle && strings.Contains(t.Request.Text, " ") }); i >= 0 && w.Goal != nil && !w.Chat {
 		if first := w.Turns[i].Request; first.Message < w.Goal.Message {
 			synopsis.Opening = glance(first.Text)
 		}
 	}
-	for _, step := range w.Next[:min(len(w.Next), mostOpen)] {
+	for _, step := range w.Next {
 		if step = glance(step); !strings.HasSuffix(step, ":") && !strings.Contains(synopsis.Stopped, step) {
 			synopsis.Open = append(synopsis.Open, step)
 		}
@@ -139,6 +142,8 @@ type Listed struct {
 	Model   string    `json:"model"`
 	Updated time.Time `json:"updated"`
 	Prompts int       `json:"prompts"`
+	// Stuck says that it needs a rescue before it can go on.
+	Stuck bool `json:"stuck"`
 	Synopsis
 	// Resume is the shell command that reopens it, if its host has one.
 	Resume string `json:"resume"`

@@ -11,6 +11,7 @@ import (
 
 	"github.com/ctxkeel/ctxkeel/internal/core/prose"
 	"github.com/ctxkeel/ctxkeel/internal/fleet"
+	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/storage/disk"
 )
 
@@ -150,9 +151,12 @@ func saySession(a *app, s *fleet.Listed, withProject bool) {
 	if more := len(s.Open) - mostOpen; more > 0 {
 		row("", fmt.Sprintf("and %d more", more))
 	}
-	if disk.Same(s.Dir, a.engine.Dir) {
+	switch {
+	case s.Stuck:
+		row("Stuck", "ctxkeel rescue "+host.Quote(s.Ref.Name()))
+	case disk.Same(s.Dir, a.engine.Dir):
 		row("Resume", fleet.ResumeCommand(a.engine, s.Ref, ""))
-	} else {
+	default:
 		row("Resume", s.Resume)
 	}
 }

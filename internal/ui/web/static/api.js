@@ -112,6 +112,9 @@ async function ask(path, etag = "") {
   }
 }
 
+/** A page that asks once, as Recall does, cannot know that it is live. */
+let following = false;
+
 /**
  * Asks until the server gives an answer, or a refusal that asking again would not change, and shows what is wrong meanwhile.
  * @param {string} path @param {string} [etag] @returns {Promise<Answer>}
@@ -124,8 +127,8 @@ export async function get(path, etag) {
     if (answer.status === 401) complain("You are not logged in. Open the address that `ctxkeel serve` printed.");
     else complain(settled ? "" : sentence(answer.body.error));
     document.body.classList.toggle("locked", answer.status === 401);
-    link.className = settled ? "live" : "lost";
-    patch(link, settled ? "Live" : "Not live");
+    link.className = !settled ? "lost" : following ? "live" : "";
+    patch(link, settled ? following && "Live" : "Not live");
     if (settled) return answer;
   }
 }
@@ -141,6 +144,7 @@ export const sentence = (error) => `${error[0].toUpperCase()}${error.slice(1)}.`
 export function follow(path, show, every = 500) {
   const [redraw, slowest] = [20_000, 2000];
   let [etag, body, shownAt, wanted] = ["", null, 0, true];
+  following = true;
   (async () => {
     while (wanted) {
       const started = Date.now();

@@ -53,16 +53,16 @@ export async function showRecall(main) {
 
 /** @param {Passage} passage */
 function origin(passage) {
-  return { user: "You", agent: "Agent", summary: "Summary", tool: "Tool" }[passage.origin] ?? passage.origin;
+  return { user: "You", agent: "Agent", summary: "Summary", tool: "Tool" }[passage.origin] ?? passage.origin.split(/[\\/]/).at(-1);
 }
 
 /** @param {Hit} hit @param {string} query */
 function result(hit, query) {
   /** @param {Passage} [passage] */
   const beside = (passage) => passage && h("p", { class: "beside", dir: "auto" }, `${origin(passage)}: ${passage.excerpt}`);
-  const about = [clock(hit.at), hit.project?.split(/[\\/]/).findLast(Boolean), hit.similar && `${hit.similar} more like it`, hit.missing?.length && `lacks ${hit.missing.join(", ")}`];
+  const about = [clock(hit.at), hit.project?.split(/[\\/]/).findLast(Boolean), hit.similar && `${hit.similar} more like it`, hit.missing?.length && `without “${hit.missing.join("”, “")}”`];
   return h("li", "card",
-    h("header", {}, h("span", {}, h("b", {}, origin(hit)), h("span", "quiet", " ", about.filter(Boolean).join(" · "))),
+    h("header", {}, h("span", {}, h("b", { title: hit.origin }, origin(hit)), h("span", "quiet", " ", about.filter(Boolean).join(" · "))),
       hit.host && hit.session && h("a", { href: sessionURL(hit.host, hit.session), dir: "auto" }, hit.title || `${hit.host} ${hit.session.slice(0, 8)}`)),
     beside(hit.before), excerpt(hit, query), beside(hit.after),
     h("details", { "data-hit": hit.id }, h("summary", { "data-stop": hit.id }, "In context"), h("ol", "around")));
