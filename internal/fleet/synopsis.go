@@ -72,7 +72,9 @@ func stoppedAt(material *brief.Material) string {
 		if len(start) > fewWords || start != "" && prose.HasAnyPrefix(line, "```", "|") {
 			break
 		}
-		start += " " + strings.TrimLeft(strings.ReplaceAll(line, "**", ""), "# ")
+		if !strings.HasPrefix(line, "```") {
+			start += " " + strings.TrimLeft(strings.ReplaceAll(line, "**", ""), "# ")
+		}
 	}
 	return strings.TrimRight(start, ": \n")
 }

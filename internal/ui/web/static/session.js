@@ -19,7 +19,7 @@ export function showSession(main, address) {
       patch(below);
       return patch(above, missing("No such session", "Its host may have deleted it, or the address may be mistyped."));
     }
-    d.session.ended = d.ended;
+    if (d.ended) d.session = { ...d.session, ended: true, forecast: null };
     document.title = `${percent(d.session)} ${called(d.session, d.title)} · ctxkeel`;
     patch(above, h("a", { class: "back", href: "/" }, "← All sessions"), heading(d), (!d.ended || d.session.stuck || d.session.partial || Object.keys(d.session.skipped).length > 0) && verdict(d.session), d.ended && work(d), figures(d.session));
     if (!chart.node.isConnected) above.after(chart.node);
@@ -61,7 +61,7 @@ function figures(r) {
   /** @param {string} name @param {string} value @param {...Child} notes */
   const figure = (name, value, ...notes) => h("div", {}, h("dt", {}, name), h("dd", "value", value), notes.map((note) => note && h("dd", "quiet", note)));
   const { context: c, request, counts } = r;
-  const f = r.stuck || r.ended ? null : r.forecast;
+  const f = r.stuck ? null : r.forecast;
   const room = c.compacts_at === null ? "The host's automatic compaction is off" : c.tokens !== null && `${c.estimated ? "~" : ""}${short(Math.max(0, c.compacts_at - c.tokens))} tokens to go`;
   return h("dl", "card figures",
     figure("Context", percent(r), gauge(r), `${tokens(r, grouped)} of ${grouped(c.window)}${c.window_source === "assumed" ? " (assumed)" : ""}`),
