@@ -196,5 +196,5 @@ func TestCommandsInAHostsWorkspaceWriteThere(t *testing.T) {
 	s.Prompt(task)
 	s.Fire(sandbox.Stopped, "")
 	b.Must("remember", pin)
-	holds(t, b.Read("memory/durable-state.md"), pin)
+	holds(t, contents(b, "memory", "private"), pin)
 }
