@@ -62,7 +62,7 @@ func installPlugin(r *rig.Rig, packages []string) {
 	r.T.Helper()
 	mux := http.NewServeMux()
 	mirror := httptest.NewServer(mux)
-	defer mirror.Close()
+	r.T.Cleanup(mirror.Close) // the gateway looks for a newer version as it starts
 	listings := map[string]object{}
 	for _, pkg := range packages {
 		archive := archiveOf(pkg)
