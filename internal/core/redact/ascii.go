@@ -104,26 +104,38 @@ func anyOf(s string, test func(s, word string) bool, list string) bool {
 	return false
 }
 
-// oneOf reports whether s, in any case, is a word of the spaced list.
-func oneOf(s, list string) bool {
-	var small [24]byte
-	if s == "" || len(s) > len(small) {
-		return false
+// room holds the longest word that a rule compares.
+type room [24]byte
+
+// small gives s in small letters, or nothing if it is too long to be a word.
+func (r *room) small(s string) []byte {
+	if len(s) > len(r) {
+		return nil
 	}
 	for i := range len(s) {
-		if small[i] = s[i]; isUpper(s[i]) {
-			small[i] |= 0x20
+		if r[i] = s[i]; isUpper(s[i]) {
+			r[i] |= 0x20
 		}
 	}
-	for from := 0; ; from++ {
-		i := strings.Index(list[from:], string(small[:len(s)]))
+	return r[:len(s)]
+}
+
+// oneOf reports whether s, in any case, is a word of the spaced list.
+func oneOf(s, list string) bool {
+	if s == "" || len(s) > len(list) {
+		return false
+	}
+	word := string(new(room).small(s))
+	for from := 0; word != ""; from++ {
+		i := strings.Index(list[from:], word)
 		if i < 0 {
-			return false
+			break
 		}
 		if from += i; byteAt(list, from-1) <= ' ' && byteAt(list, from+len(s)) <= ' ' {
 			return true
 		}
 	}
+	return false
 }
 
 // startsWord reports whether a word begins at i. An escape such as \n, %3D or

@@ -24,6 +24,8 @@ func commands() []command {
 		{program: "mongodump ", flags: "-p"},
 		{program: "sqlcmd ", flags: "-P"},
 		{program: "docker login ", flags: "-p"},
+		{program: "ssh-keygen ", flags: "-N -P"},
+		{program: "openssl enc ", flags: "-k"},
 		{program: "ldap", flags: "-w"},
 		{program: "zip ", flags: "-P"},
 		{program: "unzip ", flags: "-P"},

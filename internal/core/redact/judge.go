@@ -5,9 +5,19 @@ import "strings"
 // wild are the signs that people and generators put in passwords, and that names seldom hold.
 const wild = "!@#$%^&*"
 
+// promising is a quick test that every generated or chosen value passes, and that most words and names fail.
+func promising(v string) bool {
+	for i := 1; i < len(v); i++ {
+		if c := v[i]; !isLower(c) && (isDigit(c) || c != ' ' && c < 'A' && in(c, "!@#$%^") || isUpper(c) && isAlnum(v[i-1]) && !isLower(byteAt(v, i+2))) {
+			return true
+		}
+	}
+	return false
+}
+
 // generated reports whether v looks made by a machine, with or without punctuation.
 func generated(v string) bool {
-	if len(v) < 12 || !has(v, isLetter) || has(v, func(c byte) bool { return c <= ' ' || c > '~' }) {
+	if len(v) < 12 || !promising(v) || !has(v, isLetter) || has(v, func(c byte) bool { return c <= ' ' || c > '~' }) {
 		return false
 	}
 	words, signs := inWords(v), count(v, func(c byte) bool { return in(c, "!@#$%^") })

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -17,6 +18,8 @@ import (
 type Known struct {
 	Salt    string   `json:"salt,omitzero"`
 	Digests []digest `json:"digests,omitzero"`
+	// Watched is the running calls whose results may hold secrets.
+	Watched []string `json:"watched,omitempty"`
 }
 
 type digest struct {
@@ -36,21 +39,29 @@ func (k *Known) Text(s string) string {
 	return k.Hide(replace(s, k.note))
 }
 
-// Screen learns the secrets that ev names, and removes from ev those that have been learned.
-// What a call writes or gets back is searched only at its start, where a file of settings has them.
+// Screen learns the secrets that ev names, and removes from ev those that have been learned. Files and
+// results are most of a session, so they are searched only if they are short or about settings.
 // Nothing that ev points to is changed.
 func (k *Known) Screen(ev *event.Event) {
-	const head, whole = 2 << 10, 32 << 10
+	const short, command, settings, words, watched = 256, 1 << 10, 4 << 10, 32 << 10, 8
 	switch ev.Kind {
 	case event.Prompt, event.Reply, event.Approval:
-		k.learn(ev.Text[:min(len(ev.Text), whole)])
+		k.learn(ev.Text[:min(len(ev.Text), words)])
 	case event.Call:
-		k.learn(ev.Tool.Command[:min(len(ev.Tool.Command), head)])
+		k.learn(ev.Tool.Command[:min(len(ev.Tool.Command), command)])
+		if aboutSettings(ev.Tool.Command) || aboutSettings(filepath.Base(ev.Tool.Path)) {
+			k.Watched = append(k.Watched[max(0, len(k.Watched)-watched+1):], ev.ID)
+		}
 		for _, edit := range ev.Tool.Edits {
-			k.learn(edit.New[:min(len(edit.New), head)])
+			if aboutSettings(filepath.Base(edit.Path)) {
+				k.learn(edit.New[:min(len(edit.New), settings)])
+			}
 		}
 	case event.Result:
-		k.learn(string(ev.Output[:min(len(ev.Output), head)]))
+		if slices.Contains(k.Watched, ev.ID) || len(ev.Output) <= short {
+			k.learn(string(ev.Output[:min(len(ev.Output), settings)]))
+			k.Watched = slices.DeleteFunc(k.Watched, func(id string) bool { return id == ev.ID })
+		}
 	default:
 	}
 	if len(k.Digests) == 0 {
@@ -72,6 +83,22 @@ func (k *Known) Screen(ev *event.Event) {
 			ev.Output = []byte(hidden)
 		}
 	}
+}
+
+// aboutSettings reports whether a word of a command or a path begins as the name of such a file or variable would.
+func aboutSettings(text string) bool {
+	text = text[:min(len(text), 160)]
+	for i := 0; i < len(text); i++ {
+		end := skip(text, i, isLetter)
+		if end-i >= 3 {
+			switch string(new(room).small(text[i:min(end, i+4)])) {
+			case "env", "secr", "cred", "pass", "key", "keys", "toke", "conf", "sett", "yml", "yaml", "ini", "prop", "tfva", "npmr", "netr", "logs", "insp":
+				return true
+			}
+		}
+		i = end
+	}
+	return strings.Contains(text, "printenv")
 }
 
 func (k *Known) learn(s string) {

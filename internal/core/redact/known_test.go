@@ -50,6 +50,18 @@ func TestDigestsAreSaltedAndBounded(t *testing.T) {
 	}
 }
 
+func TestScreenReadsALongResultOnlyIfItIsAboutSettings(t *testing.T) {
+	output := []byte(strings.Repeat("DEBUG=false\n", 100) + "DB_PASSWORD=Tulip4821\n")
+	for tool, want := range map[*event.Tool]string{{Path: "/shop/.env"}: "[REDACTED]", {Command: "cat compose.yaml"}: "[REDACTED]", {Path: "/shop/main.go"}: "Tulip4821"} {
+		var known redact.Known
+		known.Screen(&event.Event{Kind: event.Call, ID: "a", Tool: *tool})
+		known.Screen(&event.Event{Kind: event.Result, ID: "a", Output: output})
+		if got := known.Hide("Tulip4821"); got != want {
+			t.Errorf("after %+v got %q", *tool, got)
+		}
+	}
+}
+
 func TestScreenLeavesBorrowedMemoryAlone(t *testing.T) {
 	var known redact.Known
 	output, edits := []byte("DB_PASSWORD=Tulip4821\n"), []event.Edit{{New: "connect(Tulip4821)"}}

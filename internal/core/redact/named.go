@@ -1,9 +1,6 @@
 package redact
 
-import (
-	"cmp"
-	"strings"
-)
+import "strings"
 
 // A kind says what a name promises, and so how secret its value must look.
 type kind int
@@ -36,10 +33,25 @@ func named(s string, at int) span {
 	if p := l.given(s, window); !p.empty() {
 		return p
 	}
-	if next := byteAt(s, end); next == '.' && isLetter(byteAt(s, end+1)) || in(next, "/@") && l.kind < password && l.kind != account {
-		return span{} // part of a longer name
+	if l.inCode(s) {
+		return span{}
 	}
 	return l.nearby(s)
+}
+
+// inCode reports whether the name is only part of a path or an expression, which gives it no value.
+func (l label) inCode(s string) bool {
+	next, after := byteAt(s, l.end), byteAt(s, l.end+1)
+	switch {
+	case next == '.' && isLetter(after):
+		return !strings.ContainsAny(s[l.end:skip(near(s, l.end), l.end, isBare)], "(") || l.kind == doubtful
+	case l.kind > token:
+		return next == '@' && l.kind == verb
+	case in(next, "/@{"), next == '(' && !isQuote(after):
+		return true
+	}
+	compound := has(s[l.start+1:l.end], isUpper) && has(s[l.start:l.end], isLower) || byteAt(s, l.start-1) == '.'
+	return compound && (in(next, "),;[") || l.kind == doubtful && next == ' ' && !in(after, ":=("))
 }
 
 // given finds the value that the grammar of a language or a sentence gives to a name.
@@ -114,36 +126,46 @@ func classify(s string, at span) kind {
 	}
 	head, last := lastWord(name)
 	_, before := lastWord(head)
-	switch {
-	case last == "":
-		return harmless
-	case oneOf(last, "key"):
+	switch string(new(room).small(last)) {
+	case "key":
 		return keyKind(s, at, before)
+	case "pwd":
+		if name == "PWD" && byteAt(s, at.start-1) != ';' {
+			return harmless
+		}
+		return password
+	case "pw", "sshpass", "requirepass", "dbpass", "storepass", "keypass", "bindpw", "rootpw":
+		return password
+	case "pass":
+		if name == "PASS" {
+			return harmless
+		}
+		if !has(name, isLower) || oneOf(before, "db admin user root smtp mail ssh") {
+			return password
+		}
+		return verb
+	case "auth", "credential", "credentials", "authenticate":
+		if name == "AUTH" && byteAt(s, at.end) == ' ' { // as Redis has it
+			return password
+		}
+		return account
+	case "sig", "signature":
+		return doubtful
+	case "", "id", "ids", "name", "file", "path", "url", "uri", "hash", "sha", "type", "arn", "tokens":
+		return harmless
+	}
+	switch {
 	case hasSuffixFold(name, "token"):
 		if oneOf(before, "page next continuation sync cancel cancellation pad eos bos") || head == "" && oneOf(wordBefore(s, at.start), "design color colour theme") {
 			return harmless
 		}
 		return token
-	case name == "PWD" && byteAt(s, at.start-1) != ';', name == "OLDPWD", name == "PASS":
-		return harmless
-	case name == "AUTH" && byteAt(s, at.end) == ' ', hasPrefixFold(last, "password") && len(last) < len("passwordless"),
-		hasSuffixFold(name, "password"), hasSuffixFold(name, "passwd"), hasSuffixFold(name, "passphrase"), hasSuffixFold(name, "passcode"),
-		oneOf(last, "pw pwd sshpass requirepass dbpass storepass keypass bindpw rootpw"):
+	case hasSuffixFold(name, "password"), hasSuffixFold(name, "passwd"), hasSuffixFold(name, "passphrase"), hasSuffixFold(name, "passcode"),
+		hasPrefixFold(last, "password") && len(last) < len("passwordless"), name == "--secret-string":
 		return password
-	case oneOf(last, "pass"):
-		if !has(name, isLower) || oneOf(before, "db admin user root smtp mail ssh") {
-			return password
-		}
-		return verb
 	case hasSuffixFold(name, "secret"), hasSuffixFold(name, "secret_key_base"),
 		hasSuffixFold(name, "key") && anyOf(name, hasSuffixFold, "apikey secretkey accesskey privatekey authkey"):
 		return token
-	case oneOf(last, "auth credential credentials authenticate"):
-		return account
-	case oneOf(last, "sig signature"):
-		return doubtful
-	case oneOf(last, "id ids name file path url uri hash sha type arn"):
-		return harmless
 	case oneOf(before, "password secret token key"):
 		return doubtful // API_KEY_PROD
 	}
@@ -151,15 +173,20 @@ func classify(s string, at span) kind {
 }
 
 func keyKind(s string, at span, before string) kind {
-	qualifier := cmp.Or(before, wordBefore(s, at.start))
-	switch {
-	case oneOf(qualifier, "api secret access private auth master signing encryption license account client app service subscription admin"):
+	qualifier := before
+	if before == "" {
+		qualifier = wordBefore(s, at.start)
+	}
+	switch string(new(room).small(qualifier)) {
+	case "api", "secret", "access", "private", "auth", "master", "signing", "encryption", "license", "account", "client", "app", "service", "subscription", "admin":
 		return token
-	case oneOf(qualifier, "public pub cache idempotency primary foreign session sort partition object host"):
+	case "public", "pub", "cache", "idempotency", "primary", "foreign", "session", "sort", "partition", "object", "host":
 		return harmless
-	case oneOf(qualifier, "wifi wi-fi wpa wpa2"):
+	case "wifi", "wi-fi", "wpa", "wpa2":
 		return password
-	case in(byteAt(s, at.start-1), "?&"), before != "" && !has(s[at.start:at.end], isLower), before == "" && follows(s, at.start, "this my our new"):
+	}
+	if before != "" && !has(s[at.start:at.end], isLower) || in(byteAt(s, at.start-1), "?&") ||
+		before == "" && qualifier != "" && follows(s, at.start, "this my our new") || before == "" && hasPrefixFold(s[at.end:], " is") {
 		return variable
 	}
 	return doubtful
@@ -248,6 +275,8 @@ func assigned(s string, name span, k kind, op string, i int) span {
 	case op == ",": // setenv("API_KEY", "…"), but also any list of words
 		secret = v.quote != "" && literal(v.text, k) && (random(v.text) || generated(v.text) || label[0] == '-' && v.text[0] != '-' ||
 			k == password && !has(label, isLower) && has(v.text, isLower) && byteAt(s, skipBack(s, name.start-1, isBlank)-1) == '(')
+	case byteAt(s, name.start-1) == '/' && strings.HasSuffix(v.text, "/") && chosen(v.text[:len(v.text)-1], true): // s/…/password=X/
+		return span{v.start, v.end - 1}
 	case v.quote == "" && (code(v.text) || !setting && only(v.text, isDotted) && strings.Contains(v.text, ".") && technical(v.text)):
 	case strings.EqualFold(v.text[strings.LastIndexByte(v.text, '.')+1:], label): // key: other.key
 	case k == token && !setting && only(label, isLetter) && !has(label[1:], isUpper) && (!has(v.text, isUpper) && strings.ContainsAny(v.text, "-_") && !generated(v.text) || technical(v.text) || oneOf(label, "pass")):

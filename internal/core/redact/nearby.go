@@ -28,6 +28,9 @@ const (
 // nearby finds the secret that a label speaks of where no grammar ties the two:
 // later in the sentence, on the next line, in its column, or before it. The value's own looks decide.
 func (l label) nearby(s string) span {
+	if l.kind == account && byteAt(s, l.end) == '/' && in(byteAt(s, l.start-1), "/:") { // part of a path
+		return span{}
+	}
 	if p := l.after(s); !p.empty() {
 		return p
 	}
@@ -77,7 +80,7 @@ func (l label) after(s string) span {
 		}
 		w, end := word(s, i)
 		text, quoted, last := s[w.start:w.end], w.start > i, s[end-1]
-		if quoted && byteAt(s, end) == ':' && !oneOf(text, valueFields) && tied() != apart {
+		if quoted && byteAt(s, end) == ':' && !oneOf(text, valueFields) && previousText != "for" {
 			break // the next field
 		}
 		if l.kind == password && len(text) >= 4 {
@@ -85,7 +88,7 @@ func (l label) after(s string) span {
 				return span{w.start, end}
 			}
 		}
-		if len(text) >= l.shortest(quoted) && has(text[1:], func(c byte) bool { return !isLower(c) }) {
+		if len(text) >= l.shortest(quoted) && promising(text) {
 			if p, t := l.within(s, w, tied(), quoted); !p.empty() && l.stands(s, t, n, quoted || assigned, end) {
 				return p
 			}
@@ -139,13 +142,13 @@ func (l label) tieAfter(whole, text string, first bool) tie {
 		return paired
 	case last >= utf8.RuneSelf, whole == "'s", last == ':' && text == "":
 		return linked
-	case oneOf(bare, "id ids commit sha hash digest checksum fingerprint session request user username name account host file branch version"):
+	case oneOf(bare, "id ids commit sha hash digest checksum fingerprint session request user branch version"), last == ':' && oneOf(bare, "username name account host file"):
 		return apart
 	case !has(whole, isAlnum) && !in(last, ",;)"), in(last, ":="), strings.HasSuffix(whole, ":**"):
 		return linked
-	case oneOf(bare, "is was be to now it's its use try lautet sera blir adalah "+valueFields), l.foreign && len(bare) <= 3, l.kind == account && oneOf(bare, "are with using"):
+	case oneOf(bare, "is was be to now it's its use try type enter ist es est lautet sera blir adalah "+valueFields), l.foreign && len(bare) <= 3, l.kind == account && oneOf(bare, "are with using"):
 		return linked
-	case oneOf(bare, "in on at from since for of via uses see like than into inside under after before named called not"):
+	case oneOf(bare, "in on at from since of via uses see like than into inside under after before named called not"):
 		return apart
 	}
 	return loose
@@ -179,18 +182,20 @@ func (l label) within(s string, w span, t tie, quoted bool) (span, tie) {
 	} else if cut := strings.IndexAny(text, ":/=,"); cut >= 0 && (cut == 0 || cut > 2) && wordy(text[:cut]) {
 		head, rest := strings.TrimLeft(text[:cut], "-"), span{w.start + cut + 1, w.end}
 		switch {
+		case cut == 0 && in(text[0], ":=") && !quoted && l.kind == account && !in(text[1], ":="):
+			return l.within(s, rest, linked, false)
 		case text[cut] == '=' && oneOf(head, valueFields), cut == 0 && in(text[0], ":=") && !quoted:
 			return l.only(s, rest, linked)
 		case text[cut] == '=' && only(head, isDotted) && (inWords(head)*3 >= len(head)*2 || !has(head, isLower)):
 			return span{}, t
-		case l.kind >= account && text[cut] != '=' && (address(head) || only(head, isDotted)) && inWords(head)*2 > len(head) && !oneOf(head, "http https src"):
+		case l.kind >= account && text[cut] != '=' && (text[cut] != '/' || t >= paired) && (address(head) || only(head, isDotted)) && (inWords(head)*2 > len(head) || !has(head, isUpper) && len(head) < 8) && !oneOf(head, "http https src"):
 			if p, _ := l.only(s, rest, paired); !p.empty() && t != apart {
 				return p, paired
 			}
 		}
 	}
-	if inner := strings.Trim(text, "*"); len(text)-len(inner) == 4 { // bold
-		w = span{w.start + 2, w.end - 2}
+	if frame := len(text) - len(strings.Trim(text, "*()")); frame == 4 && text[0] == '*' || frame == 2 && text[0] == '(' { // bold, or an aside
+		w, t = span{w.start + frame/2, w.end - frame/2}, max(t, paired)
 	}
 	if quoted && l.kind == account && t == loose {
 		t = paired
@@ -286,7 +291,10 @@ func (l label) column(s string) span {
 // before finds the value in "use X as the password", "X is my key" and "f('X') // the secret".
 func (l label) before(s string) span {
 	const maxWords = 9
-	if l.kind == verb || !l.foreign && (byteAt(s, l.start-1) != ' ' || !endsClause(s, l.end) && !anyOf(s[skip(s, l.end, isBlank):], startsWithWord, "for of on in")) {
+	if l.kind == verb || l.kind == doubtful && !endsClause(s, l.end) || !l.foreign && byteAt(s, l.start-1) != ' ' {
+		return span{}
+	}
+	if !promising(s[skipBack(s, l.start, func(c byte) bool { return c != '\n' }):l.start]) {
 		return span{}
 	}
 	i, joined, comment := l.start, false, false
@@ -300,20 +308,20 @@ func (l label) before(s string) span {
 			i++ // the letter of an escape
 		}
 		text := s[i:end]
-		if (joined || comment && isQuote(s[end])) && len(text) >= l.shortest(false) {
+		if len(text) >= l.shortest(false) && promising(text) && (joined || comment && isQuote(s[end]) || oneOf(wordBefore(s, i), "use try enter type paste put make")) {
 			t := loose
-			if l.kind == account || anyOf(strings.TrimLeft(s[end:l.start], "\"'` "), startsWithWord, "is as <- =") {
+			if l.kind == account && byteAt(s, i-2) == '/' || l.kind != account && anyOf(strings.TrimLeft(s[end:l.start], "\"'` "), startsWithWord, "is as <- =") {
 				t = paired
 			}
-			if l.fits(text, t) && (l.kind != account || byteAt(s, i-2) == '/') {
-				return span{i, end}
+			if p, _ := l.within(s, span{i, end}, t, false); !p.empty() {
+				return p
 			}
 		}
 		if strings.Contains(text, mark) || in(s[end-1], ".?!") {
 			break
 		}
 		comment = comment || text == "//" || text == "#"
-		joined = oneOf(text, "as is are for in into <- <-- = - that's als ist como es comme est come jako som olarak sebagai")
+		joined = len(text) <= len("sebagai") && oneOf(text, "as is are for in into <- <-- = - that's als ist como es comme est come jako som olarak sebagai")
 	}
 	return span{}
 }

@@ -29,8 +29,8 @@ func phrases() (all []rule) {
 	add(token, true, "schlüssel|sleutel|clé|jeton|chave|chiave|llave|secreto|segredo|klucz|nyckel|anahtar|ключ|токен|секрет|"+
 		"密钥|秘钥|密鑰|金鑰|令牌|キー|トークン|シークレット|api 키|토큰|시크릿|مفتاح")
 	add(account, true, "zugangsdaten|anmeldedaten|credenciales|credenciais|credenziali|identifiants|логин|账号|帳號")
-	add(password, false, "pasword|passwrd|paswd|psw|pswd|p/w|psk|masterauth|securestring|identified by|identified with|htpasswd|net user|add_user")
-	add(token, false, "appid=")
+	add(password, false, "pasword|passwrd|paswd|psw|pswd|p/w|psk|masterauth|securestring|identified by|identified with|htpasswd|net user|add_user| /p:")
+	add(token, false, "appid=|_pat=|_salt")
 	add(account, false, "login|log in|logon|sign in|creds|account|username|basicauth|getconnection|wifi.begin|\"root\",|'root',|\"admin\",|'admin',")
 	return append(all, rule{"pin", pin}, rule{"sudo -s", piped}, rule{"chpasswd", piped}, rule{"password-stdin", piped}, rule{"token-stdin", piped}, rule{" p: ", initial}, rule{"secret put", piped}, rule{"--with-token", piped})
 }

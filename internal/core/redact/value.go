@@ -56,7 +56,10 @@ func (v value) whole(s string) span {
 
 // trimPunctuation drops what belongs to the sentence or code around a value.
 func trimPunctuation(v string) string {
-	if strings.ContainsAny(v, "([{") {
+	if !in(byteAt(v, len(v)-1), ".,;:)]}") {
+		return v
+	}
+	if strings.IndexByte(v, '(') >= 0 || strings.IndexByte(v, '[') >= 0 || strings.IndexByte(v, '{') >= 0 {
 		return strings.TrimRight(v, ".,;")
 	}
 	return strings.TrimRight(v, ".,;:)]}")
