@@ -60,7 +60,9 @@ func (r *reverts) reply(text string) {
 	if len(r.Finished) > 0 {
 		r.Announced = r.Announced || hasWord(strings.ToLower(ends(text, 1000)), "revert", "undo", "restor", "back", "roll", "remov", "original", "mistake", "wrong", "instead")
 	}
-	r.decide(ends(text, 2000))
+	if strings.Contains(text, "ecision:") || strings.Contains(text, "ecided ") || strings.Contains(text, "went with ") {
+		r.decide(ends(text, 2000))
+	}
 }
 
 // remember takes a decision from a call to our own tool.
@@ -74,19 +76,19 @@ func (r *reverts) remember(input string) {
 
 // decide records the sentences that announce a choice.
 func (r *reverts) decide(text string) {
-	if prose.ContainsAny(text, "eci", "o with ", "g with ", "t with ", " use ", "chose") && prose.ContainsAny(text, links()...) { // which few texts do, and reading the sentences costs more
-		for _, sentence := range typed.Decisions(text) {
-			r.choose(sentence)
+	for line := range strings.Lines(text) {
+		// Few lines set one thing against another, and reading their sentences costs more than looking.
+		if len(line) < 600 && (prose.ContainsAny(line, "instead of ", "rather than ", "decid", "Deci", ", not ")) {
+			for _, sentence := range typed.Decisions(line) {
+				r.choose(sentence)
+			}
 		}
 	}
 }
 
-// links are the words between what was chosen and what was not.
-func links() []string { return []string{" instead of ", " rather than ", ", not ", " over ", " not "} }
-
 // choose records "X instead of Y", where each is one name.
 func (r *reverts) choose(sentence string) {
-	for _, link := range links() {
+	for _, link := range [...]string{" instead of ", " rather than ", ", not ", " over ", " not "} {
 		if !strings.Contains(sentence, link) {
 			continue
 		}

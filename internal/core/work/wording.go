@@ -64,7 +64,7 @@ var anywhere = [...]struct {
 	{defers, `later for_now follow-up followup separate afterwards eventually future defer soon next_week tomorrow`},
 	{finds, `root_cause because the_issue the_problem the_bug the_fix found confirmed turns_out caused cause the_reason means`},
 	{reports, `done finished now is_gone are_gone shipped committed pushed created fixed removed added implemented complete in_place opened rebased updated`},
-	{leaves, `remains remain remaining not_yet yet still pending left todo outstanding blocked blocker follow-up waiting havent hasnt uncommitted next`},
+	{leaves, `remains remain remaining not_yet yet still_needs still_need still_fails still_failing still_open still_missing still_to still_the pending left_to todo outstanding blocked blocker follow-up waiting havent hasnt next_step next_steps next_up`},
 	{supposes, `could would might id option options maybe perhaps if recommend suggest alternative alternatively approach probably pros cons example`},
 	{promises, `ill_remind ill_ping ill_post ill_send ill_check ill_let ill_follow ill_have ill_get ill_look ill_update i_will`},
 	{stumbles, `error errors failed fails failing failure invalid issues hit broke broken timed_out`},

@@ -242,6 +242,13 @@ func (w *Work) Title() string {
 	switch goal := w.Goal; {
 	case goal == nil:
 		return ""
+	case goal.Answers == "" && goal.Message > 0 && len(substance(goal.Text)) < 2: // "ship it" names no subject
+		for _, turn := range slices.Backward(w.Turns) {
+			if request := turn.Request; request.Message < goal.Message && !turn.Idle && len(substance(request.Text)) > 2 {
+				return prose.Line(request.Text, longest)
+			}
+		}
+		return prose.Line(goal.Text, longest)
 	case goal.has(bare) && w.LeadUp() != nil:
 		return prose.Line(w.LeadUp().Text, longest)
 	case goal.Answers != "" && goal.has(bare):
