@@ -34,6 +34,8 @@ const settings = `{
 type Host struct {
 	// Session is the id of the open session, or of the last one.
 	Session string
+	// Answer, if set before a session opens, is what the person picks in the host's question form.
+	Answer string
 
 	rig     *rig.Rig
 	model   *mock.Server
@@ -98,6 +100,9 @@ func (h *Host) open(flag, id string, more ...string) {
 	h.Close()
 	h.Session, h.read = id, 0
 	args := []string{"-p", flag, id, "--permission-mode", "acceptEdits", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose"}
+	if h.Answer != "" {
+		args = append(args, "--permission-prompt-tool", "stdio")
+	}
 	h.process = h.rig.Start("claude", append(args, more...)...)
 }
 
@@ -149,6 +154,7 @@ func (h *Host) finished(turn *Turn) bool {
 		}
 		h.read += len(line)
 		turn.Output += line
+		h.fillInForm(line)
 		var event struct {
 			Type, Result string
 			IsError      bool   `json:"is_error"`
@@ -183,4 +189,27 @@ func (h *Host) Flood() mock.Reply { return h.ReadLogs(16, 60_000) }
 // ReadLogs writes count logs of the given size, and returns the reply that reads them all at once.
 func (h *Host) ReadLogs(count, size int) mock.Reply {
 	return scenario.ReadLogs(h.rig, count, size, func(path string) mock.Reply { return mock.Use("Read", map[string]any{"file_path": path}) })
+}
+
+// fillInForm gives Answer to every question, if line asks for that.
+func (h *Host) fillInForm(line string) {
+	type object = map[string]any
+	var asked struct {
+		ID      string `json:"request_id"`
+		Request struct {
+			Subtype string
+			Input   struct{ Questions []object }
+		}
+	}
+	if json.Unmarshal([]byte(line), &asked) != nil || asked.Request.Subtype != "can_use_tool" {
+		return
+	}
+	answers := object{}
+	for _, question := range asked.Request.Input.Questions {
+		answers[fmt.Sprint(question["question"])] = h.Answer
+	}
+	allow := object{"behavior": "allow", "updatedInput": object{"questions": asked.Request.Input.Questions, "answers": answers}}
+	if err := json.NewEncoder(h.process.Stdin).Encode(object{"type": "control_response", "response": object{"subtype": "success", "request_id": asked.ID, "response": allow}}); err != nil {
+		h.rig.T.Fatalf("answer a question: %v", err)
+	}
 }
