@@ -27,7 +27,7 @@ func damages() map[string]func(path, content string) error {
 		"emptied":   write(func(string) string { return "" }),
 		"truncated": write(func(content string) string { return content[:len(content)/2] }),
 		"garbled":   write(func(content string) string { return noise(len(content) + 1) }),
-		"newer":     write(func(content string) string { return strings.Replace(content, `"version":1`, `"version":999`, 1) }),
+		"newer":     write(func(content string) string { return strings.Replace(content, `"version":`, `"version":99`, 1) }),
 		"a pipe": func(path, _ string) error {
 			_ = os.Remove(path)
 			return syscall.Mkfifo(path, 0o600)

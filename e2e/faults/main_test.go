@@ -60,7 +60,8 @@ func withNotes(t testing.TB, host string) *sandbox.Session {
 	s := begin(t, host)
 	s.Must("init", "--project", "--yes")
 	s.Must("remember", pin)
-	s.Must("state", "set", "task", saved)
+	s.Must("state", "set", "task", task)
+	s.Must("state", "set", "next_steps", saved)
 	return s
 }
 

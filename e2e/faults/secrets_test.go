@@ -119,6 +119,7 @@ alerts = [{kind = "command", command = ["sh", "-c", 'cat >>"$0"', %q]}, {kind = 
 		for _, name := range []string{"CLAUDE.md", "AGENTS.md", "GEMINI.md"} {
 			w.Write(name, "- Never print "+w.token("a rules file")+" in logs.\n")
 		}
+		w.Must("init", "--project", "--yes")
 		w.Must("remember", "Always sign with "+w.token("a pin"))
 		w.Must("remember", "--kind", "config", w.all("a remembered setting"))
 		w.Must("state", "set", "task", "Rotate "+w.token("the state"))
