@@ -179,6 +179,7 @@ if there are none, where you left off.
 			serveCommand(a),
 			watchCommand(a),
 			explainCommand(a),
+			reportCommand(a),
 			replayCommand(a),
 			evalCommand(a),
 			sentinelCommand(a),
