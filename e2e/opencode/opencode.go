@@ -108,6 +108,9 @@ func (h *Host) Install() {
 // Session is the id of the open session.
 func (h *Host) Session() string { return h.id }
 
+// Open moves to the session with this id.
+func (h *Host) Open(id string) { h.id = id }
+
 // OwnTool is the model's name for one of ctxkeel's tools.
 func (*Host) OwnTool(name string) string { return name }
 

@@ -76,10 +76,10 @@ func hearsAll(p scenario.Plugin) {
 		h.OnFile("write", p.Rig.Project+"/secrets/key.txt", map[string]any{"content": "x"}),
 		h.Delegate(), mock.Reply{Text: "All is in place."})
 	h.Converse("now move the refunds as well", answer, reason)
-	p.Rig.Await("the turn's end", func() bool { return strings.Contains(p.Rig.Ctxkeel("handoff", p.Session()), "All is in place.") })
+	p.Rig.Await("the turn's end", func() bool { return lastRequest(p).Reply.Text == "All is in place." })
 
 	handoff := p.Rig.Ctxkeel("handoff", p.Session())
-	scenario.Want(p, "the handoff", handoff, reason, "by-the-helper.go")
+	scenario.Want(p, "the handoff", handoff, reason, "Which queue takes refunds?", "by-the-helper.go")
 	if strings.Contains(handoff, "never touch the tests") || p.Rig.Status(p.Session()).Counts != (rig.Counts{Prompts: 3, ToolCalls: 3}) {
 		p.Errorf("counted %+v, and a command's template may have been taken for the person's:\n%s", p.Rig.Status(p.Session()).Counts, handoff)
 	}
