@@ -29,7 +29,7 @@ func initCommand(a *app) *cobra.Command {
 	var o setupOptions
 	cmd := setupCommand(a, "init", "Connect ctxkeel to your agents", &o, runInit)
 	cmd.Flags().BoolVar(&o.project, "project", false, "also trust this project, and keep its memory files in it")
-	cmd.Flags().BoolVar(&o.cron, "cron", false, "also have cron check the sessions that no hook watches")
+	cmd.Flags().BoolVar(&o.cron, "cron", false, "also have cron or launchd check the sessions that no hook watches")
 	return cmd
 }
 
@@ -37,7 +37,7 @@ func uninstallCommand(a *app) *cobra.Command {
 	o := setupOptions{remove: true}
 	cmd := setupCommand(a, "uninstall", "Undo init, keeping your notes and later edits", &o, runUninstall)
 	cmd.Flags().BoolVar(&o.project, "project", false, "stop trusting this project; hosts are then changed only if named")
-	cmd.Flags().BoolVar(&o.cron, "cron", false, "remove the crontab line; hosts are then changed only if named")
+	cmd.Flags().BoolVar(&o.cron, "cron", false, "remove the scheduled check; hosts are then changed only if named")
 	return cmd
 }
 
