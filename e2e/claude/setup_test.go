@@ -45,11 +45,11 @@ func TestDoctorShowsWhichHooksFired(t *testing.T) {
 	}
 
 	h.Ask(scenario.Task, smallReads(r, "src", 1))
+	h.Compact()
 	h.Say("go on")
-	h.Say("/compact")
 	h.Close()
 	// The summariser raises SubagentStop.
-	want := []string{"PostToolBatch", "PostToolUse", "PreCompact", "PreToolUse", "SessionStart", "Stop", "SubagentStop", "UserPromptSubmit"}
+	want := []string{"PostToolBatch", "PostToolUse", "PreCompact", "PreToolUse", "SessionStart", "Stop", "SubagentStop", "UserPromptSubmit", "session.compact"}
 	if events := fired(); !slices.Equal(events, want) {
 		t.Errorf("%q fired, want %q", events, want)
 	}

@@ -37,7 +37,7 @@ func TestTerminalShowsBothStatusLines(t *testing.T) {
 }
 
 func TestTerminalSaysWhenTheSessionIsStuck(t *testing.T) {
-	r, h := guarded(t, "")
+	r, h := guarded(t, `compactor = "off"`)
 	o := overflows()[1]
 	o.route(h.Model())
 	term := r.Terminal("claude")

@@ -14,7 +14,7 @@ import (
 
 // The versions under test, for [rig.Main]: the current package, and the last under its old name.
 const (
-	Package    = "@earendil-works/pi-coding-agent@1.10.0"
+	Package    = "@earendil-works/pi-coding-agent@1.11.0"
 	OldPackage = "@mariozechner/pi-coding-agent@0.73.1"
 )
 
