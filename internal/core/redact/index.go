@@ -2,6 +2,7 @@ package redact
 
 import (
 	"math/bits"
+	"slices"
 	"sync"
 )
 
@@ -25,9 +26,9 @@ type entry struct {
 }
 
 var cues = sync.OnceValue(func() *index {
-	x, all := &index{entries: make([]entry, 1, 512)}, rules()
-	for i := len(all) - 1; i >= 0; i-- { // a chain is read from its newest entry
-		x.add(all[i])
+	x := &index{entries: make([]entry, 1, 512)}
+	for _, r := range slices.Backward(rules()) { // a chain is read from its newest entry
+		x.add(r)
 	}
 	return x
 })

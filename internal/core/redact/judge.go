@@ -29,7 +29,7 @@ func generated(v string) bool {
 	case filler(v), strings.Contains(v, mark), anyOf(v, strings.Contains, "a-z A-Z 0-9 ://"), address(v):
 		return false
 	case only(v, func(c byte) bool { return isWord(c) || isBase64(c) }):
-		return !strings.ContainsAny(v, "/-_=") || !compound(v) && !(oneOf(stem(v), standards) && !has(v, isLower))
+		return !strings.ContainsAny(v, "/-_=") || !compound(v) && (!oneOf(stem(v), standards) || has(v, isLower))
 	case only(v, isDotted) && compound(v):
 		return false
 	}

@@ -7,7 +7,7 @@ type kind int
 
 const (
 	harmless kind = iota
-	doubtful      // "key", "auth": only what looks generated
+	doubtful      // "key", "sig": only what looks generated
 	variable      // "HEROKU_KEY": also what looks like an id
 	token         // "api_key", "secret": whatever is not a word
 	account       // "login", "credentials": a password that follows a user's name
@@ -58,10 +58,12 @@ func (l label) inCode(s string) bool {
 func (l label) given(s, window string) span {
 	start, end, k := l.start, l.end, l.kind
 	name := s[start:end]
-	if k == account {
+	switch k {
+	case account:
 		k = doubtful
-	} else if k == verb {
+	case verb:
 		k = token
+	default:
 	}
 	i, op := operator(window, end)
 	if byteAt(s, end) == '=' && !has(name, isLower) { // the value may begin with a sign

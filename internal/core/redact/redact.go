@@ -1,8 +1,8 @@
 // Package redact removes secrets from text before it is stored or sent. The
 // name of a secret stays and its value becomes [REDACTED].
 //
-// One pass looks up every three bytes in a small table of cues, such as "pas"
-// or "ghp". Only at a cue does a rule read the text around it, and never more
+// One pass looks up every three bytes in a small table of cues, such as "pass"
+// or "ghp_". Only at a cue does a rule read the text around it, and never more
 // than a bounded stretch unless it finds a secret, so the cost is linear.
 //
 // Start at named for what a name is given, at label.nearby for sentences, and at
