@@ -37,7 +37,17 @@ func busyChannel(b bot) {
 	// Only what happens between two stretches may cost the prompt cache.
 	stretch := func(turns func()) mock.Request {
 		log := b.Model.During(turns)
-		scenario.WantCached(b, log)
+		// The host offers the owner more tools than a member, so each has a cache of their own.
+		byTools := map[int]mock.Log{}
+		for _, request := range log.Of(mock.Main) {
+			byTools[request.ToolBytes] = append(byTools[request.ToolBytes], request)
+		}
+		if len(byTools) > 2 {
+			b.Errorf("there were %d lists of tools", len(byTools))
+		}
+		for _, requests := range byTools {
+			scenario.WantCached(b, requests)
+		}
 		return log.Of(mock.Main).Last()
 	}
 	chatter := func() {
@@ -47,7 +57,7 @@ func busyChannel(b bot) {
 	restored := func(when string, request mock.Request) {
 		b.Helper()
 		scenario.Want(b, "our text "+when, ours(request), "chess tournament", rule, poster, "Ben", venue, "Tess")
-		scenario.WantNone(b, "our text "+when, ours(request), "Admin role")
+		scenario.WantNone(b, "our text "+when, ours(request), "Admin role", "(AGENTS.md:", "(SOUL.md:")
 	}
 
 	stretch(func() {

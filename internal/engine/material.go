@@ -34,6 +34,7 @@ func (s *Session) Material() *brief.Material {
 	}
 	m.Saved, m.Notes = savedFor(s)
 	files, _ := s.RulesFiles()
+	files = withoutStock(s.Adapter, files)
 	dropped := slices.DeleteFunc(slices.Clone(files), func(f written.File) bool { return !f.Dropped })
 	m.Rules = s.Project.Quoted(written.Critical(slices.DeleteFunc(files, func(f written.File) bool { return f.Dropped })))
 	m.Dropped = s.Project.Quoted(written.Critical(dropped))

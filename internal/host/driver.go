@@ -11,3 +11,9 @@ type Sharer interface {
 	// SharesMemory is false only if groups are ruled out.
 	SharesMemory() bool
 }
+
+// Seeder is a host that starts a workspace with rules files of its own writing.
+type Seeder interface {
+	// Templates gives the text of those files, or nothing if the host's program cannot be found.
+	Templates() string
+}

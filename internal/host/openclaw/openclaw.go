@@ -30,6 +30,7 @@ var (
 	_ host.Adapter = (*Adapter)(nil)
 	_ host.Reviver = (*Adapter)(nil)
 	_ host.Driver  = (*Adapter)(nil)
+	_ host.Seeder  = (*Adapter)(nil)
 	_ host.Sharer  = (*Adapter)(nil)
 )
 
