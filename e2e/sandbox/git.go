@@ -2,13 +2,16 @@
 
 package sandbox
 
-import "path/filepath"
+import (
+	"path/filepath"
+	"slices"
+)
 
 // In gives the same machine with another folder as the project. A relative path starts at the present one.
 func (b *Box) In(dir string) *Box {
 	other := *b
 	other.Project = b.abs(dir)
-	other.Env = append(b.Env[:len(b.Env):len(b.Env)], "PWD="+other.Project)
+	other.Env = append(slices.Clone(b.Env), "PWD="+other.Project)
 	return &other
 }
 

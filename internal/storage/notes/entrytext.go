@@ -112,7 +112,7 @@ func taggedEntry(lines []string) (e Entry, length int) {
 	if !readTag(last, &e) {
 		return Entry{}, 0
 	}
-	body[length] = last[:strings.Index(last, tagOpen)]
+	body[length], _, _ = strings.Cut(last, tagOpen)
 	for i := 1; i <= length; i++ {
 		body[i] = strings.TrimPrefix(body[i], indentOf(last))
 	}
