@@ -145,3 +145,17 @@ func TestTalkAboutSecretsIsLeftAlone(t *testing.T) {
 		}
 	}
 }
+
+func TestSplicedFormsSettle(t *testing.T) {
+	g, all := generator{rand.New(rand.NewPCG(3, 4))}, forms(t, "secrets-tuned")
+	for _, form := range all {
+		a, _ := g.fill(form)
+		b, _ := g.fill(all[g.IntN(len(all))])
+		for cut := range len(a) {
+			settles(t, a[:cut])
+			settles(t, a[cut:])
+			settles(t, a[:cut]+b[g.IntN(len(b)):])
+			new(redact.Known).Text(a[:cut] + g.one("\" ' \\ : , | @ ( ) = / \x00 \xe3 **") + a[cut:])
+		}
+	}
+}

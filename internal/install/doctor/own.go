@@ -106,9 +106,9 @@ func (e *exam) checkWatch() {
 	switch {
 	case !scheduled:
 	case !runs(receipt.Exe):
-		e.warn("watch", "", "the crontab line runs "+receipt.Exe+", which is gone", again)
+		e.warn("watch", "", "the scheduled check runs "+receipt.Exe+", which is gone", again)
 	case last.Before(overdue) && receipt.At.Before(overdue):
 		e.warn("watch", "", fmt.Sprintf("cron should check every %d minutes, and the last check was %s", receipt.Minutes, Ago(last, e.engine.Now())),
-			"check that the cron service is running, and "+again)
+			"check that cron or launchd is running, and "+again)
 	}
 }
