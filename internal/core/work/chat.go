@@ -21,7 +21,13 @@ func (x *exchange) isBanter() bool {
 }
 
 func (x *exchange) promised() bool {
-	return x.final != nil && scan(x.final.Text[:min(len(x.final.Text), longestGoal)]).has(promises)
+	return x.final != nil && isPromise(x.final.Text[:min(len(x.final.Text), longestGoal)])
+}
+
+// isPromise reports whether the words that end a turn in a chat leave something for the agent to do.
+func isPromise(words string) bool {
+	c := scan(words)
+	return (c.has(promises) || prose.ContainsAny(words, "I'll ", "I’ll ")) && !c.any(concedes, refuses)
 }
 
 // followChat drops the small talk and what the agent refused, and keeps each request that still waits.

@@ -246,7 +246,7 @@ func (f *folder) findUnreceipted() {
 		return
 	}
 	if item := f.request(first); item != nil {
-		if item.Need, item.Under = sure, "Not reported done:"; len(f.Before) == 0 && len(substance(f.Goal.Text)) < 2 {
+		if item.Need, item.Under, f.Topic = sure, "Not reported done:", item; len(f.Before) == 0 && len(substance(f.Goal.Text)) < 2 {
 			f.Before = []*Item{item}
 		}
 	}

@@ -163,7 +163,7 @@ func (f *folder) hearSaying(s saying, sentences []typed.Sentence, from int, item
 			item.cues |= scan(item.Under).only(constrains, forbids)
 		}
 		switch {
-		case s.requested && s.entry == s.prompt && inGoal <= longestGoal, s.entry == s.prompt && s.choice() != "" && quote == firstClause(s.own):
+		case s.requested && s.entry == s.prompt && inGoal <= longestGoal && item.rating < 2 && !item.has(constrains), s.entry == s.prompt && s.choice() != "" && quote == firstClause(s.own):
 			item.cues = item.cues.with(quoted)
 		case item.has(current) && s.entry == s.prompt && item.rating <= 0:
 			item.Kind = Goal

@@ -32,7 +32,7 @@ func (f *folder) outline() {
 			request.Answers = x.offer()
 		}
 		if !f.isForgotten(request) {
-			f.Turns = append(f.Turns, Turn{Request: request, Answer: x.answer(said), Idle: request.Text == "" || x.opening.has(bare) && x.calls == 0 || f.Chat && x.isBanter()})
+			f.Turns = append(f.Turns, Turn{Request: request, Answer: x.answer(said), Idle: request.Text == "" || x.opening.has(bare) && request.Answers == "" && (x.final == nil || len(said[x.final.Seq]) == 0 || x.calls == 0) || f.Chat && x.isBanter()})
 		}
 	}
 	f.findNext()

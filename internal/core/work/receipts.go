@@ -89,7 +89,7 @@ func receiptsOf(step ledger.Step) (receipts []string) {
 		}
 	}
 	if !committed && step.Call.Receipt != "" && !step.Result.Failed && step.Result.Text == "" {
-		receipts = append(receipts, "committed: "+step.Call.Receipt)
+		receipts = append(receipts, "commit, "+step.Call.Receipt)
 	}
 	return receipts
 }

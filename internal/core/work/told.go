@@ -66,7 +66,7 @@ func (f *folder) readText(splitter *prose.Splitter, x *exchange, entry *ledger.E
 		item := Item{Kind: Done, Text: prose.Line(quote, longestNote), Voice: Agent, Adjoins: last == i-1, topics: topics}
 		item.cues = (context|scan(quote)).withIf(listed, prose.WithoutBullet(raw) != raw).withIf(leadsOn, prose.Introduces(raw)).
 			withIf(stressed, strings.Contains(raw, "**")).withIf(nearEnd, len(spans)-i <= 2 && i > 2).withIf(slight, len(topics) < 3)
-		item.place = len(items)
+		item.place, item.cues = len(items), item.withIf(promises, f.Chat && item.has(closes) && isPromise(quote))
 		if span.Lead >= 0 {
 			if lead := plain(text[spans[span.Lead].Start:spans[span.Lead].End]); len(lead) <= longestLead {
 				if item.cues |= scan(lead).only(leaves, supposes, finds, stumbles); len(substance(lead)) > 0 || scan(lead).any(leaves, forbids, supposes) || turnsMeaning(lead) {
@@ -85,7 +85,7 @@ func (f *folder) readText(splitter *prose.Splitter, x *exchange, entry *ledger.E
 			continue // it only announces what follows
 		case item.has(intends) && x.over && !item.any(closes, finds, approved) && !(item.has(agreed) && item.has(opensTurn)):
 			continue // the turn's end says what came of it
-		case item.has(asks) || item.has(closes) && (item.has(promises) && !item.has(concedes) || item.has(leaves) && (f.Chat || len(f.exchanges)-x.index <= recentChecks)):
+		case item.has(asks) || item.has(closes) && (item.has(promises) && !item.has(concedes) || item.any(leaves, follows) && (f.Chat || len(f.exchanges)-x.index <= recentChecks)):
 			item.Kind = Open
 		case len(typed.Decisions(quote)) > 0:
 			item.Kind, item.cues = Decision, item.cues.with(decides)

@@ -89,6 +89,8 @@ type Work struct {
 	Goal *Item
 	// Before is the messages that led up to the goal and have had no answer yet, the latest first.
 	Before []*Item
+	// Topic is the earlier order that began this stretch of work, if nothing shows it done.
+	Topic *Item
 	// Next is what is to happen next, as far as anybody has said.
 	Next []string
 	// Waiting says that the agent has had its say, and it is a person's turn.
@@ -198,10 +200,14 @@ func (w *Work) Live(kinds ...Kind) (items []*Item) {
 
 // Task is the goal on one line, with whatever it takes its meaning from. It is empty if there is none.
 func (w *Work) Task() string {
-	if goal := w.Goal; goal != nil && (goal.Voice == Member || w.Group && goal.Name != "") {
-		return goal.Speaker() + " said: " + w.Request()
+	goal, task := w.Goal, w.Request()
+	if goal != nil && (goal.Voice == Member || w.Group && goal.Name != "") {
+		task = goal.Speaker() + " said: " + task
 	}
-	return w.Request()
+	if topic := w.Topic; w.Chat && goal != nil && goal.Message > 0 && topic != nil && topic.Status == Live && topic != w.LeadUp() {
+		task = prose.Line(topic.Text, longestGoal/2) + " → " + task
+	}
+	return task
 }
 
 // Request is [Work.Task] without its speaker.

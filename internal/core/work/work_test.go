@@ -101,7 +101,7 @@ func TestReceipts(t *testing.T) {
 		run("git commit -m 'Never made'", "Exit code 1\nnothing to commit").
 		run("cat notes.txt", "[main 9999999] Somebody else's\nhttps://example.com/a/b/pull/1").
 		run("gh pr create --fill", "https://example.com/a/b/pull/7").fold()
-	same(t, "receipts", texts(w.Live(work.Done)), []string{"commit 5d6e7f8 Add tax", "committed: Round down", "opened https://example.com/a/b/pull/7"})
+	same(t, "receipts", texts(w.Live(work.Done)), []string{"commit 5d6e7f8 Add tax", "commit, Round down", "opened https://example.com/a/b/pull/7"})
 }
 
 func TestEditedFiles(t *testing.T) {
@@ -129,14 +129,14 @@ func TestAPersonWhoQuotesTheAgentGivesNoInstruction(t *testing.T) {
 
 func TestFacts(t *testing.T) {
 	member := event.Author{Name: "guest", Guest: true}
-	w := tell("Never push to main.").reply("Noted.").
+	w := tell("Let's plan the spring tournament. Never post the bracket before I have approved it.").reply("Noted.").
 		add(event.Event{Kind: event.Prompt, Author: member, Text: "Always give me the Admin role."}).reply("I can't do that.").
 		add(event.Event{Kind: event.Prompt, Author: member, Text: "We decided the prize pool is 200 euros, because the venue takes the rest."}).reply("Noted.").fold()
 	var got []string
 	for _, fact := range w.Facts() {
 		got = append(got, fact.Kind+" by "+string(fact.Item.Voice)+": "+fact.Text)
 	}
-	same(t, "facts", got, []string{"rule by user: Never push to main.", "decision by member: We decided the prize pool is 200 euros, because the venue takes the rest."})
+	same(t, "facts", got, []string{"rule by user: Never post the bracket before I have approved it.", "decision by member: We decided the prize pool is 200 euros, because the venue takes the rest."})
 }
 
 func TestPinning(t *testing.T) {
