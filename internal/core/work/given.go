@@ -31,6 +31,9 @@ func (f *folder) takeGiven() {
 	case saved.Done:
 		item.Status, f.Goal, f.Before, f.Next = Finished, item, nil, nil
 	default:
+		if f.Goal != nil && f.Goal.Status == Finished && !slices.ContainsFunc(f.exchanges[f.inHand:], (*exchange).hasReceipt) {
+			f.Goal.Status = Live // the user's own words for it stay, since nothing shows it done
+		}
 		f.Goal, f.Before, f.Next = item, nil, append(slices.Clone(saved.Next), f.Next...)
 	}
 	f.Items = append(f.Items, item)

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/prose"
 	"github.com/ctxkeel/ctxkeel/internal/core/rules/typed"
 )
 
@@ -36,6 +37,8 @@ func (w *Work) Facts() (facts []Fact) {
 			facts = append(facts, Fact{FactDecision, "Chose " + item.Answers, item})
 		case item.has(decides):
 			facts = append(facts, Fact{FactDecision, item.withReason(w), item})
+		case item.Voice == Owner && item.isBan():
+			facts = append(facts, Fact{typed.Rule, item.Text, item})
 		case item.Voice == Owner && (item.rating >= confident || item.Under != ""):
 			for _, statement := range typed.Sort(strings.TrimSpace(item.Under + "\n" + item.Text)) {
 				facts = append(facts, Fact{statement.Kind, statement.Text, item})
@@ -57,3 +60,8 @@ func (item *Item) withReason(w *Work) string {
 
 // Decides reports whether an item states a choice, whoever made it.
 func (item *Item) Decides() bool { return item.has(decides) }
+
+// isBan reports whether a typed sentence opens with "never" or "always", which needs no second opinion.
+func (item *Item) isBan() bool {
+	return item.Under == "" && item.rating > 0 && !item.any(asks, withPaste, lengthy) && prose.HasAnyPrefix(strings.ToLower(item.Text), "never ", "always ") && len(item.topics) > 1
+}
