@@ -25,5 +25,6 @@ func isSlight(text string) bool {
 
 // isChoosing reports the words that ask what was decided.
 func isChoosing(text string) bool {
-	return strings.Contains(" agree agreed choose chose decide decided decision pick picked settle settled ", " "+text+" ")
+	const choosing = " agree agreed choose chose decide decided decision pick picked settle settled "
+	return strings.Contains(choosing, " "+text+" ")
 }
