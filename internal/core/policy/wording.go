@@ -99,11 +99,10 @@ func Diagnose(refusal *gauge.Refusal) string {
 	case gauge.FlawSize:
 		return "the provider refuses its requests, in words that suggest their size"
 	}
-	return Diagnosis(refusal.Cause)
+	return causeInWords(refusal.Cause)
 }
 
-// Diagnosis puts a cause into words.
-func Diagnosis(cause gauge.Cause) string {
+func causeInWords(cause gauge.Cause) string {
 	switch cause {
 	case gauge.CauseTokens:
 		return "its requests hold more tokens than the provider takes"
