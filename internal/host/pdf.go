@@ -13,7 +13,8 @@ const pdfMark = "%PDF-"
 func pdfPages(pdf []byte) int {
 	const usualPage, mostInflated = 60_000, 16 << 20
 	pages, room := pageObjects(pdf), int64(mostInflated)
-	for rest, found := pdf, true; room > 0; {
+	for rest := pdf; room > 0; {
+		var found bool
 		if _, rest, found = bytes.Cut(rest, []byte("/ObjStm")); !found { // objects packed in a compressed stream
 			break
 		}

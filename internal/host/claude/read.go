@@ -54,7 +54,7 @@ type reader struct {
 func (*Adapter) Read(ctx context.Context, ref host.Ref, cur *host.Cursor, emit func(*event.Event)) error {
 	return host.WithState(cur, func(p *position) error {
 		r := reader{position: p, subagent: strings.HasPrefix(ref.ID, subagentPrefix), path: ref.Path, cursor: cur, out: emit}
-		return host.ReadJSONLExcept(ctx, ref.Path, cur, r.record, r.needless)
+		return host.ReadJSONLExcept(ctx, ref.Path, cur, r.record, subagents{&r}.needless)
 	})
 }
 
@@ -87,7 +87,7 @@ func (r *reader) record(record *fastjson.Value) {
 	case "last-prompt":
 		r.restart(record)
 	case "progress":
-		r.progress(record)
+		subagents{r}.progress(record)
 	case "api-request-route":
 		r.at = time.Time{}
 		r.emit(event.Event{Kind: event.Described, Facts: event.Facts{Provider: host.Text(record, "provider")}})
@@ -270,7 +270,7 @@ func (r *reader) result(record, block *fastjson.Value) {
 	foreign, talking := strike(&r.Foreign, ev.ID), strike(&r.Talking, ev.ID)
 	details := record.Get("toolUseResult")
 	if !foreign && !details.GetBool("isAsync") {
-		r.gather(cmp.Or(host.Text(details, "agentId"), host.Text(details, "task", "task_id")))
+		subagents{r}.gather(cmp.Or(host.Text(details, "agentId"), host.Text(details, "task", "task_id")))
 	}
 	var said []byte
 	ev.Denied = ev.Failed && bytes.HasPrefix(ev.Output, []byte(deniedOpening))

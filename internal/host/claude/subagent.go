@@ -14,8 +14,11 @@ import (
 
 func editMarks() []string { return []string{`Edit"`, `"Write"`} }
 
+// subagents is the part of a reader that follows what was delegated.
+type subagents struct{ *reader }
+
 // report emits text that nobody typed, with the outcome of each background task in it as an event of its own.
-func (r *reader) report(ev event.Event) {
+func (s subagents) report(ev event.Event) {
 	for _, tag := range []string{"task-notification", "agent-notification"} {
 		for strings.HasPrefix(ev.Text, "<"+tag+">") {
 			rest, notice, closed := cutElement(ev.Text, tag)
@@ -26,10 +29,10 @@ func (r *reader) report(ev event.Event) {
 				_, inner, _ := cutElement(notice, name)
 				return inner
 			}
-			r.gather(cmp.Or(field("task-id"), field("agent-id")))
+			s.gather(cmp.Or(field("task-id"), field("agent-id")))
 			outcome := html.UnescapeString(cmp.Or(field("result"), field("summary")))
 			rest = strings.TrimSpace(rest)
-			r.emit(event.Event{
+			s.emit(event.Event{
 				Kind: event.Injected, ID: ev.ID, Text: outcome, Bytes: max(0, len(ev.Text)-len(rest)-len(outcome)),
 				Tool: event.Tool{Kind: event.ToolSpawn}, Failed: field("status") == "failed",
 			})
@@ -37,49 +40,49 @@ func (r *reader) report(ev event.Event) {
 		}
 	}
 	if ev.Text != "" || ev.Images != nil {
-		r.emit(ev)
+		s.emit(ev)
 	}
 }
 
 // delegate gives a reader of a sub-agent's records, which passes on its edits and commits.
-func (r *reader) delegate() *reader {
+func (s subagents) delegate() *reader {
 	return &reader{position: new(position), cursor: new(host.Cursor), subagent: true, out: func(ev *event.Event) {
-		if r.Delegated.Picks(ev, &r.cursor.Seen) {
-			r.emit(*ev)
+		if s.Delegated.Picks(ev, &s.cursor.Seen) {
+			s.emit(*ev)
 		}
 	}}
 }
 
 // gather reads the transcript of a sub-agent that has reported. An id that names none is a shell's.
-func (r *reader) gather(id string) {
-	if id == "" || r.subagent || strings.ContainsAny(id, `/\`) {
+func (s subagents) gather(id string) {
+	if id == "" || s.subagent || strings.ContainsAny(id, `/\`) {
 		return
 	}
-	name, child := subagentPrefix+id+".jsonl", r.delegate()
-	if !r.Delegated.Skim(filepath.Join(strings.TrimSuffix(r.path, ".jsonl"), "subagents", name), child.record, editMarks()...) {
-		r.Delegated.Skim(filepath.Join(filepath.Dir(r.path), name), child.record, editMarks()...)
+	name, child := subagentPrefix+id+".jsonl", s.delegate()
+	if !s.Delegated.Skim(filepath.Join(strings.TrimSuffix(s.path, ".jsonl"), "subagents", name), child.record, editMarks()...) {
+		s.Delegated.Skim(filepath.Join(filepath.Dir(s.path), name), child.record, editMarks()...)
 	}
 }
 
 // progress reads the copy of a sub-agent's record that some versions put in the parent's transcript.
-func (r *reader) progress(record *fastjson.Value) {
+func (s subagents) progress(record *fastjson.Value) {
 	if string(record.GetStringBytes("data", "type")) != "agent_progress" {
 		return
 	}
-	r.at = host.Time(record, "timestamp")
+	s.at = host.Time(record, "timestamp")
 	if inner := record.Get("data", "message"); host.Text(inner, "type") == "assistant" {
-		r.delegate().assistant(inner)
+		s.delegate().assistant(inner)
 	} else {
-		r.delegate().user(inner)
+		s.delegate().user(inner)
 	}
 }
 
 // needless reports whether a line can be passed over unparsed.
-func (r *reader) needless(kind string, line []byte) bool {
+func (s subagents) needless(kind string, line []byte) bool {
 	const ownPart = 4 << 10 // what follows repeats the sub-agent's whole history
 	switch kind {
 	case "progress":
-		return !r.Delegated.MayPick(line[:min(len(line), ownPart)], editMarks()...)
+		return !s.Delegated.MayPick(line[:min(len(line), ownPart)], editMarks()...)
 	case "api-request-blob", "api-request-shape", "file-history-snapshot":
 		return true
 	}

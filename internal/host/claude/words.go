@@ -96,7 +96,7 @@ func (r *reader) hear(ev event.Event, byPerson bool) {
 	}
 	if !byPerson || !typed || words == "" && ev.Images == nil && !ev.Goal {
 		ev.Aside, ev.Goal, ev.Branch = false, false, ""
-		r.report(ev)
+		subagents{r}.report(ev)
 		return
 	}
 	plan, feedback := carriedPlan(words)

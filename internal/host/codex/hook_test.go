@@ -1,12 +1,11 @@
 package codex
 
-import "github.com/ctxkeel/ctxkeel/internal/core/event"
-
 import (
 	"fmt"
 	"strings"
 	"testing"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/core/splice"
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/host/hosttest"

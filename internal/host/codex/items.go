@@ -57,7 +57,7 @@ func (r *reader) message(item *fastjson.Value) {
 		return
 	}
 	ev := event.Event{Kind: event.Injected, ID: id, Text: string(r.text(content)), Images: images(content)}
-	if report, ok := r.report(ev.Text); ok {
+	if report, ok := (subagents{r}).report(ev.Text); ok {
 		ev.Text, ev.Bytes, ev.Tool.Kind = report, len(ev.Text)-len(report), event.ToolSpawn
 	} else if _, rest, ok := strings.Cut(ev.Text, rulesHeading+" for "); ok {
 		dir, _, _ := strings.Cut(rest, "\n")

@@ -193,7 +193,7 @@ func (r *reader) eventMessage(msg *fastjson.Value) {
 	case "thread_goal_updated":
 		r.goal(msg)
 	case "sub_agent_activity", "collab_waiting_end":
-		r.activity(msg)
+		subagents{r}.activity(msg)
 	case "agent_reasoning", "agent_reasoning_raw_content", "context_compacted", "thread_settings_applied",
 		"thread_name_updated", "entered_review_mode", "exited_review_mode", "undo_completed",
 		"web_search_end", "image_generation_end", "view_image_tool_call", "guardian_assessment",
@@ -215,7 +215,7 @@ func (r *reader) item(item *fastjson.Value) {
 	case "Plan":
 		r.Offers.Plan = r.cursor.Offset
 	case "SubAgentActivity", "CollabAgentToolCall":
-		r.activity(item)
+		subagents{r}.activity(item)
 	case "Reasoning", "HookPrompt", "ContextCompaction", "WebSearch",
 		"ImageGeneration", "DynamicToolCall", "Extension", "EnteredReviewMode", "ExitedReviewMode":
 	default:

@@ -1,7 +1,5 @@
 package codex
 
-import "github.com/ctxkeel/ctxkeel/internal/core/event"
-
 import (
 	"bytes"
 	"context"
@@ -16,6 +14,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/core/gauge"
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/host/hosttest"

@@ -15,43 +15,46 @@ import (
 	"github.com/ctxkeel/ctxkeel/internal/host"
 )
 
+// subagents is the part of a reader that follows what was delegated.
+type subagents struct{ *reader }
+
 // report gives the final report of a sub-agent, if a message is one.
-func (r *reader) report(text string) (string, bool) {
+func (s subagents) report(text string) (string, bool) {
 	if strings.HasPrefix(text, "Message Type: FINAL_ANSWER\n") {
 		_, report, found := strings.Cut(text, "\nPayload:\n")
 		return report, found
 	}
-	notice := r.element(text, "subagent_notification")
+	notice := s.element(text, "subagent_notification")
 	report := cmp.Or(host.Text(notice, "status", "completed"), host.Text(notice, "status", "errored"))
-	r.gather(cmp.Or(host.Text(notice, "agent_id"), host.Text(notice, "agent_path")))
+	s.gather(cmp.Or(host.Text(notice, "agent_id"), host.Text(notice, "agent_path")))
 	return report, report != ""
 }
 
 // activity reads a record of what sub-agents are doing, and gathers the work of those that have finished.
-func (r *reader) activity(record *fastjson.Value) {
+func (s subagents) activity(record *fastjson.Value) {
 	if kind := host.Text(record, "kind"); kind == "completed" || kind == "interrupted" {
-		r.gather(host.Text(record, "agent_thread_id"))
+		s.gather(host.Text(record, "agent_thread_id"))
 	}
 	cmp.Or(record.GetObject("agents_states"), record.GetObject("statuses")).Visit(func(thread []byte, status *fastjson.Value) {
 		if status.Exists("completed") {
-			r.gather(string(thread))
+			s.gather(string(thread))
 		}
 	})
 }
 
 // gather passes on the edits and commits in a sub-agent's own file.
-func (r *reader) gather(thread string) {
-	path := childFile(r.path, thread)
+func (s subagents) gather(thread string) {
+	path := childFile(s.path, thread)
 	if path == "" {
 		return
 	}
 	head, _ := readHeader(context.Background(), path)
 	child := &reader{state: &state{Start: head.start}, cursor: new(host.Cursor), emit: func(ev *event.Event) {
-		if r.Delegated.Picks(ev, r.seen) {
-			r.send(*ev)
+		if s.Delegated.Picks(ev, s.seen) {
+			s.send(*ev)
 		}
 	}}
-	r.Delegated.Skim(path, func(record *fastjson.Value) { child.record(record, false) }, "apply_patch", `"changes"`)
+	s.Delegated.Skim(path, func(record *fastjson.Value) { child.record(record, false) }, "apply_patch", `"changes"`)
 }
 
 // childFile finds a thread's file beside its parent's, or in the folder of the day that its id gives.
