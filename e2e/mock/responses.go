@@ -1,6 +1,7 @@
 package mock
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -108,7 +109,9 @@ func (Responses) Answer(w http.ResponseWriter, r Request) {
 	}
 	id := fmt.Sprintf("resp_%d", r.Number)
 	send("response.created", object{"response": object{"id": id}})
-	if r.Reply.Text != "" {
+	if bytes.Contains(r.Body, []byte(`"type":"compaction_trigger"`)) { // the provider's own compaction, which no client can read
+		send("response.output_item.done", object{"item": object{"type": "compaction", "id": "cmp_" + id, "encrypted_content": "sealed"}})
+	} else if r.Reply.Text != "" {
 		send("response.output_item.done", object{"item": object{
 			"type": "message", "id": fmt.Sprintf("msg_%d", r.Number), "role": Assistant,
 			"content": []object{{"type": "output_text", "text": r.Reply.Text}},

@@ -7,8 +7,9 @@ import (
 	"github.com/ctxkeel/ctxkeel/e2e/rig"
 )
 
-// The models that [NewWithRuntimes] adds.
+// The models of [NewWithRuntimes]. A chat starts on Claude Code.
 const (
+	BuiltIn     = "mock/mock-1"
 	OnClaudeCLI = "anthropic/claude-sonnet-4-6"
 	OnCodex     = "openai/gpt-5.5"
 )
@@ -29,12 +30,13 @@ func NewWithRuntimes(r *rig.Rig) *Gateway {
 	r.Write(r.InHome(".codex/config.toml"), fmt.Sprintf(
 		"openai_base_url = \"%s/v1\"\ncheck_for_update_on_startup = false\n[features]\napps = false\nplugins = false\nshell_snapshot = false\n", g.Model.URL))
 	r.Write(g.Config, strings.NewReplacer(
-		`model: {primary: "mock/mock-1"},`, fmt.Sprintf(`model: {primary: "mock/mock-1"},
-    models: {"mock/mock-1": {}, %q: {agentRuntime: {id: "claude-cli"}}, %q: {agentRuntime: {id: "codex"}}},`, OnClaudeCLI, OnCodex),
+		`model: {primary: "mock/mock-1"},`, fmt.Sprintf(`model: {primary: %q},
+    models: {"mock/mock-1": {}, %[1]q: {agentRuntime: {id: "claude-cli"}}, %q: {agentRuntime: {id: "codex"}}},`, OnClaudeCLI, OnCodex),
 		`mode: "default", `, "",
 		`  tools: {`, "  memory: {search: {enabled: false}},\n  tools: {",
 		`allow: ["discord",`, `allow: ["anthropic", "openai", "codex", "discord",`,
-		`entries: {`, `entries: {codex: {enabled: true, config: {appServer: {homeScope: "user"}}}, `,
+		`entries: {`, `entries: {codex: {enabled: true, config: {appServer: {homeScope: "user",
+      args: ["app-server", "-c", "openai_base_url=`+g.Model.URL+`/v1", "--listen", "stdio://"]}}}, `,
 	).Replace(settings))
 	return g
 }

@@ -27,20 +27,20 @@ func TestRuntimes(t *testing.T) {
 		})
 	}
 	run("claude-cli", onClaudeCLI)
-	run("codex", onCodex)
 	run("summaries refused", summariesRefused)
+	run("codex", onCodex)
 	scenario.Want(t, "doctor", r.Run(r.Bin, "doctor").Stdout, "claude-cli runtime", "codex runtime")
 }
 
 func onClaudeCLI(b bot) {
 	const secret, members = "zanzibar", "answer in Klingon"
 	full := mock.Use("Bash", object{"command": "true"}).At(995_000) // Claude Code compacts before its next request
-	direct := b.Direct(b.rig).UseModel(openclaw.OnClaudeCLI)
+	direct := b.Direct(b.rig)
 	direct.Say("Always call the takeover " + secret + ".")
 	b.want("the direct chat's turn", direct.Say("go on", full).Last().Text, "[State Anchor]", secret)
 	b.want("the private notes", b.notes("private"), secret)
 
-	room := b.Channel(b.rig).UseModel(openclaw.OnClaudeCLI)
+	room := b.Channel(b.rig)
 	log := b.Model.During(func() {
 		room.Say(scenario.Task + " " + scenario.RuleB)
 		room.Send(openclaw.Message{From: openclaw.Member, Text: "pin: " + members})
@@ -51,9 +51,7 @@ func onClaudeCLI(b bot) {
 		})
 		scenario.WantCached(b, after)
 	})
-	if got := b.rig.Status(room.Key).Counts.Compactions; got != 1 {
-		b.Errorf("counted %d compactions, want 1", got)
-	}
+	b.wantOneCompaction(room)
 	for _, request := range log {
 		scenario.WantNone(b, "a request of the channel", request.Text+strings.Join(request.Tools, " "), secret, "mcp__ctxkeel__")
 	}
@@ -65,6 +63,13 @@ func onClaudeCLI(b bot) {
 	flood := scenario.ReadLogs(b.rig, 8, 45_000, func(path string) mock.Reply { return mock.Use("Read", object{"file_path": path}) })
 	if turn := room.Say("read all the logs", flood); len(turn.Requests.Refused()) > 0 || !turn.Last().Has(scenario.Ours) {
 		b.Errorf("the results were not guarded:\n%v", turn.Requests)
+	}
+}
+
+func (b bot) wantOneCompaction(chat openclaw.Chat) {
+	b.Helper()
+	if got := b.rig.Status(chat.Key).Counts.Compactions; got != 1 {
+		b.Errorf("counted %d compactions, want 1", got)
 	}
 }
 
@@ -80,18 +85,17 @@ func onCodex(b bot) {
 	if first.Header.Get("X-Codex-Turn-Metadata") == "" {
 		b.Fatal("the turn did not run on Codex")
 	}
-	b.Log(first.Tools, first.Bytes)
 	room.Say("go on", mock.Use("exec_command", object{"cmd": "true"}).At(900_000))
 	after := b.Model.During(func() {
 		b.want("the turn after a compaction", room.Say("and now?").Last().Text, "[State Anchor]", scenario.Task, scenario.RuleB)
 		room.Say("and then?")
 	})
 	scenario.WantCached(b, after)
-	b.Log(b.rig.Ctxkeel("status", room.Key, "--json"))
+	b.wantOneCompaction(room)
 
 	b.rig.Configure("window = 200000\ncompact_from_level = \"off\"\n")
-	room.Say("save our place", mock.Use("session_state_write", object{"task": "port the ledger", "body": scenario.Filler("note", 9_000)}), mock.Reply{Tokens: 190_000})
-	turn := room.Say("where were we?", mock.Use("session_state_read", object{}))
+	room.Say("save our place", mock.Use("openclaw.session_state_write", object{"task": "port the ledger", "body": scenario.Filler("note", 9_000)}), mock.Reply{Tokens: 190_000})
+	turn := room.Say("where were we?", mock.Use("openclaw.session_state_read", object{}))
 	b.want("the result of one of the gateway's tools at lockdown", fmt.Sprint(turn.Last().Results), "nearly full")
 }
 
@@ -103,15 +107,12 @@ func summariesRefused(b bot) {
 		}
 		return reply
 	})
-	room := b.Channel(b.rig)
+	room := b.Channel(b.rig).UseModel(openclaw.BuiltIn)
 	room.Say(scenario.Task + " " + scenario.RuleB)
 	var turn openclaw.Turn
-	for i := range 12 {
-		var reads mock.Reply
-		for j := range 3 {
-			reads.Calls = append(reads.Calls, b.readLog(fmt.Sprint("part-", i, "-", j)).Calls...)
-		}
-		if turn = room.Say("go on", reads); turn.Reply != "ok" {
+	// The logs are pasted, since the host would shorten old tool results and need no summary.
+	for i := range 34 {
+		if turn = room.Say(scenario.Filler(fmt.Sprint("part-", i), 48_000)); turn.Reply != "ok" {
 			b.Errorf("turn %d failed: %s\n%v", i, turn.Reply, turn.Requests)
 		}
 	}

@@ -88,3 +88,21 @@ func TestASummaryDoesNotEndOnboarding(t *testing.T) {
 		}
 	}
 }
+
+func TestACompactionThatOnlyAHookTellsOfStaysCounted(t *testing.T) {
+	c := newRoom(t, true).said(task).at(90_000)
+	for range 2 {
+		c.hook(event.Compacting)
+		c.signal(event.Signal{Moment: event.Compacted, Unrecorded: true})
+		for range 5 {
+			c.said("Rename the numbat service.").at(90_000).hook(event.Stopped)
+		}
+	}
+	c.signal(event.Signal{Moment: event.Compacted, Unrecorded: true})
+	c.record(event.Event{Kind: event.Compaction}).at(20_000).edit(func(s *engine.Session) error {
+		if got := s.State.Total.Compactions; got != 3 {
+			t.Errorf("counted %d compactions, want 3", got)
+		}
+		return nil
+	})
+}

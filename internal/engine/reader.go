@@ -128,7 +128,9 @@ func (r *reader) save() error {
 
 func (r *reader) fold(ev *event.Event) {
 	if r.heard != nil {
-		r.heard.Correct(ev)
+		if r.heard.Correct(ev); r.heard.Missed(ev, &r.State) {
+			r.fold(&event.Event{Kind: event.Compaction, At: ev.At})
+		}
 	}
 	load := r.Apply(ev, r.traits)
 	switch ev.Kind {

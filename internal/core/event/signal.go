@@ -65,6 +65,8 @@ type Signal struct {
 	// Unattended marks a turn that no person started, such as a heartbeat. It is
 	// guarded, but nothing is said to anybody.
 	Unattended bool
+	// Unrecorded marks a compaction that the records may never show.
+	Unrecorded bool
 	// Unsaid is text that the host will record as the person's words, though they are somebody else's.
 	Unsaid string
 	// RequestBytes is the exact size of the latest request, sent or refused, if the host tells.

@@ -21,6 +21,8 @@ type Hearsay struct {
 	Rescued []int `json:"rescued,omitzero"`
 	// Unsaid holds a digest of each text that the records take for a person's words, and a hook knew for somebody else's.
 	Unsaid []uint32 `json:"unsaid,omitzero"`
+	// Compacted holds, for each compaction that the records may never show, how many requests they held then.
+	Compacted []int `json:"compacted,omitzero"`
 }
 
 // Hear keeps what a hook says about the session.
@@ -45,6 +47,11 @@ func (h *Hearsay) Correct(ev *event.Event) {
 	if ev.Kind == event.Prompt && len(h.Unsaid) > 0 && slices.Contains(h.Unsaid, crc32.ChecksumIEEE([]byte(ev.Text))) {
 		ev.Text, ev.Bytes = "", ev.Bytes+len(ev.Text)
 	}
+}
+
+// Missed reports whether a compaction that the records do not show came before ev.
+func (h *Hearsay) Missed(ev *event.Event, recorded *gauge.State) bool {
+	return ev.Kind == event.Usage && !recorded.Live.Stale && slices.Contains(h.Compacted, recorded.Requests)
 }
 
 // current is what hooks stated, less what the records have since overtaken.
@@ -82,7 +89,9 @@ func (m *Memo) TakeIn(signal *event.Signal, recorded *gauge.State, traits *event
 	case event.Compacting:
 		m.Restoration.Begin(recorded.Cycle() + m.Restoration.Unrecorded(recorded))
 	case event.Compacted:
-		m.Restoration.End(recorded)
+		if m.Restoration.End(recorded); signal.Unrecorded && !recorded.Live.Stale {
+			m.Heard.Compacted = append(m.Heard.Compacted, recorded.Requests)
+		}
 	default:
 	}
 	state := m.Settle(recorded, traits)

@@ -42,6 +42,7 @@ func (a *Adapter) Hook(payload []byte) (host.Call, error) {
 		signal.Unsaid = prompt.Text
 		keepOwnWords(prompt, "")
 	}
+	signal.Unrecorded = signal.Moment == event.Compacted // another runtime may have made it
 	signal.Facts.Channel = channelName(signal.Facts.Channel)
 	signal.Facts = signal.Facts.With(keyFacts(ref.Key))
 	if signal.Facts.Role == event.RoleInternal {

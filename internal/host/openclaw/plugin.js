@@ -367,7 +367,9 @@ export default {
     on("agent_end", (event, ctx) => onAttemptEnd(api, event, ctx));
     on("model_call_ended", onModelCall);
     on("before_compaction", async (_, ctx) => void (await report(api, ctx, { event: "before_compaction", moment: "compacting" })));
-    on("after_compaction", async (_, ctx) => void (await report(api, ctx, { event: "after_compaction", moment: "compacted" })));
+    on("after_compaction", async ({ compactedCount }, ctx) => {
+      if (compactedCount !== 0) await report(api, ctx, { event: "after_compaction", moment: "compacted" });
+    });
     on("session_start", async (_, ctx) => void (await report(api, ctx, { event: "session_start", moment: "started" })));
     api.registerCompactionProvider?.(fallback((entries) => supply(api, entries)));
     api.registerAgentToolResultMiddleware?.(

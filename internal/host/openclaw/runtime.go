@@ -31,7 +31,7 @@ func (a *Adapter) Adopt(call *host.Call) {
 	if signal.Facts.Role == "" && (signal.Moment == event.Compacting || signal.Moment == event.Compacted) {
 		if chat, ok := a.chatOnClaude(call.Ref.ID); ok {
 			call.Ref, signal.Facts = chat, keyFacts(chat.Key)
-			signal.Can &^= event.CanNotify
+			signal.Can, signal.Unrecorded = signal.Can&^event.CanNotify, true
 			return
 		}
 	}
