@@ -9,6 +9,7 @@ import (
 	"github.com/ctxkeel/ctxkeel/e2e/mock"
 	"github.com/ctxkeel/ctxkeel/e2e/rig"
 	"github.com/ctxkeel/ctxkeel/e2e/scenario"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 const editedFile = "invoice_export.go"
@@ -49,6 +50,7 @@ func compactFourTimes(t *testing.T, r *rig.Rig, h *claude.Host, check func(where
 }
 
 func TestBareHostForgets(t *testing.T) {
+	testenv.BeforeRelease(t)
 	r, h := bare(t)
 	compactFourTimes(t, r, h, func(where string, request mock.Request) {
 		scenario.WantNone(t, where, request.Text, scenario.Task, scenario.RuleA, scenario.RuleB, editedFile)

@@ -14,6 +14,7 @@ import (
 	"github.com/ctxkeel/ctxkeel/e2e/mock"
 	"github.com/ctxkeel/ctxkeel/e2e/rig"
 	"github.com/ctxkeel/ctxkeel/e2e/scenario"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 // together is one reply with count calls.
@@ -93,6 +94,7 @@ func TestGuardCoversEachKindOfResult(t *testing.T) {
 			return h.Ask(scenario.Task, tc.batch(r, h))
 		}
 		t.Run(tc.name+" in the bare host", func(t *testing.T) {
+			testenv.BeforeRelease(t)
 			if len(run(bare(t)).Requests.Refused()) == 0 {
 				t.Error("nothing was refused")
 			}
@@ -134,6 +136,7 @@ func TestGuardCoversBackgroundSubAgents(t *testing.T) {
 		return h.Model().Requests()
 	}
 	t.Run("bare host", func(t *testing.T) {
+		testenv.BeforeRelease(t)
 		if len(run(bare(t)).Refused()) == 0 {
 			t.Error("nothing was refused")
 		}

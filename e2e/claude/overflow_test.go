@@ -11,6 +11,7 @@ import (
 	"github.com/ctxkeel/ctxkeel/e2e/mock"
 	"github.com/ctxkeel/ctxkeel/e2e/rig"
 	"github.com/ctxkeel/ctxkeel/e2e/scenario"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 const (
@@ -73,6 +74,7 @@ func wantStuck(t *testing.T, h *claude.Host) {
 }
 
 func TestBareHostGetsStuck(t *testing.T) {
+	testenv.BeforeRelease(t)
 	t.Parallel()
 	for _, o := range overflows() {
 		t.Run(o.name, func(t *testing.T) {

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/ctxkeel/ctxkeel/e2e/sandbox"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 // initBudget is the most that all packages may allocate before main, in bytes. Every hook pays for it.
@@ -93,9 +94,7 @@ func grow(s *sandbox.Session, size int, as shape) (turns int) {
 }
 
 func TestHooksGetThroughTwoGigabytes(t *testing.T) {
-	if os.Getenv("CTXKEEL_E2E") != "1" {
-		t.Skip("writes 2 GB; set CTXKEEL_E2E=1 to run it")
-	}
+	testenv.BeforeRelease(t)
 	for as, size := range map[shape]int{allNew: 2 << 30, frozen: 500e6, doubled: 500e6} {
 		t.Run(string(as), func(t *testing.T) {
 			s := sandbox.New(t).Session("claude-code")
@@ -128,9 +127,7 @@ func TestHooksGetThroughTwoGigabytes(t *testing.T) {
 }
 
 func TestTheBackgroundFinishesWhatOneHookCouldNot(t *testing.T) {
-	if os.Getenv("CTXKEEL_E2E") != "1" {
-		t.Skip("writes 500 MB; set CTXKEEL_E2E=1 to run it")
-	}
+	testenv.BeforeRelease(t)
 	s := sandbox.New(t).Session("claude-code")
 	work(s)
 	grow(s, 500e6, allNew)

@@ -8,14 +8,23 @@ import (
 	"github.com/ctxkeel/ctxkeel/e2e/pi"
 	"github.com/ctxkeel/ctxkeel/e2e/rig"
 	"github.com/ctxkeel/ctxkeel/e2e/scenario"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
-func TestMain(m *testing.M) { rig.Main(m, pi.Package, pi.OldPackage) }
+func TestMain(m *testing.M) {
+	if testenv.Releasing() {
+		rig.Main(m, pi.Package, pi.OldPackage)
+	}
+	rig.Main(m, pi.Package)
+}
 
 func inBothVersions(t *testing.T, test func(t *testing.T, pkg string)) {
 	t.Parallel()
 	for name, pkg := range map[string]string{"current": pi.Package, "old": pi.OldPackage} {
 		t.Run(name, func(t *testing.T) {
+			if pkg == pi.OldPackage {
+				testenv.BeforeRelease(t)
+			}
 			t.Parallel()
 			test(t, pkg)
 		})

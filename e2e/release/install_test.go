@@ -57,6 +57,7 @@ func buildDeb(t *testing.T, r *rig.Rig, source string) (deb string) {
 }
 
 func TestDeb(t *testing.T) {
+	testenv.BeforeRelease(t)
 	r := newRig(t)
 	for _, program := range []string{"goreleaser", "dpkg-deb"} {
 		if _, err := exec.LookPath(program); err != nil {
@@ -101,6 +102,7 @@ func TestDeb(t *testing.T) {
 }
 
 func TestGoInstall(t *testing.T) {
+	testenv.BeforeRelease(t)
 	r := newRig(t)
 	source, bin := clone(t, r), filepath.Join(r.Env["TMPDIR"], "go bin")
 	// That is the default, which a developer may have changed.

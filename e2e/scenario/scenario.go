@@ -9,6 +9,7 @@ import (
 
 	"github.com/ctxkeel/ctxkeel/e2e/mock"
 	"github.com/ctxkeel/ctxkeel/e2e/rig"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 // A Driver works one real host, as its user would.
@@ -43,6 +44,9 @@ const (
 func Run(t *testing.T, start func(*rig.Rig) Driver) {
 	part := func(name string, run func(*testing.T, *rig.Rig, Driver)) {
 		t.Run(name, func(t *testing.T) {
+			if strings.HasPrefix(name, "bare host") {
+				testenv.BeforeRelease(t)
+			}
 			r := rig.New(t)
 			run(t, r, start(r))
 		})

@@ -47,3 +47,14 @@ func Holds(tb testing.TB, text string, parts ...string) {
 		}
 	}
 }
+
+// Releasing reports whether the slow checks for a release are wanted too.
+func Releasing() bool { return os.Getenv("CTXKEEL_RELEASE") == "1" }
+
+// BeforeRelease skips a slow test that tells nothing new at every commit.
+func BeforeRelease(tb testing.TB) {
+	tb.Helper()
+	if !Releasing() {
+		tb.Skip("runs before a release; set CTXKEEL_RELEASE=1")
+	}
+}
