@@ -348,8 +348,16 @@ func (h *Host) Command(line string) string {
 	return line
 }
 
-// Flood writes 20 logs of 45 KB, and returns the reply that reads them all at once.
-func (h *Host) Flood() mock.Reply { return h.ReadLogs(20) }
+// Flood writes logs of 45 KB, and returns the reply that reads them all at once.
+// OpenCode 2 sees too many tokens coming, so there it is a gateway's limit on bytes that they pass.
+func (h *Host) Flood() mock.Reply {
+	if !h.V2 {
+		return h.ReadLogs(20)
+	}
+	h.model.Limit(func(l *mock.Limits) { l.Bytes = 300_000 })
+	h.rig.Configure("request_limit = 300000")
+	return h.ReadLogs(10)
+}
 
 // ReadLogs writes logs just short of where the host cuts a result, and returns the reply that reads them.
 func (h *Host) ReadLogs(count int) mock.Reply {

@@ -99,11 +99,12 @@ func (c command) arguments(text string) (arguments []string, ok bool) {
 	}
 	for i, fixed := range c.fixed[1:] {
 		var filled string
-		if i == len(c.typed)-1 && !c.open {
+		switch {
+		case i == len(c.typed)-1 && !c.open:
 			filled, ok = strings.CutSuffix(text, strings.TrimSpace(fixed))
-		} else if strings.Contains(text, fixed) {
+		case strings.Contains(text, fixed):
 			filled, text, ok = strings.Cut(text, fixed)
-		} else {
+		default:
 			filled, text, ok = strings.Cut(text, strings.TrimSpace(fixed))
 		}
 		if !ok {

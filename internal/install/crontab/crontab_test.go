@@ -51,10 +51,11 @@ func TestSearchPath(t *testing.T) {
 	if got, want := SearchPath(":.:bin:"+brew+":/gone:/bin:"+brew), brew+":/bin:/usr/bin"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
-	long := brew
+	dirs := []string{brew}
 	for range 100 {
-		long += ":" + t.TempDir()
+		dirs = append(dirs, t.TempDir())
 	}
+	long := strings.Join(dirs, ":")
 	got := SearchPath(long)
 	if _, err := (Job{Env: []string{"PATH=" + got}}).Line(); err != nil || !strings.HasPrefix(got, brew+":") || !strings.HasSuffix(got, ":/usr/bin:/bin") {
 		t.Errorf("got %s, %v", got, err)
