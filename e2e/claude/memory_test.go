@@ -26,10 +26,10 @@ func TestNewSessionResumesWrittenState(t *testing.T) {
 }
 
 func TestRecallReachesPastCompactions(t *testing.T) {
-	_, h := guarded(t, "")
+	r, h := guarded(t, "")
 	const fact = "The staging ledger listens on port 48213."
 	h.Say(scenario.Task)
-	h.Ask("where does it run?", mock.Reply{Text: fact})
+	use(t, h, "Read", object{"file_path": r.Write("hosts.txt", scenario.Filler("hosts", 5000)+"\n"+fact)})
 	for range 2 {
 		h.Say("go on")
 		h.Compact()
