@@ -82,6 +82,7 @@ func TestGateway(t *testing.T) {
 	run("privacy", privacy)
 	run("handoff to Claude Code", handoffToClaude)
 	run("handoff from Claude Code", handoffFromClaude)
+	run("clipped history", clippedHistory)
 	run("busy channel", busyChannel)
 	run("broken binary", brokenBinary)
 

@@ -1,6 +1,7 @@
 package openclaw_test
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/ctxkeel/ctxkeel/e2e/claude"
@@ -31,6 +32,24 @@ func bareRules(b bot) {
 	if _, request := b.afterAnEmptySummary(scenario.Task, scenario.RuleA); request.Has(scenario.RuleA) {
 		b.Error("the bare host kept the rule, so the case proves nothing")
 	}
+}
+
+// clippedHistory stores more than the host loads, in results that it shortens and so never has to compact.
+func clippedHistory(b bot) {
+	room := b.Channel(b.rig)
+	room.Say(scenario.Task + " " + scenario.RuleB)
+	var turn openclaw.Turn
+	for i := range 12 {
+		var reads mock.Reply
+		for j := range 3 {
+			reads.Calls = append(reads.Calls, b.readLog(fmt.Sprint("part-", i, "-", j)).Calls...)
+		}
+		turn = room.Say("go on", reads)
+	}
+	if b.rig.Status(room.Key).Counts.Compactions > 0 {
+		b.Error("the host compacted, so the case proves nothing")
+	}
+	b.want("our text", ours(turn.Last()), scenario.Task, scenario.RuleB)
 }
 
 func anchorOnRetry(b bot) {

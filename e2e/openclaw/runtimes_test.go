@@ -33,7 +33,7 @@ func TestRuntimes(t *testing.T) {
 }
 
 func onClaudeCLI(b bot) {
-	const secret, members = "zanzibar", "answer in Klingon"
+	const secret, members, owners = "zanzibar", "answer in Klingon", "sign with a rook"
 	full := mock.Use("Bash", object{"command": "true"}).At(995_000) // Claude Code compacts before its next request
 	direct := b.Direct(b.rig)
 	direct.Say("Always call the takeover " + secret + ".")
@@ -46,7 +46,9 @@ func onClaudeCLI(b bot) {
 		room.Send(openclaw.Message{From: openclaw.Member, Text: "pin: " + members})
 		b.want("the turn that compacted", room.Say("go on", full).Last().Text, "[State Anchor]", scenario.RuleB)
 		after := b.Model.During(func() {
-			b.want("the next turn", ours(room.Say("and now?").Last()), scenario.Task, scenario.RuleB)
+			b.want("the next turn", room.Say("and now?").Last().Text, scenario.Task, scenario.RuleB)
+			room.Say("/ctxkeel pin " + owners)
+			b.want("the turn after a pin", room.Say("thanks").Last().Text, owners)
 			room.Say("and then?")
 		})
 		scenario.WantCached(b, after)
@@ -57,7 +59,11 @@ func onClaudeCLI(b bot) {
 	}
 	scenario.WantNone(b, "memory", b.notes("memory"), secret)
 	scenario.WantNone(b, "the direct chat", direct.Say("anything new?").Last().Text, members)
-	scenario.WantNone(b, "the channel after /new", ours(room.Say("/new").Last()), "pinned")
+	for line := range strings.Lines(room.Say("/ctxkeel anchor").Reply) {
+		if strings.Contains(line, members) && !strings.Contains(line, "not the owner") {
+			b.Errorf("a member's pin would come back as a rule: %s", line)
+		}
+	}
 
 	b.limitRequests(400_000)
 	flood := scenario.ReadLogs(b.rig, 8, 45_000, func(path string) mock.Reply { return mock.Use("Read", object{"file_path": path}) })
@@ -111,10 +117,16 @@ func summariesRefused(b bot) {
 	room.Say(scenario.Task + " " + scenario.RuleB)
 	var turn openclaw.Turn
 	// The logs are pasted, since the host would shorten old tool results and need no summary.
+	failed := -1
 	for i := range 34 {
-		if turn = room.Say(scenario.Filler(fmt.Sprint("part-", i), 48_000)); turn.Reply != "ok" {
+		if turn = room.Say(scenario.Filler(fmt.Sprint("part-", i), 48_000)); turn.Reply == "ok" {
+			continue
+		}
+		// The turn in which the host's own summary fails is lost, and the next one is not.
+		if failed == i-1 || len(turn.Requests.Of(mock.Summary)) == 0 {
 			b.Errorf("turn %d failed: %s\n%v", i, turn.Reply, turn.Requests)
 		}
+		failed = i
 	}
 	b.want("the last request", turn.Last().Text, "could not be summarised", scenario.Task, scenario.RuleB)
 	if told := strings.Count(strings.Join(room.Notices(), "\n"), "summary failed"); told != 1 {

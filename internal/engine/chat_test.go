@@ -106,3 +106,10 @@ func TestACompactionThatOnlyAHookTellsOfStaysCounted(t *testing.T) {
 		return nil
 	})
 }
+
+func TestAClippedHistoryGetsTheAnchor(t *testing.T) {
+	clipped := event.Signal{Moment: event.Requesting, Clipped: true}
+	c := newRoom(t, true).said(task).used(event.Tool{Name: "read"}).at(20_000)
+	quiet(t, "in a short chat that the bot opened", c.signal(clipped))
+	holds(t, c.at(100_000).signal(clipped).Inject, "[State Anchor]", task)
+}

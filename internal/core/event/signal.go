@@ -65,6 +65,8 @@ type Signal struct {
 	// Unattended marks a turn that no person started, such as a heartbeat. It is
 	// guarded, but nothing is said to anybody.
 	Unattended bool
+	// Clipped says that the history which the host has loaded starts in the middle of a turn.
+	Clipped bool
 	// Unrecorded marks a compaction that the records may never show.
 	Unrecorded bool
 	// Unsaid is text that the host will record as the person's words, though they are somebody else's.

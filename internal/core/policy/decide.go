@@ -153,6 +153,10 @@ func (d *decision) beginCycle() {
 			memo.Restoration.Cancel()
 		}
 	}
+	// A host that loads only the end of a long run of results has lost the start without any compaction.
+	if d.Signal.Clipped && live.ToolCalls > 0 && d.health.Tokens > d.health.Window/4 && d.once("clipped") {
+		memo.Restoration.Owe()
+	}
 	if d.Signal.Fresh && !slices.Contains(memo.Done, string(Welcome)) {
 		memo.WelcomeDue = true
 	}

@@ -17,6 +17,7 @@ import { fallback } from "./compaction.js";
  * @property {number} [requestBytes]
  * @property {number} [size]
  * @property {string} [inForce] What the latest answer put in the system prompt. It stays there if the next is late.
+ * @property {string} [stored] The latest such text that Claude Code has in its history.
  */
 
 const chatsKept = 2_000;
@@ -239,11 +240,13 @@ async function onAttempt(api, event, ctx) {
   chat.size = ctx.contextTokenBudget ?? chat.size;
   if (byPerson && ctx.channel !== chat.route?.channel) chat.route = chat.author = undefined;
 
+  const fresh = event.messages?.every((/** @type {Fields} */ message) => message.role === "user");
   const answer = await report(api, ctx, {
     event: "before_prompt_build",
     moment: "requesting",
     can: ["inject"],
-    fresh: event.messages?.every((/** @type {Fields} */ message) => message.role === "user"),
+    fresh,
+    clipped: ["assistant", "toolResult"].includes(event.messages?.[0]?.role),
     text: byPerson ? (event.currentUserMessage ?? event.prompt) : undefined,
     author: chat.author ?? { id: ctx.senderId, guest: Boolean(ctx.channel) },
     facts: {
@@ -254,7 +257,21 @@ async function onAttempt(api, event, ctx) {
     },
   });
   if (answer !== silence) chat.inForce = answer.inject;
+  if (ctx.modelProviderId === "claude-cli") return changeOf(chat, fresh);
   return chat.inForce ? { appendSystemContext: chat.inForce } : undefined;
+}
+
+/**
+ * Claude Code keeps the system prompt that it started with, but stores what is added to a turn.
+ * @param {Chat} chat
+ * @param {boolean} fresh
+ */
+function changeOf(chat, fresh) {
+  const before = fresh ? undefined : chat.stored;
+  chat.stored = chat.inForce;
+  if (chat.inForce === before) return undefined;
+  const replaces = fresh ? "" : "[ctxkeel] Earlier notes of ctxkeel's in this conversation no longer hold.\n";
+  return { prependContext: replaces + (chat.inForce ?? "") };
 }
 
 /**

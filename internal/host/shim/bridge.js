@@ -46,6 +46,7 @@ import { spawn } from "node:child_process";
  * @property {string} [path] Its transcript or database.
  * @property {Facts} [facts]
  * @property {boolean} [fresh]
+ * @property {boolean} [clipped] The history starts in the middle of a turn.
  * @property {boolean} [unattended]
  * @property {number} [request_bytes]
  * @property {string} [id] The id of the call, prompt or compaction.

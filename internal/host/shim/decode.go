@@ -21,6 +21,7 @@ type signal struct {
 	Can                []string
 	Session, Key, Path string
 	Facts              event.Facts
+	Clipped            bool
 	Fresh, Unattended  bool
 	Tentative          bool
 	Messages           []message
@@ -62,7 +63,7 @@ func Decode(hostName string, payload []byte, describe func(name string, input *f
 		Ref:   host.Ref{Host: hostName, ID: s.Session, Key: s.Key, Path: s.Path},
 		Signal: event.Signal{
 			Moment: s.Moment, Can: abilities(s.Can), Facts: s.Facts,
-			Fresh: s.Fresh, Unattended: s.Unattended, RequestBytes: s.RequestBytes,
+			Fresh: s.Fresh, Clipped: s.Clipped, Unattended: s.Unattended, RequestBytes: s.RequestBytes,
 		},
 		Original: s.attachments,
 		Encode:   encode,
