@@ -100,7 +100,8 @@ func onCodex(b bot) {
 	b.wantOneCompaction(room)
 
 	b.rig.Configure("window = 200000\ncompact_from_level = \"off\"\n")
-	room.Say("save our place", mock.Use("openclaw.session_state_write", object{"task": "port the ledger", "body": scenario.Filler("note", 9_000)}), mock.Reply{Tokens: 190_000})
+	state := object{"task": "port the ledger", "body": scenario.Filler("note", 4_500), "next_steps": strings.Split(strings.TrimSpace(scenario.Filler("step", 4_500)), "\n")}
+	room.Say("save our place", mock.Use("openclaw.session_state_write", state), mock.Reply{Tokens: 190_000})
 	turn := room.Say("where were we?", mock.Use("openclaw.session_state_read", object{}))
 	b.want("the result of one of the gateway's tools at lockdown", fmt.Sprint(turn.Last().Results), "nearly full")
 }
