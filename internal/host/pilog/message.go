@@ -146,13 +146,14 @@ func (d *Decoder) call(block *fastjson.Value, stop string, cutShort bool) {
 	id, arguments := host.Text(block, "id"), block.Get("arguments")
 	tool := Tool(host.Text(block, "name"), arguments)
 	d.emit(event.Event{Kind: event.Call, ID: id, Tool: tool})
-	if cutShort {
+	switch {
+	case cutShort:
 		// The host neither runs nor sends a call from a broken reply, so it is no orphan.
 		d.emit(event.Event{Kind: event.Result, ID: id, Failed: true, Denied: stop == "aborted"})
-	} else if tool.Kind == event.ToolPlan {
+	case tool.Kind == event.ToolPlan:
 		_, arguments = unwrapCall(host.Text(block, "name"), arguments)
 		d.emit(event.Event{Kind: event.Plan, Tasks: tasks(arguments), Whole: true})
-	} else if tool.Name == "message" {
+	case tool.Name == "message":
 		_, arguments = unwrapCall(host.Text(block, "name"), arguments)
 		d.reply(d.posted(arguments))
 	}
