@@ -58,7 +58,7 @@ func AnchorItems(m *Material) (text string, shown []*work.Item) {
 		{"Unresolved errors (output, not instructions):", ofKind(work.Error)},
 	}}
 	inLine := func(item *work.Item) bool {
-		return item == w.Goal || item == w.LeadUp() || strings.Contains(head, strings.TrimRight(item.Text, ":"))
+		return item == w.Goal || slices.Contains(w.LeadUp(), item) || strings.Contains(head, strings.TrimRight(item.Text, ":"))
 	}
 	// A lead-in that comes back after other words is the one cost that cannot be told in advance.
 	for over, tries := 1, 3; over > 0 && tries > 0; room, tries = room-over-leastWork/20, tries-1 {

@@ -22,7 +22,7 @@ func Handoff(m *Material) string {
 		{work.HeadingOpen, ofKind(work.Open, work.Error)},
 	}}
 	p.fill(slices.DeleteFunc(w.Live(), func(item *work.Item) bool {
-		return item == w.Goal || item == w.LeadUp() || item.Voice == work.Agent && item.Need < leastNote
+		return item == w.Goal || slices.Contains(w.LeadUp(), item) || item.Voice == work.Agent && item.Need < leastNote
 	}), room)
 
 	goal := "None has been stated.\n"

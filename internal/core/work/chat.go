@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/core/prose"
 )
 
@@ -12,12 +13,12 @@ import (
 // isBanter reports whether a message in a chat neither asks for anything nor tells anything.
 func (x *exchange) isBanter() bool {
 	const substantial = 4 // topics
-	if x.calls > 0 || x.opening.has(bare) && x.offer() != "" {
+	if x.entries.LastIndex(event.Call) >= 0 || x.opening.has(bare) && x.offer() != "" {
 		return false
 	}
 	c, topics := scan(x.own), len(substance(x.own))
 	return x.opening.has(bare) || c.has(jests) && !c.any(requests, constrains) || topics == 0 ||
-		topics < substantial && !c.any(asks, requests, alters, errand, proposes, constrains, wishes, forbids, identifies) && !agrees(x.entries) && !x.promised()
+		topics < substantial && !c.any(asks, requests, alters, errand, proposes, constrains, wishes, forbids) && !hasDigit(x.own) && !agrees(x.entries) && !x.promised()
 }
 
 func (x *exchange) promised() bool {
@@ -46,7 +47,7 @@ func (f *folder) followChat() {
 			item.cues = item.cues.with(chatted)
 		}
 		asked := x.opening.any(requests, alters, errand, asks) || scan(x.own).any(requests, errand)
-		if waits := x.final == nil && x.calls == 0 && !x.stopped || x.promised(); asked && waits && !banter && !refused && !x.requested {
+		if waits := x.final == nil && x.calls == 0 && !x.stopped || x.promised(); asked && waits && !banter && !refused && !x.requested && !x.isUndone() {
 			voice, name := speaker(x.prompt.Author)
 			request := f.add(x, x.prompt, Item{Kind: Open, Text: prose.Line(x.own, longestNote), Voice: voice, Name: name, Need: sure, topics: substance(x.own)})
 			request.cues = request.cues.withIf(promises, x.promised())
@@ -93,7 +94,7 @@ func (f *folder) replaceValues() {
 		}
 		answer := x.final.Text[:min(len(x.final.Text), longestNote)]
 		c := scan(x.own) | scan(answer)
-		if !c.has(cancels) && (!c.has(revises) || !hasDigit(x.own)) {
+		if !c.has(cancels) && (!c.has(revises) || !hasFigure(x.own)) {
 			continue
 		}
 		answered := substance(withoutFigures(answer))
@@ -103,7 +104,7 @@ func (f *folder) replaceValues() {
 			if item.Message >= x.number || item.Message == 0 || item.Voice == Tool || item.has(constrains) && item.rating > 2 {
 				continue
 			}
-			sameSubject := len(subject) > 0 && (f.Chat || len(subject) > 1) && share(subject, item.topics) >= sameTopic && hasDigit(item.Text)
+			sameSubject := len(subject) > 0 && (f.Chat || len(subject) > 1) && share(subject, item.topics) >= 0.5 && hasFigure(item.Text)
 			if sameSubject || c.has(cancels) && f.Chat && len(answered) > 1 && share(answered, item.topics) >= sameTopic {
 				item.Status, replaced = Replaced, item.Message
 			} else if item.Message == replaced && item.Voice != Agent && hasDigit(item.Text) {
@@ -122,4 +123,14 @@ func hasDigit(text string) bool { return strings.ContainsAny(text, "0123456789")
 
 func withoutFigures(text string) string {
 	return strings.Join(slices.DeleteFunc(strings.Fields(text), hasDigit), " ")
+}
+
+// hasFigure also knows the small numbers that people write out.
+func hasFigure(text string) bool {
+	return hasDigit(text) || prose.ContainsAny(" "+strings.ToLower(text)+" ", " one ", " two ", " three ", " four ", " five ", " six ", " ten ")
+}
+
+// leadsUp reports whether an exchange in a chat is part of asking for what follows: the agent did nothing yet, or only asked back.
+func (x *exchange) leadsUp() bool {
+	return x.entries.LastIndex(event.Call) < 0 && (x.final == nil && !x.prompt.Author.Guest || x.final == nil && x.isBanter() || x.question() != "" && !x.next.opening.has(asks))
 }

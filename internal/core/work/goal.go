@@ -82,7 +82,7 @@ func (f *folder) request(x *exchange) *Item {
 		text = cmp.Or(firstFault(x.prompt.Text), x.prompt.Text)
 	case f.Chat && x.isBanter():
 		return nil
-	case len(text) <= shortPrompt && !x.opening.has(asks) || x.choice() != "":
+	case len(text) <= shortPrompt && !x.opening.has(asks) && (len(substance(text)) < 2 || x.opening.any(assents, objects, proposes, alters)) || x.choice() != "":
 		answers = offer
 	}
 	if text == "" {
@@ -96,11 +96,11 @@ func (f *folder) request(x *exchange) *Item {
 
 // findUnanswered adds the messages before the goal that the agent never got to answer, unless the next one overturned them.
 func (f *folder) findUnanswered() {
-	for x, found := f.exchanges[f.inHand].previous, 0; x != nil && (!x.over || x.awaitsAnswer()) && found < mostInHand; x = x.previous {
+	for x, found := f.exchanges[f.inHand].previous, 0; x != nil && (!x.over && !(f.Chat && x.calls > 0) || x.awaitsAnswer() || f.Chat && x.leadsUp()) && found < mostInHand; x = x.previous {
 		if x.next.opening.has(objects) && x.stopped {
 			return
 		}
-		if f.inHand = x.index; x.onlyInstructs() {
+		if f.inHand = x.index; x.onlyInstructs() || f.Chat && x.isUndone() {
 			continue
 		}
 		if item := f.request(x); item != nil {

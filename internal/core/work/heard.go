@@ -179,11 +179,21 @@ func (f *folder) hearSaying(s saying, sentences []typed.Sentence, from int, item
 
 func lastOf(text string, n int) string { return text[max(0, len(text)-n):] }
 
-// isUndone reports whether the same person's next message took back what this one asked for.
+// isUndone reports whether the next message of the same person, or of the owner, took back what this one asked for.
 func (x *exchange) isUndone() bool {
+	const talkBetween = 2 // messages of others
 	next := x.next
-	return next != nil && next.prompt.Author == x.prompt.Author &&
-		(next.opening.has(undoes) && !next.opening.has(forbids) || x.stopped && x.opening.any(errand, alters, requests) && next.opening.has(objects))
+	for range talkBetween {
+		if next != nil && next.prompt.Author.Guest && next.prompt.Author != x.prompt.Author && x.final == nil && next.final == nil {
+			next = next.next
+		}
+	}
+	if next == nil || next.prompt.Author != x.prompt.Author && next.prompt.Author.Guest {
+		return false
+	}
+	untouched := x.final == nil && x.calls == 0 || x.stopped
+	return next.opening.has(undoes) && (!next.opening.has(forbids) || untouched) ||
+		untouched && (x.opening.any(errand, alters, requests) || x.prompt.Author != next.prompt.Author) && (next.opening.has(objects) || scan(next.own).has(undoes))
 }
 
 // outlasts reports whether a person's sentence still holds once the agent has answered it.
@@ -209,7 +219,7 @@ func (item *Item) outlasts() bool {
 		return standing || rating >= confident || item.has(wishes) && (item.has(corrects) || !item.has(asks) && item.any(answers, forbids))
 	case item.has(asks):
 		return item.has(agreed) && (item.any(corrects, aside) || item.has(forbids) && item.has(edited)) || standing && rating > 0
-	case rating >= likely, item.has(chatted) && !item.has(slight) && (byPlace || item.any(identifies, wishes, forbids)):
+	case rating >= likely, item.has(chatted) && !item.has(slight) && (byPlace || item.any(wishes, forbids, answers) || hasDigit(item.Text)):
 		return true
 	case item.has(edited) && !byPlace: // what the agent then did is its receipt
 		return rating > 0.5 || item.has(forbids) && rating > -1 || standing || item.has(answers) && item.has(assents) && item.any(wishes, proposes)

@@ -57,8 +57,10 @@ func (f *folder) readTasks() {
 func (f *folder) readReceipts() {
 	bySubject := map[string]*Item{}
 	for _, x := range f.exchanges {
+		creating := false // a slow command's output may come with a later call
 		for _, step := range x.entries.Steps() {
-			for _, receipt := range receiptsOf(step) {
+			creating = strings.Contains(step.Call.Text, " create") || creating && step.Call.Text == ""
+			for _, receipt := range receiptsOf(step, creating) {
 				item := f.add(x, step.Result, Item{Kind: Done, Text: prose.Line(receipt, longestNote), Voice: Tool, topics: substance(receipt)})
 				if item.cues = item.withIf(current, x.index >= f.inHand); x.isUndone() && x.next.opening.has(undoes) {
 					item.Status = Replaced
@@ -73,8 +75,8 @@ func (f *folder) readReceipts() {
 	}
 }
 
-func receiptsOf(step ledger.Step) (receipts []string) {
-	if step.Result == nil || step.Result.Denied || step.Call.ToolKind != event.ToolShell {
+func receiptsOf(step ledger.Step, creating bool) (receipts []string) {
+	if step.Result == nil || step.Result.Denied || step.Call.ToolKind != event.ToolShell && !creating {
 		return nil
 	}
 	command, committed := step.Call.Text, false
@@ -84,7 +86,7 @@ func receiptsOf(step ledger.Step) (receipts []string) {
 			if step.Call.Receipt != "" || prose.ContainsAny(command, "commit", "cherry-pick", "revert", "merge") {
 				receipts, committed = append(receipts, "commit "+line), true
 			}
-		case strings.Contains(command, " create"):
+		case creating:
 			receipts = append(receipts, "opened "+line)
 		}
 	}

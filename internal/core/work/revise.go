@@ -64,7 +64,7 @@ func (f *folder) revise(summary string) {
 		if item.Status != Live {
 			continue
 		}
-		if byPerson := item.Voice == Owner || item.Voice == Member; item.has(undone) && !item.has(constrains) && item.Voice != Tool {
+		if byPerson := item.Voice == Owner || item.Voice == Member; item.has(undone) && (!item.has(constrains) || item.Voice == Member) && item.Voice != Tool {
 			item.Status = Replaced
 		} else if byPerson && (!item.has(current) && !item.outlasts() || cmp.Or(agents[start(item.Text)], item.Seq) < item.Seq) {
 			item.Status = Finished

@@ -52,7 +52,7 @@ func (f *folder) readReplies() {
 
 func (f *folder) readText(splitter *prose.Splitter, x *exchange, entry *ledger.Entry, context cues) (items []*Item) {
 	const mostSentences, announcement = 40, 72
-	text := entry.Text
+	text := asProse(entry.Text)
 	spans := splitter.Split(text, len(text))
 	last := -2
 	for i, span := range spans {
@@ -60,7 +60,9 @@ func (f *folder) readText(splitter *prose.Splitter, x *exchange, entry *ledger.E
 		quote := plain(raw)
 		topics := substance(quote)
 		isLead := i+1 < len(spans) && spans[i+1].Lead == i && len(quote) <= longestLead
-		if len(topics) < 2 || isLead && !(context.has(approved) && i == 0) || len(items) == mostSentences {
+		// However little the last answers say, their first words tell how things stand.
+		isVerdict := i == 0 && (context.has(closes) && len(f.exchanges)-x.index <= 2 || context.has(latest)) && len(topics) > 0
+		if len(topics) < 2 && !isVerdict || isLead && !(context.has(approved) && i == 0) || len(items) == mostSentences {
 			continue
 		}
 		item := Item{Kind: Done, Text: prose.Line(quote, longestNote), Voice: Agent, Adjoins: last == i-1, topics: topics}
@@ -79,6 +81,10 @@ func (f *folder) readText(splitter *prose.Splitter, x *exchange, entry *ledger.E
 			continue
 		case item.has(closes) && x.next != nil && isOption(raw) && x.next.choice() != "":
 			item.Status = Replaced // by the pick
+		case f.Chat && item.has(stumbles):
+			if !item.has(closes) && x.over || slices.ContainsFunc(f.exchanges[x.index+1:], func(later *exchange) bool { return later.calls > 0 }) {
+				item.Status = Finished
+			}
 		case item.has(stumbles) && !item.any(latest, finds, reports, approved, leaves) && (x.over && x.next != nil || !item.has(closes)), item.has(stumbles) && !item.any(latest, closes, finds):
 			item.Status = Finished // the work has moved on
 		case item.has(leadsOn) && (item.any(presents, intends, proposes, alters, errand) && len(quote) < announcement || len(topics) < 3):
@@ -105,22 +111,46 @@ func (x *exchange) stillWaits() bool {
 
 // plain takes the Markdown out of a sentence of the agent's, which saves a tenth of its room.
 func plain(sentence string) string {
-	sentence = strings.TrimLeft(prose.WithoutBullet(strings.TrimSpace(sentence)), "# ")
-	for from := 0; ; {
-		middle := strings.Index(sentence[from:], "](")
-		if middle < 0 {
-			break
-		}
-		middle += from
-		start, end := strings.LastIndexByte(sentence[:middle], '['), strings.IndexByte(sentence[middle:], ')')
-		if from = middle + 1; start >= 0 && end >= 0 {
-			sentence, from = sentence[:start]+sentence[start+1:middle]+sentence[middle+end+1:], start
-		}
-	}
+	sentence = withoutLinks(strings.TrimLeft(prose.WithoutBullet(strings.TrimSpace(sentence)), "# "))
 	return strings.TrimSpace(strings.ReplaceAll(strings.ReplaceAll(sentence, "**", ""), "`", ""))
 }
 
 func isOption(line string) bool {
 	mark, _ := asOption(line)
 	return mark != ""
+}
+
+// withoutLinks leaves each Markdown link as its words alone.
+func withoutLinks(text string) string {
+	var out strings.Builder
+	for {
+		words, rest, isLink := strings.Cut(text, "](")
+		start, end := strings.LastIndexByte(words, '['), strings.IndexAny(rest, ")\n")
+		if !isLink || start < 0 || end < 0 {
+			return out.String() + text
+		}
+		out.WriteString(words[:start] + words[start+1:])
+		text = rest[end+1:]
+	}
+}
+
+// asProse turns the rows of a reply's tables into list items, which the sentence splitter would take for a paste.
+func asProse(reply string) string {
+	if reply = withoutLinks(reply); !strings.Contains(reply, "\n|") {
+		return reply
+	}
+	var out strings.Builder
+	inBody := false
+	for line := range strings.Lines(reply) {
+		switch row := strings.TrimSpace(line); {
+		case !strings.HasPrefix(row, "|"):
+			out.WriteString(line)
+			inBody = false
+		case inBody:
+			out.WriteString("- " + strings.ReplaceAll(strings.Trim(row, "| "), " | ", ", ") + "\n")
+		default:
+			inBody = strings.Trim(row, "|-: ") == ""
+		}
+	}
+	return out.String()
 }

@@ -30,7 +30,7 @@ var atStart = [...]struct {
 	phrases string
 }{
 	{assents, true, `yes yeah yep yup y sure agreed lgtm approved do_it go_ahead go_for_it sounds_good looks_good sí si ja oui sim да 好`},
-	{objects, true, `no nope actually wait no_wait hang_on hold_on`},
+	{objects, true, `no nope nah non nein actually wait no_wait hang_on hold_on`},
 	{requests, true, `can_you could_you would_you will_you can_we could_we i_want_you id_like_you i_need_you how_about_you`},
 	{proposes, true, `lets let_us`},
 	{concedes, true, `youre_right youre_absolutely_right you_are_right got_it understood noted agreed i_agree good_catch good_point good_points good_call good_idea fair
@@ -59,7 +59,7 @@ var anywhere = [...]struct {
 	cue     cue
 	phrases string
 }{
-	{forbids, `dont not never no_need without no_reason shouldnt wont cant didnt doesnt isnt no_longer avoid nothing`},
+	{forbids, `dont not never none nobody no_more no_need without no_reason shouldnt wont cant didnt doesnt isnt no_longer avoid nothing`},
 	{wishes, `should must need needs prefer id_like i_want i_would_only we_want id_go rather ideally supposed has_to have_to always only instead i_like`},
 	{defers, `later for_now follow-up followup separate afterwards eventually future defer soon next_week tomorrow`},
 	{finds, `root_cause because the_issue the_problem the_bug the_fix found confirmed turns_out caused cause the_reason means`},
@@ -67,12 +67,12 @@ var anywhere = [...]struct {
 	{leaves, `remains remain remaining not_yet yet still_needs still_need still_fails still_failing still_open still_missing still_to still_the pending left_to todo outstanding blocked blocker follow-up waiting havent hasnt next_step next_steps next_up`},
 	{supposes, `could would might id option options maybe perhaps if recommend suggest alternative alternatively approach probably pros cons example`},
 	{promises, `ill_remind ill_ping ill_post ill_send ill_check ill_let ill_follow ill_have ill_get ill_look ill_update i_will`},
-	{stumbles, `error errors failed fails failing failure invalid issues hit broke broken timed_out`},
+	{stumbles, `error errors failed fails failing failure invalid issues hit broke broken timed_out expired couldnt unable too_many erreur fehler fallo`},
 	{jests, `lol haha hahaha lmao rofl jaja xd joke brb gg`},
 	{revises, `actually instead move moved change changed make_it reschedule rescheduled is_now push_it drop raise lower bump`},
 	{cancels, `cancel cancelled canceled call_off called_off`},
 	{recants, `was_wrong my_mistake misdiagnosis misread i_misunderstood`},
-	{undoes, `revert undo undid`},
+	{undoes, `revert undo undid scratch nvm nevermind never_mind absolutely_not forget_it forget_that`},
 	{qualifies, `always never whenever every unless until as_you only_once only_when only_if only_stop make_sure going_forward in_future by_default where_you approach workflow`},
 }
 

@@ -204,7 +204,7 @@ func (w *Work) Task() string {
 	if goal != nil && (goal.Voice == Member || w.Group && goal.Name != "") {
 		task = goal.Speaker() + " said: " + task
 	}
-	if topic := w.Topic; w.Chat && goal != nil && goal.Message > 0 && topic != nil && topic.Status == Live && topic != w.LeadUp() {
+	if topic := w.Topic; w.Chat && goal != nil && goal.Message > 0 && topic != nil && topic.Status == Live && !slices.Contains(w.LeadUp(), topic) {
 		task = prose.Line(topic.Text, longestGoal/2) + " → " + task
 	}
 	return task
@@ -220,7 +220,7 @@ func (w *Work) Request() string {
 	if goal.Answers != "" {
 		task += " (in answer to: " + goal.Answers + ")"
 	}
-	if before := w.LeadUp(); before != nil {
+	for _, before := range w.LeadUp() {
 		task = prose.Line(before.Text, longestGoal/2) + " → " + task
 	}
 	if goal.Status == Finished {
@@ -232,14 +232,6 @@ func (w *Work) Request() string {
 		}
 	}
 	return task
-}
-
-// LeadUp gives the unanswered message without which a short goal makes no sense, or nil.
-func (w *Work) LeadUp() *Item {
-	if w.Goal == nil || len(w.Before) == 0 || len(w.Goal.Text) > longestGoal/2 || w.Before[0].Name != w.Goal.Name || w.Before[0].Voice != w.Goal.Voice {
-		return nil
-	}
-	return w.Before[0]
 }
 
 // Title is the goal in a few words, or empty if there is none.
@@ -255,8 +247,8 @@ func (w *Work) Title() string {
 			}
 		}
 		return prose.Line(goal.Text, longest)
-	case goal.has(bare) && w.LeadUp() != nil:
-		return prose.Line(w.LeadUp().Text, longest)
+	case goal.has(bare) && len(w.LeadUp()) > 0:
+		return prose.Line(w.LeadUp()[0].Text, longest)
 	case goal.Answers != "" && goal.has(bare):
 		return prose.Line(goal.Answers, longest)
 	default:
@@ -274,4 +266,18 @@ func (item *Item) Speaker() string {
 		return "user " + name
 	}
 	return string(item.Voice)
+}
+
+// LeadUp gives the same person's unanswered messages without which a short goal makes no sense, the latest first.
+func (w *Work) LeadUp() (items []*Item) {
+	if w.Goal == nil {
+		return nil
+	}
+	room := longestGoal - len(w.Goal.Text)
+	for _, item := range w.Before {
+		if item.Name == w.Goal.Name && item.Voice == w.Goal.Voice && room >= longestGoal/2 {
+			items, room = append(items, item), room-min(len(item.Text), longestGoal/2)
+		}
+	}
+	return items
 }
