@@ -102,10 +102,11 @@ func (s *Server) describe(ctx context.Context, at address, live *engine.Report) 
 	s.lists.catalog.Update(ctx, []host.Ref{ref}, nil)
 	listed, _ := s.lists.catalog.Of(ref)
 	material := viewed.Material()
+	anchor, restored := brief.AnchorItems(material)
 	d := &detail{
 		Explanation: viewed.Explain(), timeline: newTimeline(viewed.Ledger.Entries, viewed.Deeds()),
 		Title: listed.Goal, Branch: listed.Branch, Resume: fleet.ResumeCommand(s.m, ref, listed.Dir),
-		Work: standingOf(material.Work()), State: brief.Discover(material), Anchor: brief.Anchor(material), Handoff: brief.Handoff(material),
+		Work: standingOf(material.Work(), restored), State: brief.Discover(material), Anchor: anchor, Handoff: brief.Handoff(material),
 	}
 	if _, ended := fleet.Triage(s.m, []*engine.Report{d.Session}); len(ended) > 0 {
 		d.Session, d.Ended = ended[0], true

@@ -123,6 +123,14 @@ func TestListsWorstFirst(t *testing.T) {
 	s.await(page(old), `"tokens":50000`, `"handoff":"#`)
 }
 
+func TestAnEarlierRuleIsPartOfTheWork(t *testing.T) {
+	s := newSite(t)
+	lamp := s.invent(1, "Tune the lighthouse lamp. Never touch the lens.", 30_000).Use("Read", "lamp.go", 900).Say("The lamp is tuned, and all 12 tests pass.", 31_000)
+	lamp.Ask("Now replace the foghorn's timer").Use("Read", "horn.go", 900).Say("Should the horn also sound at noon?", 40_000)
+	s.start()
+	s.await(page(lamp), `"kind":"instruction","status":"live","text":"Never touch the lens."`)
+}
+
 func TestPollsAreSparedUntilAChange(t *testing.T) {
 	s := newSite(t)
 	live := s.invent(1, "Tune the lamp", 30_000)

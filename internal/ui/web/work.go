@@ -16,12 +16,13 @@ type standing struct {
 	Items []*work.Item `json:"items"`
 }
 
-func standingOf(w *work.Work) standing {
+// standingOf takes from what the anchor would restore, and from what is likely to be needed besides.
+func standingOf(w *work.Work, restored []*work.Item) standing {
 	const mostOfAKind, leastNeed = 8, 0.15
 	s := standing{Goal: w.Goal, Waiting: w.Waiting, Items: []*work.Item{}}
 	chosen := map[*work.Item]bool{}
 	for _, kind := range []work.Kind{work.Open, work.Plan, work.Error, work.Done, work.Decision, work.Instruction, work.Note} {
-		items := slices.DeleteFunc(w.Live(kind), func(item *work.Item) bool { return item.Need < leastNeed })
+		items := slices.DeleteFunc(w.Live(kind), func(item *work.Item) bool { return item.Need < leastNeed && !slices.Contains(restored, item) })
 		slices.SortStableFunc(items, func(a, b *work.Item) int { return cmp.Or(cmp.Compare(b.Need, a.Need), b.Seq-a.Seq) })
 		for _, item := range items[:min(len(items), mostOfAKind)] {
 			chosen[item] = true
