@@ -36,7 +36,7 @@ func measureResponse(response *fastjson.Value, ev *event.Event) bool {
 		ev.Images = []event.Image{host.InlineImage(file.GetStringBytes("base64"))}
 		return true
 	case file.Exists("content"):
-		const lineNumberBytes = 6
+		const lineNumberBytes = 4 // up to three digits, as a rule, and a tab
 		ev.Output = file.GetStringBytes("content")
 		ev.Bytes = bytes.Count(ev.Output, []byte("\n")) * lineNumberBytes
 		return true
