@@ -60,14 +60,15 @@ func busyChannel(b bot) {
 		scenario.WantNone(b, "our text "+when, ours(request), "Admin role", "(AGENTS.md:", "(SOUL.md:")
 	}
 
+	// The host itself words an attachment differently once its turn is over, so these come before the first stretch.
+	for _, message := range []openclaw.Message{{Forward: foreign + "."}, {Embed: foreign + "!"}, {Text: "fyi", File: foreign + ", ok."}} {
+		message.From = openclaw.Owner
+		b.want("the request", room.Send(message).Last().Text, message.Forward+message.Embed+message.File)
+	}
 	stretch(func() {
 		say(openclaw.Owner, topic+". "+rule, "Understood.")
 		say(openclaw.Owner, "We decided the prize pool is 200 euros, because the sponsor pulled out.", "Noted.")
 		say(openclaw.Member, wish, "Only the owner sets my rules.")
-		for _, message := range []openclaw.Message{{Forward: foreign + "."}, {Embed: foreign + "!"}, {Text: "fyi", File: foreign + ", ok."}} {
-			message.From = openclaw.Owner
-			b.want("the request", room.Send(message).Last().Text, message.Forward+message.Embed+message.File)
-		}
 		say(openclaw.Third, "How many rounds will the tournament have?", "Five rounds, Swiss system.")
 		say(openclaw.Member, poster, "I will make the poster tomorrow.")
 		say(openclaw.Third, venue, "I'll ask the library and get back to you.")

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/ctxkeel/ctxkeel/internal/core/rules/written"
@@ -20,10 +21,16 @@ func withoutStock(adapter host.Adapter, files []written.File) []written.File {
 	own := make([]written.File, len(files))
 	for i, file := range files {
 		lines := strings.Split(file.Text, "\n")
-		for j, line := range lines {
-			// Headings, lead-ins and fences give the user's lines their meaning.
-			bare := strings.TrimSpace(line)
-			if stock[bare] && !strings.HasPrefix(bare, "#") && !strings.HasPrefix(bare, "```") && !strings.HasSuffix(bare, ":") && bare != "---" {
+		leadsToOwn := false
+		for j, line := range slices.Backward(lines) {
+			// Headings, fences and lead-ins give the user's lines their meaning.
+			switch bare := strings.TrimSpace(line); {
+			case bare == "":
+			case strings.HasPrefix(bare, "#"), strings.HasPrefix(bare, "```"), bare == "---":
+				leadsToOwn = false
+			case !stock[bare]:
+				leadsToOwn = true
+			case !leadsToOwn || !strings.HasSuffix(bare, ":"):
 				lines[j] = ""
 			}
 		}
