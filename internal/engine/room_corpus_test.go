@@ -20,14 +20,14 @@ import (
 type rerun struct {
 	// points is the size of the real session at each automatic compaction that is still to come.
 	points           []int
-	tokens, real     int
+	tokens, recorded int
 	summarised       int // the size that the latest real summary left
 	results          room.Results
 	trims, summaries int
 }
 
-func (r *rerun) grow(real int) {
-	r.tokens, r.real = r.tokens+real-r.real, real
+func (r *rerun) grow(recorded int) {
+	r.tokens, r.recorded = r.tokens+recorded-r.recorded, recorded
 	if r.tokens < r.points[0] {
 		return
 	}
@@ -91,9 +91,9 @@ func TestTrimOnTheCorpus(t *testing.T) {
 				run.grow(state.Tokens())
 				run.points, skipped = run.points[min(1, len(run.points)-1):], true
 			case ev.Kind == event.Compaction && !skipped:
-				run.tokens, run.real, run.results = 0, 0, room.Results{}
+				run.tokens, run.recorded, run.results = 0, 0, room.Results{}
 			case ev.Kind == event.Usage && skipped:
-				run.real, run.summarised, skipped = ev.Input, ev.Input, false
+				run.recorded, run.summarised, skipped = ev.Input, ev.Input, false
 			case ev.Kind == event.Usage:
 				run.grow(ev.Input)
 			}

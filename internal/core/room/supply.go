@@ -82,7 +82,7 @@ func tail(state *gauge.State, messages []event.Message, results map[string]resul
 			break
 		}
 		// A host may store one reply as several messages, which belong together.
-		if len(uncalled) == 0 && !(replies(messages[i]) && replies(messages[i-1])) {
+		if midReply := replies(messages[i]) && replies(messages[i-1]); len(uncalled) == 0 && !midReply {
 			made.Keep, made.Tokens = i, tokens
 			for _, each := range oversized {
 				made.Pointers[each.id] = each.pointer
