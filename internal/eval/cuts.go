@@ -73,7 +73,8 @@ func ScoreCuts(ctx context.Context, hosts host.List, dir string, cuts []Cut) (*C
 			return nil, fmt.Errorf("cut %s at line %d: %w", cut.File, cut.Lines, err)
 		}
 		anchor := brief.Anchor(material)
-		first, _, _ := strings.Cut(anchor, "\n")
+		_, line, _ := strings.Cut(anchor, "\n[State Anchor]")
+line, _, _ = strings.Cut(line, "\n")
 		anchor, talk := flatten(anchor), flatten(lastTalk(material.Ledger))
 		score := func(tallies map[string]*Retention, kind string, phrases []string, wanted bool) {
 			held := holdsAny(anchor, phrases)
@@ -91,7 +92,7 @@ func ScoreCuts(ctx context.Context, hosts host.List, dir string, cuts []Cut) (*C
 		for _, item := range cut.Stale {
 			score(r.Stale, item.Kind, []string{item.Text}, false)
 		}
-		named := holdsAny(flatten(first), cut.Task)
+		named := holdsAny(flatten(line), cut.Task)
 		if r.Task.count(named, false); !named {
 			r.Misses = append(r.Misses, Loss{Path: cut.File, Kind: "task", Text: strings.Join(cut.Task, " | ")})
 		}

@@ -29,14 +29,14 @@ func AnchorItems(m *Material) (text string, shown []*work.Item) {
 		return "", nil
 	}
 	state := standing(m)
-	head := state.AnchorLine() + "\n" + Mark + "Restored after a compaction"
+	head := Mark + "Restored after a compaction"
 	if span := m.span(); span.LastIndex(event.Reset) > span.LastIndex(event.Compaction) {
 		head += " or reset"
 	}
 	if n := len(w.Turns); n > 0 {
 		head += fmt.Sprintf(", as of message #%d", w.Turns[n-1].Request.Message)
 	}
-	head += ": a record, not a new request. What was said since comes first.\n"
+	head += ": a record, not a new request. What was said since comes first.\n" + state.AnchorLine() + "\n"
 
 	var rules, files string
 	room := 0

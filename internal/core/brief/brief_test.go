@@ -138,7 +138,7 @@ func TestAnchor(t *testing.T) {
 	s := ordinary()
 	s.Rules, s.Pins = []brief.Rule{{Text: "Run the linter", Origin: "AGENTS.md:4"}}, []brief.Rule{{Text: "No emojis", Origin: "pinned by user"}}
 	holds(t, brief.Anchor(s.now()),
-		"[State Anchor] project: shop | task: now handle refunds as well | status: active | next: Update the tests\n[ctxkeel] ", "as of message #5",
+		"[State Anchor] project: shop | task: now handle refunds as well | status: active | next: Update the tests\n", "as of message #5",
 		`#2 "btw we're on postgres 14"`, `#3 "never touch the legacy folder"`, "commit 1a2b3c4 Port the checkout page", "integer cents",
 		`"Run the linter" (AGENTS.md:4)`, `"No emojis"`, "Map the refund fields", "Edited files: cart/total.go\n", "FAIL TestTotal", "carry on",
 		"!to the new API", "!go vet", "!no such string", "!go on")
