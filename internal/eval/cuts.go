@@ -74,7 +74,7 @@ func ScoreCuts(ctx context.Context, hosts host.List, dir string, cuts []Cut) (*C
 		}
 		anchor := brief.Anchor(material)
 		_, line, _ := strings.Cut(anchor, "\n[State Anchor]")
-line, _, _ = strings.Cut(line, "\n")
+		line, _, _ = strings.Cut(line, "\n")
 		anchor, talk := flatten(anchor), flatten(lastTalk(material.Ledger))
 		score := func(tallies map[string]*Retention, kind string, phrases []string, wanted bool) {
 			held := holdsAny(anchor, phrases)

@@ -165,3 +165,32 @@ func SpeakerOf(author event.Author) string {
 	voice, name := speaker(author)
 	return (&Item{Voice: voice, Name: name}).Speaker()
 }
+
+// circumstances gives the cues that all that was said in an exchange shares.
+func (x *exchange) circumstances() (c cues) {
+	return c.withIf(edited, x.edits > 0).withIf(talked, x.calls == 0).
+		withIf(overturned, x.next != nil && (x.next.opening.has(objects) && x.next.prompt.Author == x.prompt.Author || x.next.recants())).withIf(opensSession, x.number == 1).
+		withIf(undone, x.isUndone())
+}
+
+// isUndone reports whether the next message of the same person, or of the owner, took back what this one asked for.
+func (x *exchange) isUndone() bool {
+	const talkBetween = 2 // messages of others
+	next := x.next
+	for range talkBetween {
+		if next != nil && next.prompt.Author.Guest && next.prompt.Author != x.prompt.Author && x.final == nil && next.final == nil {
+			next = next.next
+		}
+	}
+	if next == nil || next.prompt.Author != x.prompt.Author && next.prompt.Author.Guest {
+		return false
+	}
+	untouched := x.final == nil && x.calls == 0 || x.stopped
+	return next.opening.has(undoes) && (!next.opening.has(forbids) || untouched) ||
+		untouched && (x.opening.any(errand, alters, requests) || x.prompt.Author != next.prompt.Author) && (next.opening.has(objects) || scan(next.own).has(undoes))
+}
+
+// recants reports whether the agent began its answer by taking back what it had said.
+func (x *exchange) recants() bool {
+	return x.final != nil && scan(x.final.Text[:min(len(x.final.Text), 160)]).has(recants)
+}

@@ -125,13 +125,6 @@ func agrees(entries ledger.Span) bool {
 	return false
 }
 
-// circumstances gives the cues that all that was said in an exchange shares.
-func (x *exchange) circumstances() (c cues) {
-	return c.withIf(edited, x.edits > 0).withIf(talked, x.calls == 0).
-		withIf(overturned, x.next != nil && (x.next.opening.has(objects) && x.next.prompt.Author == x.prompt.Author || x.next.recants())).withIf(opensSession, x.number == 1).
-		withIf(undone, x.isUndone())
-}
-
 // hearSaying fills in items, one for each of the saying's sentences, which start at sentences[from].
 func (f *folder) hearSaying(s saying, sentences []typed.Sentence, from int, items []*Item) {
 	const document = 900 // bytes, past which a message is more often pasted than typed
@@ -178,56 +171,3 @@ func (f *folder) hearSaying(s saying, sentences []typed.Sentence, from int, item
 }
 
 func lastOf(text string, n int) string { return text[max(0, len(text)-n):] }
-
-// isUndone reports whether the next message of the same person, or of the owner, took back what this one asked for.
-func (x *exchange) isUndone() bool {
-	const talkBetween = 2 // messages of others
-	next := x.next
-	for range talkBetween {
-		if next != nil && next.prompt.Author.Guest && next.prompt.Author != x.prompt.Author && x.final == nil && next.final == nil {
-			next = next.next
-		}
-	}
-	if next == nil || next.prompt.Author != x.prompt.Author && next.prompt.Author.Guest {
-		return false
-	}
-	untouched := x.final == nil && x.calls == 0 || x.stopped
-	return next.opening.has(undoes) && (!next.opening.has(forbids) || untouched) ||
-		untouched && (x.opening.any(errand, alters, requests) || x.prompt.Author != next.prompt.Author) && (next.opening.has(objects) || scan(next.own).has(undoes))
-}
-
-// outlasts reports whether a person's sentence still holds once the agent has answered it.
-// An order is over with its receipt, and a question with its answer, unless they also say how to work.
-func (item *Item) outlasts() bool {
-	const likely, confident = 1.5, 3.0 // ratings
-	rating := item.rating
-	if item.has(corrects) && item.has(edited) && !item.any(forbids, objects, agreed) {
-		rating -= likely // where the agent is stopped at every turn, that says little
-	}
-	byPlace := item.any(agreed, corrects, aside)
-	standing := item.any(constrains, qualifies)
-	switch {
-	case item.any(picks, decides, formAnswer, handedOver), item.has(constrains) && !item.has(foreign) && (!item.has(asks) || item.has(requests)):
-		return true
-	case item.has(foreign):
-		return rating > -1 || item.any(corrects, aside)
-	case item.has(withPaste):
-		return rating >= confident || standing && item.any(forbids, wishes) && !item.has(amidPaste)
-	case item.has(errand):
-		return standing && rating > 0.5 || rating >= confident && !item.has(corrects)
-	case item.any(alters, requests):
-		return standing || rating >= confident || item.has(wishes) && (item.has(corrects) || !item.has(asks) && item.any(answers, forbids))
-	case item.has(asks):
-		return item.has(agreed) && (item.any(corrects, aside) || item.has(forbids) && item.has(edited)) || standing && rating > 0
-	case rating >= likely, item.has(chatted) && !item.has(slight) && (byPlace || item.any(wishes, forbids, answers) || hasDigit(item.Text)):
-		return true
-	case item.has(edited) && !byPlace: // what the agent then did is its receipt
-		return rating > 0.5 || item.has(forbids) && rating > -1 || standing || item.has(answers) && item.has(assents) && item.any(wishes, proposes)
-	}
-	return rating > 0 || standing || item.any(wishes, forbids, defers, proposes) && (byPlace || item.has(answers)) || item.has(agreed) && item.any(corrects, aside)
-}
-
-// recants reports whether the agent began its answer by taking back what it had said.
-func (x *exchange) recants() bool {
-	return x.final != nil && scan(x.final.Text[:min(len(x.final.Text), 160)]).has(recants)
-}

@@ -74,3 +74,34 @@ func (s *scale) weigh(item *Item) float64 {
 	}
 	return 1 / (1 + math.Exp(-odds))
 }
+
+// outlasts reports whether a person's sentence still holds once the agent has answered it.
+// An order is over with its receipt, and a question with its answer, unless they also say how to work.
+func (item *Item) outlasts() bool {
+	const likely, confident = 1.5, 3.0 // ratings
+	rating := item.rating
+	if item.has(corrects) && item.has(edited) && !item.any(forbids, objects, agreed) {
+		rating -= likely // where the agent is stopped at every turn, that says little
+	}
+	byPlace := item.any(agreed, corrects, aside)
+	standing := item.any(constrains, qualifies)
+	switch {
+	case item.any(picks, decides, formAnswer, handedOver), item.has(constrains) && !item.has(foreign) && (!item.has(asks) || item.has(requests)):
+		return true
+	case item.has(foreign):
+		return rating > -1 || item.any(corrects, aside)
+	case item.has(withPaste):
+		return rating >= confident || standing && item.any(forbids, wishes) && !item.has(amidPaste)
+	case item.has(errand):
+		return standing && rating > 0.5 || rating >= confident && !item.has(corrects)
+	case item.any(alters, requests):
+		return standing || rating >= confident || item.has(wishes) && (item.has(corrects) || !item.has(asks) && item.any(answers, forbids))
+	case item.has(asks):
+		return item.has(agreed) && (item.any(corrects, aside) || item.has(forbids) && item.has(edited)) || standing && rating > 0
+	case rating >= likely, item.has(chatted) && !item.has(slight) && (byPlace || item.any(wishes, forbids, answers) || hasDigit(item.Text)):
+		return true
+	case item.has(edited) && !byPlace: // what the agent then did is its receipt
+		return rating > 0.5 || item.has(forbids) && rating > -1 || standing || item.has(answers) && item.has(assents) && item.any(wishes, proposes)
+	}
+	return rating > 0 || standing || item.any(wishes, forbids, defers, proposes) && (byPlace || item.has(answers)) || item.has(agreed) && item.any(corrects, aside)
+}

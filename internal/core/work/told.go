@@ -109,48 +109,7 @@ func (x *exchange) stillWaits() bool {
 	return next == nil || next.next == nil && next.opening.has(asks) && !next.opening.has(assents) && next.edits == 0
 }
 
-// plain takes the Markdown out of a sentence of the agent's, which saves a tenth of its room.
-func plain(sentence string) string {
-	sentence = withoutLinks(strings.TrimLeft(prose.WithoutBullet(strings.TrimSpace(sentence)), "# "))
-	return strings.TrimSpace(strings.ReplaceAll(strings.ReplaceAll(sentence, "**", ""), "`", ""))
-}
-
 func isOption(line string) bool {
 	mark, _ := asOption(line)
 	return mark != ""
-}
-
-// withoutLinks leaves each Markdown link as its words alone.
-func withoutLinks(text string) string {
-	var out strings.Builder
-	for {
-		words, rest, isLink := strings.Cut(text, "](")
-		start, end := strings.LastIndexByte(words, '['), strings.IndexAny(rest, ")\n")
-		if !isLink || start < 0 || end < 0 {
-			return out.String() + text
-		}
-		out.WriteString(words[:start] + words[start+1:])
-		text = rest[end+1:]
-	}
-}
-
-// asProse turns the rows of a reply's tables into list items, which the sentence splitter would take for a paste.
-func asProse(reply string) string {
-	if reply = withoutLinks(reply); !strings.Contains(reply, "\n|") {
-		return reply
-	}
-	var out strings.Builder
-	inBody := false
-	for line := range strings.Lines(reply) {
-		switch row := strings.TrimSpace(line); {
-		case !strings.HasPrefix(row, "|"):
-			out.WriteString(line)
-			inBody = false
-		case inBody:
-			out.WriteString("- " + strings.ReplaceAll(strings.Trim(row, "| "), " | ", ", ") + "\n")
-		default:
-			inBody = strings.Trim(row, "|-: ") == ""
-		}
-	}
-	return out.String()
 }

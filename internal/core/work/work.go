@@ -6,13 +6,9 @@
 package work
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/ctxkeel/ctxkeel/internal/core/ledger"
-	"github.com/ctxkeel/ctxkeel/internal/core/prose"
 )
 
 // Kind is the part of the work that an item belongs to.
@@ -139,55 +135,6 @@ type Saved struct {
 	At   time.Time
 }
 
-// horizon is how many exchanges back the talk is followed. Beyond it only instructions, answers, tasks and receipts are looked for.
-const horizon = 400
-
-// Fold works out where a conversation stands at its end.
-func Fold(span ledger.Span, given Given) *Work {
-	f := folder{Given: given, Work: new(Work), exchanges: exchangesOf(span)}
-	if f.near = f.exchanges[max(0, len(f.exchanges)-horizon):]; len(f.near) > 0 {
-		f.near[0].previous = nil
-	}
-	f.Group = slices.ContainsFunc(f.exchanges, func(x *exchange) bool { return x.prompt.Author.Guest })
-	f.Chat = given.Chat || f.Group
-	f.findGoal()
-	f.hear()
-	f.readReplies()
-	f.readTasks()
-	f.readReceipts()
-	f.findErrors()
-	f.Files = EditedFiles(span, given.Dir)
-	if f.Chat {
-		f.followChat()
-	}
-	f.takeGiven()
-	slices.SortStableFunc(f.Items, func(a, b *Item) int { return cmp.Compare(a.Seq, b.Seq) })
-	f.closeAnswered()
-	f.replaceValues()
-	f.revise(freshSummary(span))
-	f.outline()
-	return f.Work
-}
-
-// folder holds what the steps of one fold share.
-type folder struct {
-	*Work
-	Given     Given
-	exchanges []*exchange
-	// near is the exchanges within the horizon.
-	near []*exchange
-	// inHand is the index of the first exchange that belongs to the goal.
-	inHand int
-}
-
-// add records an item that entry gave rise to, in exchange x.
-func (f *folder) add(x *exchange, entry *ledger.Entry, item Item) *Item {
-	item.Status, item.Message, item.Seq, item.At = cmp.Or(item.Status, Live), x.number, entry.Seq, entry.Time()
-	item.age = len(f.exchanges) - 1 - x.index
-	f.Items = append(f.Items, &item)
-	return &item
-}
-
 // Live lists the live items of the given kinds, or of all.
 func (w *Work) Live(kinds ...Kind) (items []*Item) {
 	for _, item := range w.Items {
@@ -196,64 +143,6 @@ func (w *Work) Live(kinds ...Kind) (items []*Item) {
 		}
 	}
 	return items
-}
-
-// Task is the goal on one line, with whatever it takes its meaning from. It is empty if there is none.
-func (w *Work) Task() string {
-	goal, task := w.Goal, w.Request()
-	if goal != nil && (goal.Voice == Member || w.Group && goal.Name != "") {
-		task = goal.Speaker() + " said: " + task
-	}
-	if topic := w.Topic; w.Chat && goal != nil && goal.Message > 0 && topic != nil && topic.Status == Live && !slices.Contains(w.LeadUp(), topic) {
-		task = prose.Line(topic.Text, longestGoal/2) + " → " + task
-	}
-	return task
-}
-
-// Request is [Work.Task] without its speaker.
-func (w *Work) Request() string {
-	goal := w.Goal
-	if goal == nil {
-		return ""
-	}
-	task := goal.Text
-	if goal.Answers != "" {
-		task += " (in answer to: " + goal.Answers + ")"
-	}
-	for _, before := range w.LeadUp() {
-		task = prose.Line(before.Text, longestGoal/2) + " → " + task
-	}
-	if goal.Status == Finished {
-		for _, item := range slices.Backward(w.Live(Done)) {
-			if item.Voice == Tool && item.Message >= goal.Message && goal.Message > 0 {
-				task += " (done: " + item.Text + ")"
-				break
-			}
-		}
-	}
-	return task
-}
-
-// Title is the goal in a few words, or empty if there is none.
-func (w *Work) Title() string {
-	const longest = 140
-	switch goal := w.Goal; {
-	case goal == nil:
-		return ""
-	case goal.Answers == "" && goal.Message > 0 && len(substance(goal.Text)) < 2: // "ship it" names no subject
-		for _, turn := range slices.Backward(w.Turns) {
-			if request := turn.Request; request.Message < goal.Message && !turn.Idle && len(substance(request.Text)) > 2 {
-				return prose.Line(request.Text, longest)
-			}
-		}
-		return prose.Line(goal.Text, longest)
-	case goal.has(bare) && len(w.LeadUp()) > 0:
-		return prose.Line(w.LeadUp()[0].Text, longest)
-	case goal.Answers != "" && goal.has(bare):
-		return prose.Line(goal.Answers, longest)
-	default:
-		return prose.Line(goal.Text, longest)
-	}
 }
 
 // Speaker names whoever said an item, so that nobody can take a member for the owner.
@@ -266,18 +155,4 @@ func (item *Item) Speaker() string {
 		return "user " + name
 	}
 	return string(item.Voice)
-}
-
-// LeadUp gives the same person's unanswered messages without which a short goal makes no sense, the latest first.
-func (w *Work) LeadUp() (items []*Item) {
-	if w.Goal == nil {
-		return nil
-	}
-	room := longestGoal - len(w.Goal.Text)
-	for _, item := range w.Before {
-		if item.Name == w.Goal.Name && item.Voice == w.Goal.Voice && room >= longestGoal/2 {
-			items, room = append(items, item), room-min(len(item.Text), longestGoal/2)
-		}
-	}
-	return items
 }

@@ -1,0 +1,73 @@
+package work
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/ctxkeel/ctxkeel/internal/core/ledger"
+)
+
+// horizon is how many exchanges back the talk is followed. Beyond it only instructions, answers, tasks and receipts are looked for.
+const horizon = 400
+
+// Fold works out where a conversation stands at its end.
+func Fold(span ledger.Span, given Given) *Work {
+	f := begin(span, given)
+	f.hear()
+	f.readReplies()
+	f.readTasks()
+	f.readReceipts()
+	f.findErrors()
+	f.Files = EditedFiles(span, given.Dir)
+	if f.Chat {
+		f.followChat()
+	}
+	f.takeGiven()
+	slices.SortStableFunc(f.Items, func(a, b *Item) int { return cmp.Compare(a.Seq, b.Seq) })
+	f.closeAnswered()
+	f.replaceValues()
+	f.revise(freshSummary(span))
+	f.outline()
+	return f.Work
+}
+
+// Title is [Work.Title] for a list of many sessions. It takes only those steps of a [Fold] that bear on the goal.
+func Title(span ledger.Span, given Given) string {
+	if len(given.Forgotten) > 0 {
+		return Fold(span, given).Title()
+	}
+	f := begin(span, given)
+	f.takeGiven()
+	f.outline()
+	return f.Title()
+}
+
+func begin(span ledger.Span, given Given) *folder {
+	f := &folder{Given: given, Work: new(Work), exchanges: exchangesOf(span)}
+	if f.near = f.exchanges[max(0, len(f.exchanges)-horizon):]; len(f.near) > 0 {
+		f.near[0].previous = nil
+	}
+	f.Group = slices.ContainsFunc(f.exchanges, func(x *exchange) bool { return x.prompt.Author.Guest })
+	f.Chat = given.Chat || f.Group
+	f.findGoal()
+	return f
+}
+
+// folder holds what the steps of one fold share.
+type folder struct {
+	*Work
+	Given     Given
+	exchanges []*exchange
+	// near is the exchanges within the horizon.
+	near []*exchange
+	// inHand is the index of the first exchange that belongs to the goal.
+	inHand int
+}
+
+// add records an item that entry gave rise to, in exchange x.
+func (f *folder) add(x *exchange, entry *ledger.Entry, item Item) *Item {
+	item.Status, item.Message, item.Seq, item.At = cmp.Or(item.Status, Live), x.number, entry.Seq, entry.Time()
+	item.age = len(f.exchanges) - 1 - x.index
+	f.Items = append(f.Items, &item)
+	return &item
+}
