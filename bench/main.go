@@ -4,7 +4,7 @@
 //
 //	go run ./bench -corpus ../shared/corpus/claude-code
 //
-// It needs npm for the peers, and about 1 GB of scratch space (6 GB with -tenfold).
+// It needs npm for the peers, and about 1 GB of scratch space (4 GB with -tenfold).
 package main
 
 import (
@@ -27,12 +27,12 @@ func main() {
 		runs    = flag.Int("runs", 101, "interleaved runs of each step; scans get a twentieth")
 		only    = flag.String("only", "", "run only the `part` named step, call or scan")
 		tenfold = flag.Bool("tenfold", false, "also scan ten times the bytes, and ten times the sessions")
-		size    = flag.Int("write", 0, "only write -files transcripts of this many `bytes` into the -work folder")
+		size    = flag.Int("write", 0, "only write -files transcripts with a median of this many `bytes`, and -work as their home")
 		files   = flag.Int("files", 1, "see -write")
 	)
 	flag.Parse()
 	if *size > 0 {
-		check(writeTranscripts(*corpus, *work, *files, *size))
+		writeHome(*corpus, *work, *files, *size)
 		return
 	}
 	if *work == "" {
@@ -96,13 +96,12 @@ func do(program string, args ...string) {
 // because a child's peak memory starts from its parent's.
 func (b bench) home(files, size int) (home string, transcripts []string) {
 	home = b.path(fmt.Sprintf("home-%dx%d", files, size))
-	dir := filepath.Join(home, ".claude", "projects", "-bench")
-	if _, err := os.Stat(dir); err != nil {
+	if _, err := os.Stat(home); err != nil {
 		self, err := os.Executable()
 		check(err)
-		do(self, "-corpus", b.corpus, "-work", dir, "-files", fmt.Sprint(files), "-write", fmt.Sprint(size))
+		do(self, "-corpus", b.corpus, "-work", home, "-files", fmt.Sprint(files), "-write", fmt.Sprint(size))
 	}
-	transcripts, err := filepath.Glob(filepath.Join(dir, "*.jsonl"))
+	transcripts, err := filepath.Glob(filepath.Join(home, ".claude", "projects", "*", "*.jsonl"))
 	check(err)
 	return home, transcripts
 }

@@ -16,7 +16,7 @@ import (
 
 // entrant is one command to measure.
 type entrant struct {
-	name, home string
+	name, home   string
 	command, env []string
 	// before prepares each run, and gives its standard input.
 	before func() string
@@ -58,7 +58,7 @@ func race(title string, runs int, entrants ...*entrant) {
 	fmt.Printf("\n| %s | CPU ms | Against the first | Wall ms | Peak MB |\n|---|--:|--:|--:|--:|\n", title)
 	for _, e := range entrants {
 		fmt.Printf("| %s | %.1f | %.2f | %.1f | %.0f |\n", e.name, median(e.cpu).Seconds()*1000, float64(median(e.cpu))/float64(median(entrants[0].cpu)),
-median(e.wall).Seconds()*1000, float64(median(e.peakKB))*1024/megabyte)
+			median(e.wall).Seconds()*1000, float64(median(e.peakKB))*1024/megabyte)
 		checkFaults(e.home)
 	}
 }
@@ -105,23 +105,20 @@ func (b bench) steps() {
 
 // scans measures a listing of every session, with nothing cached.
 func (b bench) scans(tenfold bool) {
-	const files, size = 100, 5 * megabyte
+	const files, size = 400, 100_000
 	scan := func(name string, files, size int) *entrant {
 		home, _ := b.home(files, size)
 		return &entrant{name: name, home: home, command: []string{b.path("ctxkeel"), "status", "--all"}, before: func() string { return forget(home) }, want: "claude-code"}
 	}
-	cold := scan("ctxkeel status --all, 500 MB in 100 sessions", files, size)
+	cold := scan("ctxkeel status --all", files, size)
 	entrants := []*entrant{
+		{name: "ccusage session", home: cold.home, command: []string{b.ccusage(), "session", "--offline"}, want: "Total"},
 		cold,
 		{name: "the same, cached", home: cold.home, command: cold.command, want: cold.want},
-		{name: "ccusage session", home: cold.home, command: []string{b.ccusage(), "session", "--offline"}, want: "Total"},
+		{name: "ctxkeel sessions --all", home: cold.home, command: []string{b.path("ctxkeel"), "sessions", "--all"}, before: cold.before, want: "project0"},
 	}
 	if tenfold {
-		entrants = append(entrants,
-			scan("ctxkeel, 5 GB in 100 sessions", files, 10*size),
-			scan("ctxkeel, 50 MB in 100 sessions", files, size/10),
-			scan("ctxkeel, 500 MB in 1,000 sessions", 10*files, size/10),
-		)
+		entrants = append(entrants, scan("status, ten times the bytes", files, 10*size), scan("status, ten times the sessions", 10*files, size))
 	}
-	race("Every session", max(3, b.runs/20), entrants...)
+	race(fmt.Sprint(files, " sessions"), max(3, b.runs/20), entrants...)
 }

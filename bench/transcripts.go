@@ -3,11 +3,13 @@
 package main
 
 import (
-	"bufio"
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -17,53 +19,86 @@ import (
 	"github.com/ctxkeel/ctxkeel/internal/host"
 )
 
-// writeTranscripts repeats the corpus to size. Every repeat gets ids and times of
-// its own, since a reader may skip what it has seen.
-func writeTranscripts(corpus, dir string, files, size int) error {
-	sources, err := filepath.Glob(filepath.Join(corpus, "*.jsonl*"))
+// corpus deals out the lines of real transcripts, round and round. Each round gets ids of
+// its own, and each line a time, since a reader may skip what it has seen.
+type corpus struct {
+	lines [][]byte
+	next  int
+	field *regexp.Regexp
+}
+
+func readCorpus(dir string) *corpus {
+	sources, err := filepath.Glob(filepath.Join(dir, "*.jsonl*"))
 	if len(sources) == 0 {
-		return errors.Join(err, fmt.Errorf("no transcripts in %s", corpus))
+		check(errors.Join(err, fmt.Errorf("no transcripts in %s", dir)))
 	}
-	var lines [][]byte
+	c := &corpus{field: regexp.MustCompile(`"(uuid|parentUuid|requestId|sessionId|timestamp|id|cwd)": ?"[^"]*"`)}
 	for _, source := range sources {
-		err = errors.Join(err, host.Lines(context.Background(), source, func(line []byte) error {
-			lines = append(lines, append(bytes.Clone(bytes.TrimSpace(line)), '\n'))
+		check(host.Lines(context.Background(), source, func(line []byte) error {
+			c.lines = append(c.lines, append(bytes.Clone(bytes.TrimSpace(line)), '\n'))
 			return nil
 		}))
 	}
-	if err = errors.Join(err, os.MkdirAll(dir, 0o700)); err != nil {
-		return err
+	return c
+}
+
+// write makes the nth transcript in dir from the next lines. Its agent works in cwd, or else where it really did.
+func (c *corpus) write(dir, cwd string, n, size int, clock time.Time) {
+	var out []byte
+	id := fmt.Sprintf("%08x-0000-4000-8000-000000000000", n)
+	for ; len(out) < size; c.next++ {
+		clock = clock.Add(time.Millisecond)
+		out = append(out, c.field.ReplaceAllFunc(c.lines[c.next%len(c.lines)], func(match []byte) []byte {
+			switch isCwd := bytes.HasPrefix(match, []byte(`"cwd"`)); {
+			case bytes.HasPrefix(match, []byte(`"sessionId"`)):
+				return fmt.Appendf(nil, `"sessionId":%q`, id)
+			case bytes.HasPrefix(match, []byte(`"timestamp"`)):
+				return fmt.Appendf(nil, `"timestamp":%q`, clock.UTC().Format(stampLayout))
+			case isCwd && cwd != "":
+				return fmt.Appendf(nil, `"cwd":%q`, cwd)
+			case isCwd || bytes.Contains(match, []byte("toolu_")):
+				return match
+			}
+			return fmt.Appendf(nil, `%s%x"`, match[:len(match)-1], c.next/len(c.lines))
+		})...)
 	}
-	field := regexp.MustCompile(`"(uuid|parentUuid|requestId|sessionId|timestamp|id)": ?"[^"]*"`)
-	clock, next := time.Now().Add(-time.Hour).UTC(), 0
-	for n := range files {
-		id := fmt.Sprintf("00000000-0000-4000-8000-%012d", n)
-		file, err := os.Create(filepath.Join(dir, id+".jsonl"))
-		if err != nil {
-			return err
+	path := filepath.Join(dir, id+".jsonl")
+	check(errors.Join(os.MkdirAll(dir, 0o700), os.WriteFile(path, out, 0o600), os.Chtimes(path, clock, clock)))
+}
+
+// skipToPrompt passes over the rest of the turn, since a session begins with a person's message.
+func (c *corpus) skipToPrompt() {
+	for range c.lines {
+		var record struct {
+			Type    string
+			IsMeta  bool
+			Message struct{ Content string }
 		}
-		out := bufio.NewWriter(file)
-		for written := 0; written < size; next++ {
-			clock = clock.Add(time.Millisecond)
-			line := field.ReplaceAllFunc(lines[next%len(lines)], func(match []byte) []byte {
-				switch {
-				case bytes.HasPrefix(match, []byte(`"sessionId"`)):
-					return fmt.Appendf(nil, `"sessionId":%q`, id)
-				case bytes.HasPrefix(match, []byte(`"timestamp"`)):
-					return fmt.Appendf(nil, `"timestamp":%q`, clock.Format(stampLayout))
-				case bytes.Contains(match, []byte("toolu_")):
-					return match
-				}
-				return fmt.Appendf(nil, `%s%x"`, match[:len(match)-1], next/len(lines))
-			})
-			written += len(line)
-			_, _ = out.Write(line) // Flush reports it
+		if json.Unmarshal(c.lines[c.next%len(c.lines)], &record) == nil && record.Type == "user" && !record.IsMeta {
+			return
 		}
-		if err := errors.Join(out.Flush(), file.Close()); err != nil {
-			return err
-		}
+		c.next++
 	}
-	return nil
+}
+
+// writeHome gives a home folder its transcripts. A single one has the size. Many have it as their
+// median, in a log-normal spread, over twelve projects and with one every five hours.
+func writeHome(corpusDir, home string, files, size int) {
+	const sigma, projects, apart = 1.6, 12, 5 * time.Hour
+	c, latest := readCorpus(corpusDir), time.Now().Add(-time.Hour)
+	if files == 1 {
+		c.write(filepath.Join(home, ".claude", "projects", "-bench"), "", 0, size, latest)
+		return
+	}
+	for n, rank := range rand.New(rand.NewPCG(1, 1)).Perm(files) {
+		name := fmt.Sprint("project", n%projects)
+		cwd := filepath.Join(home, name)
+		check(os.MkdirAll(filepath.Join(cwd, ".git"), 0o700))
+		check(os.WriteFile(filepath.Join(cwd, "CLAUDE.md"), []byte("- Never force-push to main.\n- Use pnpm, not npm.\n- Do not edit files in vendor/.\n"), 0o600))
+		deviation := math.Sqrt2 * math.Erfinv(2*(float64(rank)+0.5)/float64(files)-1)
+		c.skipToPrompt()
+		c.write(filepath.Join(home, ".claude", "projects", "-"+name), cwd, n, int(float64(size)*math.Exp(sigma*deviation)), latest.Add(-time.Duration(n)*apart))
+	}
 }
 
 const stampLayout = "2006-01-02T15:04:05.000Z"
