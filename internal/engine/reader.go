@@ -52,6 +52,8 @@ type reader struct {
 	writable bool
 	// landmark hears of each compaction and each change of facts.
 	landmark func(*event.Event)
+	// folded, which may be nil, hears of every event.
+	folded func(*event.Event)
 	// heard corrects the records. It may be nil.
 	heard *policy.Hearsay
 
@@ -141,6 +143,9 @@ func (r *reader) fold(ev *event.Event) {
 	default:
 	}
 	r.Tally.Settle(ev)
+	if r.folded != nil {
+		r.folded(ev)
+	}
 	if !r.Ledgered {
 		return
 	}

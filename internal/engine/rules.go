@@ -6,6 +6,7 @@ import (
 	"github.com/ctxkeel/ctxkeel/internal/core/drift"
 	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/core/rules/written"
+	"github.com/ctxkeel/ctxkeel/internal/project"
 	"github.com/ctxkeel/ctxkeel/internal/project/rulebook"
 	"github.com/ctxkeel/ctxkeel/internal/storage"
 )
@@ -29,12 +30,16 @@ func (s *Session) adoptRules() {
 	}
 	if stamp := storage.Key(stamps...); stamp != s.reader.RulesStamp {
 		s.reader.RulesStamp = stamp
-		rules := s.Project.Checkable(query, files)
-		for _, pin := range places.Pinned() {
-			rules = append(rules, drift.Compile(pin.Text, pin.Origin)...)
-		}
-		s.reader.Drift.Adopt(rules, places.Forgotten()...)
+		s.reader.Drift.Adopt(checkable(s.Project, places, query, files), places.Forgotten()...)
 	}
+}
+
+func checkable(p *project.Project, places project.Places, query rulebook.Query, stamp string) []drift.Rule {
+	rules := p.Checkable(query, stamp)
+	for _, pin := range places.Pinned() {
+		rules = append(rules, drift.Compile(pin.Text, pin.Origin)...)
+	}
+	return rules
 }
 
 // breach checks a call against the rules. A sub-agent is bound by its parent's.

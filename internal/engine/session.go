@@ -72,13 +72,18 @@ func (s *Session) settle() {
 }
 
 func (s *Session) landmark(ev *event.Event) {
-	switch facts := ev.Facts; {
+	switch {
 	case ev.Kind == event.Compaction && s.reader.Ledgered && s.reader.State.Total.Prompts > 0 && s.reader.writable:
 		noteOrigin(s.engine.Store, s.Ref, ev.ID)
-	case facts.Dir != "" || facts.Workspace != "" || facts.Group:
+	case moves(ev):
 		s.settle()
 		s.adoptRules()
 	}
+}
+
+// moves reports whether an event may put the session under other rules.
+func moves(ev *event.Event) bool {
+	return ev.Facts.Dir != "" || ev.Facts.Workspace != "" || ev.Facts.Group
 }
 
 // loadLedger fills in s.Ledger.

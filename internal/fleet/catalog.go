@@ -43,9 +43,13 @@ func (c *card) shows(ref host.Ref) bool { return c.Stamp != "" && c.Stamp == ref
 
 // NewCatalog does no work.
 func NewCatalog(e *engine.Engine) *Catalog {
-	document := e.Store.Document(storage.Catalog, "sessions")
+	return &Catalog{engine: e, document: catalogFile(e, "sessions")}
+}
+
+func catalogFile(e *engine.Engine, name string) *storage.Document {
+	document := e.Store.Document(storage.Catalog, name)
 	document.Version = e.Store.Document(storage.Snapshots, "").Version // what changes a snapshot may change a card
-	return &Catalog{engine: e, document: document}
+	return document
 }
 
 func cardName(ref host.Ref) string { return ref.Host + " " + ref.ID + " " + ref.Path }

@@ -5,9 +5,9 @@ import (
 	"context"
 	"runtime"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/core/policy"
@@ -33,29 +33,37 @@ func problemsWith(refs []host.Ref, errs []error) (problems []Problem) {
 // readAll gives a report or an error for each session.
 func readAll(ctx context.Context, e *engine.Engine, refs []host.Ref) ([]*engine.Report, []error) {
 	reports := make([]*engine.Report, len(refs))
-	return reports, onAllCores(refs, func(i int, ref host.Ref) error {
-		s, err := e.Glance(ctx, ref)
-		if err == nil && s.State.Refusal != nil {
-			s, err = e.View(ctx, ref)
-		}
-		if err == nil {
-			reports[i] = s.Report()
-		}
+	return reports, onAllCores(refs, func(i int, ref host.Ref) (err error) {
+		reports[i], err = reportOn(ctx, e, ref)
 		return err
 	})
 }
 
+func reportOn(ctx context.Context, e *engine.Engine, ref host.Ref) (*engine.Report, error) {
+	s, err := e.Glance(ctx, ref)
+	if err == nil && s.State.Refusal != nil {
+		s, err = e.View(ctx, ref)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s.Report(), nil
+}
+
 func onAllCores(refs []host.Ref, read func(i int, ref host.Ref) error) []error {
 	errs := make([]error, len(refs))
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i, ref := range refs {
-		group.Go(func() error {
-			errs[i] = read(i, ref)
-			return nil
+	var (
+		group sync.WaitGroup
+		taken atomic.Int64
+	)
+	for range min(runtime.GOMAXPROCS(0), len(refs)) {
+		group.Go(func() { // one for each core, since one for each session would grow a new stack each time
+			for i := int(taken.Add(1)) - 1; i < len(refs); i = int(taken.Add(1)) - 1 {
+				errs[i] = read(i, refs[i])
+			}
 		})
 	}
-	_ = group.Wait() // the errors are in errs
+	group.Wait()
 	return errs
 }
 

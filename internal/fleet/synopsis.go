@@ -11,7 +11,6 @@ import (
 	"github.com/ctxkeel/ctxkeel/internal/core/brief"
 	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/core/prose"
-	"github.com/ctxkeel/ctxkeel/internal/core/redact"
 	"github.com/ctxkeel/ctxkeel/internal/core/work"
 	"github.com/ctxkeel/ctxkeel/internal/engine"
 	"github.com/ctxkeel/ctxkeel/internal/host"
@@ -97,7 +96,7 @@ func glance(text string) string {
 // head is what a session's first records say. It is enough to tell whose the session is, at a small part of the cost of reading it.
 type head struct {
 	Facts event.Facts `json:"facts"`
-	// Errand is what a sub-agent was sent to do. No person typed it, so no ledger holds it.
+	// Errand is what a sub-agent was sent to do.
 	Errand string `json:"errand,omitzero"`
 }
 
@@ -116,12 +115,12 @@ func readHead(ctx context.Context, e *engine.Engine, ref host.Ref) (h head, err 
 	reading, stop := context.WithCancel(ctx)
 	defer stop()
 	err = adapter.Read(reading, ref, new(host.Cursor), func(ev *event.Event) {
-		switch text := strings.TrimSpace(ev.Text); {
+		switch {
 		case reading.Err() != nil:
 		case ev.Kind == event.Described:
 			h.Facts = h.Facts.With(placing(ev.Facts))
-		case ev.Kind == event.Injected && h.Facts.Role == event.RoleSubagent && h.Errand == "" && !strings.HasPrefix(text, "<"):
-			h.Errand = prose.Line(redact.Excerpt(text, 4*longestLine), longestLine)
+		case ev.Kind == event.Injected && h.Errand == "":
+			h.Errand = engine.Errand(ev, h.Facts.Role)
 		case ev.Kind == event.Reply, ev.Kind == event.Call:
 			stop()
 		}

@@ -94,7 +94,7 @@ func commits(command string) bool {
 // MayPick reports whether an unparsed line could hold such an event. The record of an edit has one of editMarks.
 func (d *Delegated) MayPick(line []byte, editMarks ...string) bool {
 	has := func(text string) bool { return bytes.Contains(line, []byte(text)) }
-	return slices.ContainsFunc(editMarks, has) || has(" commit") || has(`"commit"`) || slices.ContainsFunc(d.Awaited, has)
+	return slices.ContainsFunc(editMarks, has) || has("mmit") && (has(" commit") || has(`"commit"`)) || slices.ContainsFunc(d.Awaited, has)
 }
 
 // Skim calls each for the records that may be picked in a sub-agent's transcript, and reports whether

@@ -10,6 +10,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/klauspost/compress/zstd"
@@ -25,6 +26,16 @@ const (
 	readBuffer = 64 << 10
 	markSpan   = 256
 )
+
+// A list reads hundreds of small files, and to grow a parser for each would cost as much as the parsing.
+var parsers, readers, texts sync.Pool
+
+func spare[T any](pool *sync.Pool) *T {
+	if used, ok := pool.Get().(*T); ok {
+		return used
+	}
+	return new(T)
+}
 
 // ReadJSONL calls each for every JSON object in the file at path after cur, and
 // advances cur. The value is valid only during the call. A last line that is
@@ -57,13 +68,14 @@ func ReadJSONLExcept(ctx context.Context, path string, cur *Cursor, each func(*f
 		}
 	}()
 
-	var parser fastjson.Parser
+	parser := spare[fastjson.Parser](&parsers)
+	defer parsers.Put(parser)
 	return scanLines(ctx, file, cur.Offset, func(line []byte, length int64, ended bool) error {
 		if needless != nil && ended && needless(string(leadingType(line)), line) {
 			cur.Offset += length
 			return nil
 		}
-		record, err := Parse(&parser, line)
+		record, err := Parse(parser, line)
 		switch {
 		case err == nil && record.Type() == fastjson.TypeObject:
 			each(record)
@@ -82,11 +94,16 @@ func leadingType(line []byte) []byte {
 	const reach = 512
 	head := line[min(1, len(line)):min(reach, len(line))]
 	head, _, _ = bytes.Cut(head, []byte("{"))
-	_, rest, _ := bytes.Cut(head, []byte(`"type":"`))
-	if kind, _, closed := bytes.Cut(rest, []byte(`"`)); closed {
-		return kind
+	for { // a search is fastest for a rare first byte, and quotes are everywhere
+		before, rest, found := bytes.Cut(head, []byte(`ype":"`))
+		if !found {
+			return nil
+		}
+		if kind, _, closed := bytes.Cut(rest, []byte(`"`)); closed && bytes.HasSuffix(before, []byte(`"t`)) {
+			return kind
+		}
+		head = rest
 	}
-	return nil
 }
 
 // Lines calls each for every line of the file at path, its line ending included,
@@ -104,13 +121,14 @@ func Lines(ctx context.Context, path string, each func(line []byte) error) error
 // whether it accepted one. It reads little, whatever the file is.
 func Sniff(ctx context.Context, path string, match func(*fastjson.Value) bool) (bool, error) {
 	const tries = 40
+	parser := spare[fastjson.Parser](&parsers)
+	defer parsers.Put(parser)
 	var (
-		parser  fastjson.Parser
 		lines   int
 		matched bool
 	)
 	err := Lines(ctx, path, func(line []byte) error {
-		record, err := Parse(&parser, line)
+		record, err := Parse(parser, line)
 		matched = err == nil && match(record)
 		if lines++; matched || lines == tries {
 			return io.EOF
@@ -150,7 +168,10 @@ func JSON(v *fastjson.Value) string {
 	if v == nil {
 		return ""
 	}
-	return string(v.MarshalTo(nil))
+	text := spare[[]byte](&texts)
+	defer texts.Put(text)
+	*text = v.MarshalTo((*text)[:0])
+	return string(*text)
 }
 
 func compressed(path string) bool { return strings.HasSuffix(path, ".zst") }
@@ -186,8 +207,18 @@ func scanLines(ctx context.Context, file *os.File, offset int64, each func(line 
 		return err
 	}
 
-	reader := bufio.NewReaderSize(source, readBuffer)
-	var long []byte
+	reader := spare[bufio.Reader](&readers)
+	defer readers.Put(reader)
+	if reader.Size() == 0 {
+		*reader = *bufio.NewReaderSize(nil, readBuffer)
+	}
+	reader.Reset(source)
+	room := spare[[]byte](&texts)
+	long := (*room)[:0]
+	defer func() {
+		*room = long
+		texts.Put(room)
+	}()
 	tooLong := false
 	for length := int64(0); ctx.Err() == nil; {
 		line, err := reader.ReadSlice('\n')

@@ -16,6 +16,8 @@ type Fold struct {
 	Recent []int `json:"recent,omitzero"`
 	// Secrets is those that the session has named, and may repeat without a name.
 	Secrets redact.Known `json:"secrets,omitzero"`
+	// Unwatched leaves Drift empty, for a reader that shows no signals.
+	Unwatched bool `json:"unwatched,omitzero"`
 }
 
 // Apply takes in the next event, and gives what it added to the context. Once ev
@@ -28,6 +30,8 @@ func (f *Fold) Apply(ev *event.Event, traits *event.Traits) gauge.Load {
 		f.Recent = append(f.Recent[max(0, len(f.Recent)-kept+1):], ev.Input)
 	}
 	f.Secrets.Screen(ev)
-	f.Drift.Observe(ev, f.State.Facts.Dir)
+	if !f.Unwatched {
+		f.Drift.Observe(ev, f.State.Facts.Dir)
+	}
 	return load
 }

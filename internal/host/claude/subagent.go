@@ -12,7 +12,7 @@ import (
 	"github.com/ctxkeel/ctxkeel/internal/host"
 )
 
-func editMarks() []string { return []string{`Edit"`, `"Write"`} }
+func editMarks() []string { return []string{`Edit"`, `Write"`} }
 
 // subagents is the part of a reader that follows what was delegated.
 type subagents struct{ *reader }

@@ -15,7 +15,7 @@ import (
 )
 
 // sayOverview prints the health of the live sessions, and under it the goals of those that have ended.
-func sayOverview(a *app, catalog *fleet.Catalog, live, ended []*engine.Report) {
+func sayOverview(a *app, overview *fleet.Overview, live, ended []*engine.Report) {
 	listed := map[string]bool{}
 	for _, r := range slices.Concat(live, ended) {
 		listed[r.ID], listed[r.Ref.Name()] = true, true
@@ -27,7 +27,7 @@ func sayOverview(a *app, catalog *fleet.Catalog, live, ended []*engine.Report) {
 	live = slices.DeleteFunc(live, func(r *engine.Report) bool { return underParent(r) && !troubled(r) })
 	ended = slices.DeleteFunc(ended, underParent)
 
-	sessionTable(a, catalog, live, "CONTEXT,TOKENS,LEFT,LEVEL,ACTIVE", func(r *engine.Report) []string {
+	sessionTable(a, overview, live, "CONTEXT,TOKENS,LEFT,LEVEL,ACTIVE", func(r *engine.Report) []string {
 		const barWidth = 10
 		gauge, left := "", "-"
 		if r.Context.Tokens != nil {
@@ -41,7 +41,7 @@ func sayOverview(a *app, catalog *fleet.Catalog, live, ended []*engine.Report) {
 	if len(live) > 0 && len(ended) > 0 {
 		a.say("\nEnded:")
 	}
-	sessionTable(a, catalog, ended, "TOKENS,ACTIVE", func(r *engine.Report) []string {
+	sessionTable(a, overview, ended, "TOKENS,ACTIVE", func(r *engine.Report) []string {
 		if r.Stuck != nil {
 			return []string{verdict(r), a.ago(r.Updated)}
 		}
@@ -56,19 +56,19 @@ func sayOverview(a *app, catalog *fleet.Catalog, live, ended []*engine.Report) {
 }
 
 // sessionTable prints the given columns between each session's name and its goal.
-func sessionTable(a *app, catalog *fleet.Catalog, reports []*engine.Report, titles string, cells func(*engine.Report) []string) {
+func sessionTable(a *app, overview *fleet.Overview, reports []*engine.Report, titles string, cells func(*engine.Report) []string) {
 	const longestProject, longestGoal = 22, 50
 	if len(reports) == 0 {
 		return
 	}
 	rows := [][]string{strings.Split("SESSION,HOST,PROJECT,"+titles+",", ",")}
 	for _, r := range reports {
-		listed, _ := catalog.Of(r.Ref)
-		if listed.Goal != "" {
+		project, goal := overview.About(r)
+		if goal != "" {
 			rows[0][len(rows[0])-1] = "GOAL"
 		}
-		project := cmp.Or(listed.Project, filepath.Base(cmp.Or(engine.Or(r.Workspace), "-")))
-		rows = append(rows, slices.Concat([]string{shortName(r.Ref), r.Host, prose.Line(project, longestProject)}, cells(r), []string{prose.Line(listed.Goal, longestGoal)}))
+		project = cmp.Or(project, filepath.Base(cmp.Or(engine.Or(r.Workspace), "-")))
+		rows = append(rows, slices.Concat([]string{shortName(r.Ref), r.Host, prose.Line(project, longestProject)}, cells(r), []string{prose.Line(goal, longestGoal)}))
 	}
 	for i, title := range rows[0] {
 		rows[0][i] = a.paint(faint, title)

@@ -77,18 +77,25 @@ func chosenSessions(ctx context.Context, a *app, args []string) (refs []host.Ref
 
 func runStatus(ctx context.Context, a *app, args []string, all bool) error {
 	refs, problems := chosenSessions(ctx, a, args)
-	older := len(refs)
+	listed := slices.Clone(refs)
 	if len(args) == 0 && !all {
 		refs = fleet.Active(a.engine, refs)
 	}
-	older -= len(refs)
-	catalog := fleet.NewCatalog(a.engine)
-	if len(args) == 0 && !a.json && len(refs) > 1 {
-		progress, finish := a.progressBar("Reading")
-		catalog.Update(ctx, refs, progress) // first, so that each is read once; what fails here fails below
+	var (
+		overview   = fleet.NewOverview(a.engine)
+		reports    []*engine.Report
+		unreadable []fleet.Problem
+	)
+	if len(args) == 0 && len(refs) > 1 {
+		finish := func() {}
+		if overview.Brief = !a.json; overview.Brief {
+			overview.Progress, finish = a.progressBar("Reading")
+		}
+		reports, unreadable = overview.Reports(ctx, refs, listed)
 		finish()
+	} else {
+		reports, unreadable = fleet.Reports(ctx, a.engine, refs)
 	}
-	reports, unreadable := fleet.Reports(ctx, a.engine, refs)
 	problems = append([]fleet.Problem{}, slices.Concat(problems, unreadable)...)
 	if err := ctx.Err(); err != nil {
 		return err
@@ -115,9 +122,9 @@ func runStatus(ctx context.Context, a *app, args []string, all bool) error {
 		case len(reports) == 1:
 			sayCard(a, reports[0])
 		case len(reports) > 1:
-			sayOverview(a, catalog, live, ended)
+			sayOverview(a, overview, live, ended)
 		case len(problems) == 0:
-			sayNothingFound(a, args, older)
+			sayNothingFound(a, args, len(listed)-len(refs))
 		}
 	})
 	sayProblems(a, problems)
