@@ -12,7 +12,11 @@ import (
 
 // Talk is a ledger of no more than a title needs: each prompt, one entry for the work that followed, and the
 // closing reply. It is cheap because it redacts only what [Talk.Last] gives, so it must never be stored.
-type Talk struct{ raw Ledger }
+type Talk struct {
+	raw Ledger
+	// publishing is the latest call whose result may show a receipt.
+	publishing string
+}
 
 // Add takes the session's next event.
 func (t *Talk) Add(ev *event.Event) {
@@ -36,14 +40,20 @@ func (t *Talk) Add(ev *event.Event) {
 		if e.Edited, e.Receipt = earlier.Edited, earlier.Receipt; e.Edited == nil && len(ev.Tool.Edits) > 0 {
 			e.Edited = []string{"a file"}
 		}
-		if e.Receipt == "" && shell.CommitSubject(ev.Tool.Command) != "" {
-			e.Receipt = "a commit"
+		if prose.ContainsAny(ev.Tool.Command, "git ", "gh ", "glab ") && e.Receipt == "" {
+			if t.publishing = ev.ID; shell.CommitSubject(ev.Tool.Command) != "" {
+				e.Receipt = "a commit"
+			}
+		}
+	case event.Result:
+		if ev.ID == t.publishing && len(shell.ReadOutput(ev.Output).Receipts) > 0 {
+			e.Receipt = "a commit or a link"
+		} else if !ev.Denied {
+			return
 		}
 	case event.Interrupt, event.Rewind, event.Reset:
 	default:
-		if !ev.Denied {
-			return
-		}
+		return
 	}
 	if !ev.At.IsZero() {
 		e.Unix = ev.At.Unix()

@@ -1,0 +1,127 @@
+package fleet_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/ctxkeel/ctxkeel/internal/engine"
+	"github.com/ctxkeel/ctxkeel/internal/fleet"
+	"github.com/ctxkeel/ctxkeel/internal/host/fleettest"
+	"github.com/ctxkeel/ctxkeel/internal/host/hosttest"
+	"github.com/ctxkeel/ctxkeel/internal/storage"
+	"github.com/ctxkeel/ctxkeel/internal/storage/notes"
+)
+
+// overview lists every session as a new process would.
+func (r *rig) overview(brief bool) (reports []*engine.Report, goals []string) {
+	r.t.Helper()
+	refs, _ := fleet.List(r.t.Context(), r.engine)
+	o := fleet.NewOverview(r.engine)
+	o.Brief = brief
+	reports, problems := o.Reports(r.t.Context(), refs, refs)
+	if len(problems) > 0 {
+		r.t.Fatal(problems)
+	}
+	for _, report := range reports {
+		_, goal := o.About(report)
+		goals = append(goals, goal)
+	}
+	return reports, goals
+}
+
+func (r *rig) titles(want ...string) {
+	r.t.Helper()
+	_, got := r.overview(true)
+	if diff := cmp.Diff(want, got, cmpopts.SortSlices(strings.Compare)); diff != "" {
+		r.t.Errorf("goals (-want +got):\n%s", diff)
+	}
+}
+
+func (r *rig) cacheLacks(words string) {
+	r.t.Helper()
+	files, _ := filepath.Glob(filepath.Join(r.engine.Store.Cache, "*", "*"))
+	for _, file := range files {
+		if kept, _ := os.ReadFile(file); strings.Contains(string(kept), words) {
+			r.t.Errorf("%s holds %q", file, words)
+		}
+	}
+}
+
+func TestASkimReportsWhatAFullReadingDoes(t *testing.T) {
+	r := newRig(t, false)
+	hosttest.Put(t, filepath.Join(r.home, "shop", "CLAUDE.md"), []byte("- Never run `git push --force`.\n"))
+	r.Claude("old", "shop").Prompt("Publish the branch.").Run(20_000, "git push --force", "ok").Age(72 * time.Hour)
+	r.Claude("new", "shop").Prompt("Fix the cart's total.").Climb(20_000, 150_000, 12).Run(151_000, "git push --force", "ok")
+	r.Claude("stuck", "blog").Prompt("Write a post.").Reply(190_000).Fail("prompt is too long: 210000 tokens > 200000 maximum")
+	r.overview(true) // which looks for no signals in the old one
+	skimmed, _ := r.overview(false)
+	before := r.reads.Load()
+	cached, _ := r.overview(false)
+	if reads := r.reads.Load() - before; reads > 0 {
+		t.Errorf("nothing had changed, and there were %d reads", reads)
+	}
+	if kept, _ := filepath.Glob(r.engine.Store.Path(storage.Snapshots, "*.json")); len(kept) != 1 {
+		t.Errorf("only the stuck session needs a snapshot: %v", kept)
+	}
+	refs, _ := fleet.List(t.Context(), r.engine)
+	want, _ := fleet.Reports(t.Context(), r.engine, refs)
+	for _, report := range want {
+		if report.Stuck == nil && len(report.Signals) == 0 {
+			t.Errorf("%s broke a rule, and has no signal", report.ID)
+		}
+	}
+	for _, got := range [][]*engine.Report{skimmed, cached} {
+		if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(engine.Report{}, "Project")); diff != "" {
+			t.Errorf("reports (-want +got):\n%s", diff)
+		}
+	}
+}
+
+func TestSkimmedTitlesFollowTheUser(t *testing.T) {
+	r := newRig(t, false)
+	cart := r.Claude("cart", "shop").Prompt("Fix the cart's total.").Reply(20_000)
+	for range 12 {
+		cart.Prompt("thanks").Reply(20_000)
+	}
+	r.Claude("till", "shop").Prompt("Repaint the till's drawer.").Reply(20_000)
+	post := r.Claude("post", "blog").Prompt("Write a post about ferries.").Reply(30_000)
+	r.Claude("tram", "blog").Prompt("Write a post about trams.").Reply(30_000)
+	r.titles("Fix the cart's total.", "Repaint the till's drawer.", "Write a post about ferries.", "Write a post about trams.")
+
+	cart.Prompt("New task: add gift cards to the till.").Reply(21_000)
+	gone := notes.Entry{Kind: notes.KindTask, Text: "Repaint the till's drawer.", Author: "user", At: time.Now().Add(time.Hour)}
+	if _, err := r.engine.Projects.At(filepath.Join(r.home, "shop")).Own().Pins[0].Withdraw(t.Context(), gone); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.Remove(post.Path); err != nil {
+		t.Fatal(err)
+	}
+	r.titles("New task: add gift cards to the till.", "", "Write a post about trams.")
+	r.cacheLacks("ferries")
+	r.cacheLacks("drawer")
+
+	ref, err := fleet.Find(t.Context(), r.engine, fleettest.ID("tram"))
+	if err == nil {
+		err = r.engine.Erase(t.Context(), ref)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	r.titles("New task: add gift cards to the till.", "", "")
+	r.cacheLacks("trams")
+}
+
+func TestNoSecretReachesASkim(t *testing.T) {
+	const secret = "Xk7mQ2vLp9Rt"
+	r := newRig(t, false)
+	r.Claude("named", "shop").Prompt("Deploy the shop with DB_PASSWORD=" + secret).Reply(20_000)
+	r.Claude("bare", "shop").Prompt("Look at the settings.").Run(20_000, "cat .env", "DB_PASSWORD="+secret).Prompt("Replace " + secret + " in the deploy script.").Reply(21_000)
+	r.titles("Deploy the shop with DB_PASSWORD=[REDACTED]", "Replace [REDACTED] in the deploy script.")
+	r.cacheLacks(secret)
+}
