@@ -87,18 +87,30 @@ func endOf(summary notes.Summary, entries []ledger.Entry) (seq int, intact bool)
 		}
 		return summary.To, true
 	}
-	for i := range slices.Backward(entries) {
-		if e := &entries[i]; e.Unix == summary.Until && e.ID+e.Text != "" && fingerprint(e) == last {
-			for seq = e.Seq; i+1 < len(entries) && entries[i+1].ID+entries[i+1].Text == "" && entries[i+1].Seq <= summary.To; i++ {
-				seq = entries[i+1].Seq
-			}
-			return seq, opening(entries) == first
+	if i := lastCovered(summary, last, entries); i >= 0 {
+		for seq = entries[i].Seq; i+1 < len(entries) && entries[i+1].ID+entries[i+1].Text == "" && entries[i+1].Seq <= summary.To; i++ {
+			seq = entries[i+1].Seq
 		}
+		return seq, opening(entries) == first
 	}
 	if opening(entries) != first {
 		return 0, false
 	}
 	return before(summary.Until), false
+}
+
+// lastCovered gives the index of the entry whose fingerprint a summary ends with, or -1. The same words
+// can come again within a second, so a match beyond the summary's range counts only if there is no other.
+func lastCovered(summary notes.Summary, last string, entries []ledger.Entry) int {
+	found := -1
+	for i := range slices.Backward(entries) {
+		if e := &entries[i]; e.Unix == summary.Until && e.ID+e.Text != "" && fingerprint(e) == last {
+			if found = i; e.Seq <= summary.To {
+				break
+			}
+		}
+	}
+	return found
 }
 
 func opening(entries []ledger.Entry) string {

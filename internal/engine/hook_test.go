@@ -9,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/ctxkeel/ctxkeel/internal/core/event"
@@ -126,6 +127,15 @@ func TestSummariesNeitherOverlapNorRepeat(t *testing.T) {
 	}
 }
 
+func TestWordsRepeatedWithinASecondHideNothingFromTheNextSummary(t *testing.T) {
+	done := event.Event{Kind: event.Reply, Text: "Done."}
+	c := newDesk(t).chat("a", event.Facts{}).said(task).record(done).at(30_000)
+	c.compacts()
+	c.said("Rewrite the producer so that it sends in batches.").record(done).at(30_000)
+	c.compacts()
+	holds(t, c.written(c.Store.Data, "projects"), `- user: "Rewrite the producer`)
+}
+
 func TestASummaryThatFailedIsTriedAgain(t *testing.T) {
 	c := newDesk(t).chat("a", event.Facts{}).said(task).at(150_000)
 	c.workspace("")
@@ -241,15 +251,20 @@ func TestParallelResultsShareOneBudget(t *testing.T) {
 	c := newDesk(t).chat("a", event.Facts{}).said(task).at(30_000)
 	output := strings.Repeat("a line of ordinary text\n", 2500)
 	notes := make([]string, 50)
-	var group sync.WaitGroup
-	for i := range notes {
-		group.Go(func() {
-			notes[i] = c.signal(event.Signal{Moment: event.Returned, Can: event.CanReplace, Event: event.Event{
-				Kind: event.Result, ID: fmt.Sprint(i), Output: []byte(output),
-			}}).Replace
-		})
-	}
-	group.Wait()
+	// The clock in here stands still while a hook works, so a busy machine keeps none from its lock.
+	synctest.Test(t, func(inside *testing.T) {
+		c.t = inside
+		var group sync.WaitGroup
+		for i := range notes {
+			group.Go(func() {
+				notes[i] = c.signal(event.Signal{Moment: event.Returned, Can: event.CanReplace, Event: event.Event{
+					Kind: event.Result, ID: fmt.Sprint(i), Output: []byte(output),
+				}}).Replace
+			})
+		}
+		group.Wait()
+	})
+	c.t = t
 	sent := 0
 	for _, note := range notes {
 		path := regexp.MustCompile(`saved in (.*)`).FindStringSubmatch(note)
