@@ -194,6 +194,7 @@ func TestAClockThatJumps(t *testing.T) {
 				s := sandbox.New(t).Session(host)
 				s.Clock = then
 				work(s)
+				s.Must("init", "--project", "--yes")
 				s.Must("remember", pin)
 				s.Must("state", "set", "task", saved)
 				s.Must("handoff", "--save", s.Path)
@@ -206,10 +207,16 @@ func TestAClockThatJumps(t *testing.T) {
 					s.Clock = then.Add(time.Hour) // it orders its own messages by their times
 				}
 
-				s.Prompt("Now the producer.")
+				const latest = "Rewrite the producer so that it sends in batches."
+				s.Prompt(latest)
 				s.Reply("Done.", 0)
 				s.Fire(sandbox.Stopped, "") // which runs the daily clean-up
-				wantAnchor(s, compact(s))
+				anchor := compact(s)
+				for _, want := range []string{anchorMark, latest + " | status: ", rule, pin} {
+					if !strings.Contains(anchor, want) {
+						t.Errorf("the anchor lacks %q: %s", want, anchor)
+					}
+				}
 				if wantNotes(s); figures(s)["counts"].(map[string]any)["prompts"] != 3.0 || s.Faults() != "" {
 					t.Errorf("got %v; faults: %s", figures(s)["counts"], s.Faults())
 				}

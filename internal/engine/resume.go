@@ -32,6 +32,8 @@ func briefState(state *notes.State) *brief.State {
 
 // savedFor gives the latest state that was saved for a session, and the state file's text if that is somebody's notes.
 func savedFor(s *Session) (saved *brief.State, freeForm string) {
+	// A state that is dated in the future would overrule every request until then.
+	ahead := func(at time.Time) bool { return at.Sub(s.engine.Now()) > time.Minute }
 	saved = cmp.Or(s.record.Saved, s.record.Resumed)
 	folder := s.Places().State
 	switch state, err := folder.ReadState(); {
@@ -42,9 +44,13 @@ func savedFor(s *Session) (saved *brief.State, freeForm string) {
 		return nil, ""
 	case s.Owns(state):
 		saved = briefState(state)
-		if changed := storage.Touched(folder.StatePath()); state.Session == "" && saved.At.IsZero() {
-			saved.At = changed
+		if state.Session == "" && saved.At.IsZero() || ahead(saved.At) {
+			saved.At = storage.Touched(folder.StatePath())
 		}
+	}
+	if saved != nil && ahead(saved.At) {
+		undated := *saved
+		undated.At, saved = time.Time{}, &undated
 	}
 	return saved, ""
 }
