@@ -6,6 +6,7 @@ package faults_test
 import (
 	"encoding/json"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -102,6 +103,12 @@ func summaries(b *sandbox.Box, level string) (count int) {
 		}
 	}
 	return count
+}
+
+// snapshots lists those in the cache, less the index's notes of where each session ran.
+func snapshots(b *sandbox.Box) []string {
+	files, _ := filepath.Glob(filepath.Join(b.Cache, "sessions/*.json"))
+	return slices.DeleteFunc(files, func(file string) bool { return strings.HasSuffix(file, ".place.json") })
 }
 
 // durable gives the workspace's durable state, the private part included.

@@ -135,7 +135,7 @@ func inPieces(t *testing.T, host, recorded string, random *rand.Rand) {
 	if diff := cmp.Diff(whole, figures(s)); diff != "" || s.Faults() != "" {
 		t.Errorf("-one read +pieces:\n%s\nfaults: %s", diff, s.Faults())
 	}
-	if snapshots, _ := filepath.Glob(filepath.Join(s.Cache, "sessions/*.json")); len(snapshots) != 1 {
-		t.Errorf("the hooks and status did not share one snapshot: %q", snapshots)
+	if found := snapshots(s.Box); len(found) != 1 {
+		t.Errorf("the hooks and status did not share one snapshot: %q", found)
 	}
 }

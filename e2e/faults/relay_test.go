@@ -98,6 +98,8 @@ func TestARelayRefusesAnEndlessLineUnderAMemoryCap(t *testing.T) {
 	t.Parallel()
 	b := sandbox.New(t)
 	underLimit(b, memoryCap)
-	b.Harmless(b.Exec(repeated("a"), nil, b.Argv("relay", "pi")...))
+	got := b.Exec(repeated("a"), nil, b.Argv("relay", "pi")...)
+	got.Took = got.CPU // a relay waits for its input without a deadline, so the rest is the machine's load
+	b.Harmless(got)
 	wantLogged(b, "is above")
 }

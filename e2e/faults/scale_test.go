@@ -113,7 +113,7 @@ func TestHooksGetThroughTwoGigabytes(t *testing.T) {
 			for moment := sandbox.Compacted; !strings.Contains(answer, anchorMark) && hooks < 300; moment = sandbox.Requesting {
 				got := s.Exec(strings.NewReader(s.Payload(moment, "")), nil, s.Argv("hook", s.Host)...)
 				answer, hooks, slowest, peak = s.Harmless(got), hooks+1, max(slowest, got.Took), max(peak, got.Peak)
-				if snapshots, _ := filepath.Glob(filepath.Join(s.Cache, "sessions/*.json")); len(snapshots) != 1 {
+				if len(snapshots(s.Box)) != 1 {
 					t.Fatalf("hook %d kept no progress; faults: %s", hooks, s.Faults())
 				}
 			}

@@ -21,7 +21,7 @@ func relay(a *app, hostName string) {
 	logCrashes(a)
 	started := calledBinary()
 	limited := &io.LimitedReader{R: a.in}
-	lines := bufio.NewReader(limited)
+	lines := bufio.NewReaderSize(limited, 64<<10) // what a pipe holds
 	for sound, first := true, true; sound; first = false {
 		limited.N = maxPayload + 1
 		payload, err := lines.ReadBytes('\n')
