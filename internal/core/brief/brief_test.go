@@ -141,7 +141,7 @@ func TestAnchor(t *testing.T) {
 		"[State Anchor] project: shop | task: now handle refunds as well | status: active | next: Update the tests\n", "as of message #5",
 		`#2 "btw we're on postgres 14"`, `#3 "never touch the legacy folder"`, "commit 1a2b3c4 Port the checkout page", "integer cents",
 		`"Run the linter" (AGENTS.md:4)`, `"No emojis"`, "Map the refund fields", "Edited files: cart/total.go\n", "FAIL TestTotal", "carry on",
-		"!to the new API", "!go vet", "!no such string", "!go on")
+		"!to the new API", "passed: go vet", "!bad", "!no such string", "!go on")
 	if got := brief.Anchor(newStory().now()); got != "" {
 		t.Errorf("an empty session gave %q", got)
 	}

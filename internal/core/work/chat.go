@@ -1,6 +1,8 @@
 package work
 
 import (
+	"strings"
+
 	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/core/prose"
 )
@@ -15,7 +17,7 @@ func (x *exchange) isBanter() bool {
 	}
 	c, topics := scan(x.own), len(substance(x.own))
 	return x.opening.has(bare) || c.has(jests) && !c.any(requests, constrains) || topics == 0 ||
-		topics < substantial && !c.any(asks, requests, alters, errand, proposes, constrains, wishes, forbids) && !hasDigit(x.own) && !agrees(x.entries) && !x.promised()
+		topics < substantial && !c.any(asks, requests, alters, errand, proposes, constrains, wishes, forbids) && !strings.HasPrefix(strings.ToLower(x.own), "now ") && !hasDigit(x.own) && !agrees(x.entries) && !x.promised()
 }
 
 func (x *exchange) promised() bool {

@@ -22,6 +22,7 @@ const (
 	withPaste               // the message holds a pasted log
 	amidPaste               // it lies between pasted lines
 	closes                  // it is in the reply that ended a turn
+	ended                   // it is in an earlier reply of a turn that has ended
 	opensTurn               // it is in the first reply of a turn that went on
 	approved                // it is in a plan that the user approved
 	tasked                  // it is on the agent's task list

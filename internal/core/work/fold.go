@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/core/ledger"
 )
 
@@ -18,6 +19,7 @@ func Fold(span ledger.Span, given Given) *Work {
 	f.readTasks()
 	f.readReceipts()
 	f.findErrors()
+	findChecks(f)
 	f.Files = EditedFiles(span, given.Dir)
 	if f.Chat {
 		f.followChat()
@@ -26,6 +28,7 @@ func Fold(span ledger.Span, given Given) *Work {
 	slices.SortStableFunc(f.Items, func(a, b *Item) int { return cmp.Compare(a.Seq, b.Seq) })
 	f.closeAnswered()
 	f.replaceValues()
+	f.expireStatus()
 	f.revise(freshSummary(span))
 	f.outline()
 	return f.Work
@@ -35,6 +38,11 @@ func Fold(span ledger.Span, given Given) *Work {
 func Title(span ledger.Span, given Given) string {
 	if len(given.Forgotten) > 0 {
 		return Fold(span, given).Title()
+	}
+	if last := span.LastIndex(event.Prompt); last >= 0 && !given.Chat && given.Saved == nil { // most last messages stand by themselves
+		if f := begin(span[last:], given); f.Goal != nil && !f.Group && len(substance(f.Goal.Text)) >= 2 && len(f.Goal.Text) > shortPrompt && !f.near[0].onlyInstructs() {
+			return f.Title()
+		}
 	}
 	f := begin(span, given)
 	f.takeGiven()

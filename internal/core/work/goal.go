@@ -25,11 +25,7 @@ const (
 func (f *folder) findGoal() {
 	var splitter prose.Splitter
 	for _, x := range f.near {
-		x.own = ownWords(&splitter, x.prompt.Text)
-		x.opening = scan(x.own[:prose.SentenceLength(x.own)])
-		if isBare(x.own) {
-			x.opening = x.opening.with(bare)
-		}
+		x.readPrompt(&splitter)
 	}
 	f.inHand = len(f.exchanges)
 	if len(f.exchanges) == 0 {
@@ -203,17 +199,17 @@ func Pinning(prompt string) (text string, withdrawn, ok bool) {
 
 // isWindUp reports whether an exchange only put earlier work away, with the like of "commit and push".
 func (x *exchange) isWindUp() bool {
-	return x.over && x.edits == 0 && x.previous != nil && len(x.own) <= shortPrompt && x.opening.has(errand) &&
+	return x.over && x.edits == 0 && x.previous != nil && len(x.own) <= shortPrompt/2 && x.opening.has(errand) &&
 		prose.ContainsAny(strings.ToLower(x.own), "commit", "push", " pr", "pull request", "merge")
 }
 
 // awaitsAnswer reports whether the agent met an order for a change with a question, and has only now been answered.
 func (x *exchange) awaitsAnswer() bool {
-	if x.final == nil || x.edits > 0 || x.next.over || x.next.next != nil || x.question() == "" || x.next.opening.any(asks, objects) {
+	if x.final == nil || x.edits > 0 || x.next.next != nil || x.question() == "" || x.next.opening.any(asks, objects) {
 		return false
 	}
 	for _, span := range new(prose.Splitter).Split(x.own, len(x.own)) {
-		if c := scan(x.own[span.Start:span.End]); c.has(alters) || c.has(requests) && !c.has(errand) {
+		if c := scan(x.own[span.Start:span.End]); c.has(alters) || c.has(requests) && (!c.has(errand) || x.next.opening.has(bare)) {
 			return true
 		}
 	}
@@ -260,4 +256,9 @@ func (x *exchange) hasReceipt() bool {
 		}
 	}
 	return slices.ContainsFunc(x.entries, func(e ledger.Entry) bool { return e.Receipt != "" })
+}
+
+func (x *exchange) readPrompt(splitter *prose.Splitter) {
+	x.own = ownWords(splitter, x.prompt.Text)
+	x.opening = scan(x.own[:prose.SentenceLength(x.own)]).withIf(bare, isBare(x.own))
 }

@@ -167,6 +167,15 @@ func (f *folder) hearSaying(s saying, sentences []typed.Sentence, from int, item
 			item.Kind = Decision
 		}
 		items[i] = f.add(s.exchange, s.entry, item)
+		if item.Adjoins && item.has(constrains) && !item.has(asks) {
+			const fewWords = 24 // bytes
+			switch before := items[i-1]; {
+			case item.Under != "" && before.Under == item.Under && scan(item.Under).has(constrains): // a rule's list is one rule
+				items[i].With, before.With = append(slices.Clone(before.With), before), append(before.With, items[i])
+			case len(before.Text) <= fewWords && !before.any(errand, alters, asks, assents) && !strings.Contains(text[sentences[from+i-1].End:sentence.Start], "\n"):
+				items[i].With = append(items[i].With, before)
+			}
+		}
 	}
 }
 

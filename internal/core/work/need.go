@@ -14,23 +14,34 @@ type scale struct {
 	cues                                           [cueCount]float64
 }
 
+// The scales for a person's words, for the reply that ends a turn, and for what the agent says on the way.
+// They are logistic regressions on labelled moments, rounded; docs/evaluation.md has the method.
 var (
 	personScale = scale{
-		base: -1.1, place: -0.2, rating: 0.3, length: 0.1,
+		base: -0.9, age: -0.2, place: -0.3, rating: 0.3,
 		cues: [cueCount]float64{
-			current: 0.9, corrects: 0.3, aside: 0.7, answers: 0.2, agreed: 0.7, talked: -0.5, overturned: -0.8, lengthy: 0.3,
-			withPaste: -0.8, amidPaste: -0.9, picks: 0.4, decides: 1, asks: -1.1, slight: -1.1, foreign: -0.8, assents: 0.4,
-			objects: 0.3, requests: -0.2, proposes: 0.4, errand: -1.2, alters: 0.6, constrains: 1.5, wishes: 0.3, supposes: 0.3,
-			undoes: 0.4, qualifies: 0.6, quoted: -8, restated: -0.3, repeats: -1, summarised: -0.3,
+			current: 1.1, aside: 0.8, answers: 0.2, agreed: 0.5, talked: -0.4, overturned: -0.6, withPaste: -0.9, amidPaste: -0.9,
+			picks: 0.5, decides: 1, asks: -0.8, slight: -1.1, foreign: -0.8, identifies: -0.2, assents: 0.3, objects: 0.3,
+			proposes: 0.2, errand: -1, alters: 0.8, constrains: 1.8, wishes: 0.5, defers: -0.2, supposes: 0.3, revises: -0.3,
+			undoes: 0.5, qualifies: 0.6, quoted: -8, restated: -0.3, repeats: -0.9, summarised: -0.3,
 		},
 	}
-	agentScale = scale{
-		base: -1.9, age: -0.7, place: -0.9, echo: 1.3, recurs: -0.1, length: -0.1,
+	closingScale = scale{
+		base: -0.3, age: -1, place: -1, echo: 0.7, recurs: -0.4, length: 0.1,
 		cues: [cueCount]float64{
-			current: 0.4, latest: 0.4, agreed: 0.4, talked: -0.3, overturned: -0.5, closes: 1.3, opensTurn: 0.5, approved: 1,
-			decides: 1, slight: -0.6, listed: -0.4, leadsOn: -0.2, stressed: 0.3, nearEnd: 1.3, identifies: 0.6, concedes: 0.6,
-			errand: -0.3, alters: -0.3, constrains: 0.4, intends: -0.7, reports: 0.7, follows: 0.7, defers: 0.2, leaves: 0.3,
-			supposes: -0.6, promises: 1.5, stumbles: -0.4, qualifies: 0.2, repeats: -0.4, summarised: -2,
+			current: 0.3, latest: 0.4, opensSession: -0.3, agreed: 0.2, edited: 0.4, talked: -0.3, overturned: -0.7,
+			decides: 0.8, asks: 0.2, slight: -0.4, stressed: 0.4, nearEnd: 1.3, identifies: 0.5, concedes: 0.6,
+			alters: -0.2, intends: -0.7, reports: 0.9, follows: 0.7, defers: 0.2, finds: 0.2, leaves: 0.7, supposes: -0.2,
+			promises: 1.5, stumbles: -0.2, revises: 0.4, qualifies: 0.4, repeats: -0.2, summarised: -2,
+		},
+	}
+	passingScale = scale{
+		base: -1.2, age: -0.6, place: -0.8, echo: 1.3, recurs: -0.3, length: 0.2,
+		cues: [cueCount]float64{
+			latest: 1.1, opensSession: -0.3, corrects: 0.2, agreed: 0.3, edited: -0.5, overturned: -0.4, ended: -1, opensTurn: 0.6,
+			approved: 1.3, decides: 1, slight: -0.5, listed: -0.2, leadsOn: -0.2, stressed: 0.2, nearEnd: 1, identifies: 0.6,
+			proposes: -0.2, concedes: 0.3, errand: -0.4, constrains: 0.2, intends: -0.5, reports: 0.3, follows: 0.8, forbids: -0.2,
+			wishes: 0.2, finds: 0.2, supposes: -0.5, promises: 1.5, stumbles: -0.4, revises: 0.2, qualifies: 0.2, summarised: -2,
 		},
 	}
 )
@@ -49,13 +60,16 @@ func (item *Item) need() float64 {
 		return 0.12 * decay * decay
 	case item.Voice == Tool:
 		return 0.45 * decay
+	case item.Voice == Agent && !item.has(closes):
+		return passingScale.weigh(item)
 	case item.Voice == Agent && item.has(chatted) && item.has(closes) && item.place < 2 && !item.has(summarised):
-		return max(agentScale.weigh(item), 0.2*decay/float64(1+item.place)) // in a chat the answers are the work
+		return max(closingScale.weigh(item), 0.2*decay/float64(1+item.place)) // in a chat the answers are the work
 	case item.Voice == Agent:
-		if item.has(closes) && item.has(edited) && item.place == 0 && !item.any(overturned, restated, summarised) {
-			return max(agentScale.weigh(item), 0.05) // what a turn achieved is worth its line while there is room
+		// What a turn achieved, and all of the last answers, are worth their lines while there is room.
+		if (item.has(edited) && item.place == 0 || item.age <= 2 && !item.has(supposes)) && !item.any(overturned, restated, summarised) {
+			return max(closingScale.weigh(item), 0.04)
 		}
-		return agentScale.weigh(item)
+		return closingScale.weigh(item)
 	}
 	// A rule does not fade with age, as the rest of what was said does.
 	const evenOdds = 2.0 // the rating of a sentence that is as likely a rule as not

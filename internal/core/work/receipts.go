@@ -141,3 +141,32 @@ func EditedFiles(span ledger.Span, dir string) []string {
 func onlyLooks(command string) bool {
 	return prose.HasAnyPrefix(command+" ", "git ", "gh ", "ls ", "cat ", "rg ", "grep ", "find ", "head ", "tail ", "wc ", "pwd ", "echo ", "sed -n ", "which ", "nl ")
 }
+
+// findChecks keeps the test command that passed most often, which says both how the work is checked and that it held.
+func findChecks(f *folder) {
+	var (
+		passes = map[string]int{}
+		best   ledger.Step
+		in     *exchange
+	)
+	for _, x := range f.near {
+		for _, step := range x.entries.Steps() {
+			if _, isCheck := attempt(step.Call); isCheck && step.Result != nil && !step.Failed() && step.Result.Text == "" && len(step.Call.Text) < longestTask {
+				command := commandOf(step.Call)
+				if passes[command]++; best.Call == nil || passes[command]*len(command) >= passes[commandOf(best.Call)]*len(commandOf(best.Call)) {
+					best, in = step, x
+				}
+			}
+		}
+	}
+	if best.Call != nil {
+		f.add(in, best.Result, Item{Kind: Done, Text: "passed: " + prose.Line(commandOf(best.Call), longestTask), Voice: Tool})
+	}
+}
+
+// commandOf leaves out where a command's output went.
+func commandOf(call *ledger.Entry) string {
+	command, _, _ := strings.Cut(call.Text, " 2>&1")
+	command, _, _ = strings.Cut(command, " | ")
+	return command
+}

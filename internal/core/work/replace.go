@@ -81,3 +81,21 @@ func hasFigure(text string) bool {
 func withoutFigures(text string) string {
 	return strings.Join(slices.DeleteFunc(strings.Fields(text), hasDigit), " ")
 }
+
+// expireStatus ends what the agent said of a passing state: how things stood before it went on, and a stumble that blocks nothing now.
+func (f *folder) expireStatus() {
+	worked := 0 // the last message that set the agent to work
+	for _, x := range f.near {
+		if x.calls > 0 {
+			worked = x.number
+		}
+	}
+	blocked := len(f.Live(Error)) > 0
+	for _, item := range f.Live(Done, Open) {
+		switch {
+		case item.Voice != Agent || item.has(tasked):
+		case item.has(stumbles) && !item.any(closes, finds) && !blocked, item.Message < worked && !f.Chat && isPassingState(item.Text):
+			item.Status = Finished
+		}
+	}
+}

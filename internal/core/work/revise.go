@@ -73,9 +73,9 @@ func (f *folder) revise(summary string) {
 		}
 	}
 	for _, item := range weighed {
-		for _, reversal := range item.With {
-			if reversal.Status == Finished && (item.Status == Withdrawn || item.Status == Live && item.rating > 2) {
-				reversal.Status, reversal.Need = Live, max(reversal.Need, item.Need)
+		for _, companion := range item.With {
+			if companion.Status == Finished && (item.Status == Withdrawn || item.Status == Live && (item.rating > 2 || companion.Seq == item.Seq)) {
+				companion.Status, companion.Need = Live, max(companion.Need, item.Need)
 			}
 		}
 	}

@@ -2,6 +2,7 @@ package work
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/ctxkeel/ctxkeel/internal/core/prose"
 )
@@ -33,7 +34,7 @@ func (w *Work) Request() string {
 	}
 	if goal.Status == Finished {
 		for _, item := range slices.Backward(w.Live(Done)) {
-			if item.Voice == Tool && item.Message >= goal.Message && goal.Message > 0 {
+			if item.Voice == Tool && !strings.HasPrefix(item.Text, "passed") && item.Message >= goal.Message && goal.Message > 0 {
 				task += " (done: " + item.Text + ")"
 				break
 			}

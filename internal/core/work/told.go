@@ -36,7 +36,7 @@ func (f *folder) readReplies() {
 				continue
 			}
 			allowance -= len(reply.Text)
-			c := context.withIf(closes, reply == x.final).withIf(opensTurn, i == 0 && reply != x.final).withIf(latest, x.next == nil && after < 3)
+			c := context.withIf(closes, reply == x.final).withIf(ended, x.over && reply != x.final).withIf(opensTurn, i == 0 && reply != x.final).withIf(latest, x.next == nil && after < 3)
 			for _, item := range f.readText(&splitter, x, reply, c) {
 				item.echo = share(item.topics, asked)
 			}
@@ -103,10 +103,10 @@ func (f *folder) readText(splitter *prose.Splitter, x *exchange, entry *ledger.E
 	return items
 }
 
-// stillWaits reports whether the question that closed an exchange has had no answer: nobody has spoken since, or they asked one of their own.
+// stillWaits reports whether the question that closed an exchange has had no answer: nobody has spoken since, or only of something else.
 func (x *exchange) stillWaits() bool {
 	next := x.next
-	return next == nil || next.next == nil && next.opening.has(asks) && !next.opening.has(assents) && next.edits == 0
+	return next == nil || next.next == nil && !next.opening.any(assents, objects, bare, proposes) && next.choice() == "" && (next.opening.has(asks) && next.edits == 0 || next.final != nil)
 }
 
 func isOption(line string) bool {

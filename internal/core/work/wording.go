@@ -67,7 +67,7 @@ var anywhere = [...]struct {
 	{leaves, `remains remain remaining not_yet yet still_needs still_need still_fails still_failing still_open still_missing still_to still_the pending left_to todo outstanding blocked blocker follow-up waiting havent hasnt next_step next_steps next_up`},
 	{supposes, `could would might id option options maybe perhaps if recommend suggest alternative alternatively approach probably pros cons example`},
 	{promises, `ill_remind ill_ping ill_post ill_send ill_check ill_let ill_follow ill_have ill_get ill_look ill_update i_will`},
-	{stumbles, `error errors failed fails failing failure invalid issues hit broke broken timed_out expired couldnt unable too_many erreur fehler fallo`},
+	{stumbles, `error errors failed fails failing failure invalid issues hit broke broken timed_out tried_to mismatches expired couldnt unable too_many erreur fehler fallo`},
 	{jests, `lol haha hahaha lmao rofl jaja xd joke brb gg`},
 	{revises, `actually instead move moved change changed make_it reschedule rescheduled is_now push_it drop raise lower bump`},
 	{cancels, `cancel cancelled canceled call_off called_off`},
@@ -192,4 +192,11 @@ func isOrder(verb, next string) bool {
 
 func withoutApostrophes(word string) string {
 	return strings.ReplaceAll(strings.ReplaceAll(word, "'", ""), "’", "")
+}
+
+// isPassingState reports whether a sentence of the agent's only says how things stand at that moment.
+func isPassingState(sentence string) bool {
+	sentence = strings.ToLower(sentence)
+	return prose.HasAnyPrefix(sentence, "all tests pass", "tests fail", "tests pass", "status:", "nothing ", "not yet", "ready ", "no, not yet") && !strings.ContainsAny(sentence, "—(") ||
+		prose.ContainsAny(sentence, " so far", " right now", "at the moment")
 }

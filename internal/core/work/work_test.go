@@ -104,6 +104,11 @@ func TestReceipts(t *testing.T) {
 	same(t, "receipts", texts(w.Live(work.Done)), []string{"commit 5d6e7f8 Add tax", "commit, Round down", "opened https://example.com/a/b/pull/7"})
 }
 
+func TestTheUsualCheckIsAReceipt(t *testing.T) {
+	w := tell("fix it").run("go test ./cart", "ok").run("make lint test 2>&1 | tail", "ok").run("make lint test", "ok").run("make bench", "Exit code 2").fold()
+	same(t, "receipts", texts(w.Live(work.Done)), []string{"passed: make lint test"})
+}
+
 func TestEditedFiles(t *testing.T) {
 	s := tell("reformat").run("git status --short", " M theirs.go").edit("a.go", "").edit("b.go", "").edit("failed.go", "no match").
 		run("python3 fix.py", "").run("git status --short", " M theirs.go\n M a.go\n M lib/script.go\n?? junk.log").
