@@ -104,7 +104,7 @@ func TestAClonesLinksLeadNowhere(t *testing.T) {
 		"dangling": {"SESSION_STATE.md": "new.md", "memory/durable-state.md": "new.md", "memory/handoffs": "new", "private": "new"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			forHosts(t, []string{"claude-code", "codex", "gemini-cli", "openclaw"}, func(t *testing.T, host string) {
+			forOneHost(t, []string{"claude-code", "codex", "gemini-cli", "openclaw"}, func(t *testing.T, host string) {
 				s := sandbox.New(t).Session(host)
 				dir := outside(s.Box)
 				before := s.Files(dir)

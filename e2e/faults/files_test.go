@@ -17,6 +17,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/ctxkeel/ctxkeel/e2e/sandbox"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 func damages() map[string]func(path, content string) error {
@@ -65,7 +66,7 @@ func survives(s *sandbox.Session, before map[string]any) {
 func TestAllOurFilesDamagedAtOnce(t *testing.T) {
 	for name, damage := range damages() {
 		t.Run(name, func(t *testing.T) {
-			forHosts(t, sandbox.Hosts(), func(t *testing.T, host string) {
+			forOneHost(t, sandbox.Hosts(), func(t *testing.T, host string) {
 				s := lived(t, host)
 				before := figures(s)
 				for path, content := range s.Files(s.Cache, s.Data) {
@@ -85,6 +86,9 @@ func TestAllOurFilesDamagedAtOnce(t *testing.T) {
 func TestEachOfOurFilesDamagedAlone(t *testing.T) {
 	for name, damage := range damages() {
 		t.Run(name, func(t *testing.T) {
+			if name != "garbled" {
+				testenv.BeforeRelease(t)
+			}
 			t.Parallel()
 			original := lived(t, "claude-code")
 			before, files := figures(original), original.Files(original.Root)
@@ -144,7 +148,11 @@ func TestBrokenSettingsLeaveProtectionOn(t *testing.T) {
 		"a pipe":      "",
 	} {
 		t.Run(name, func(t *testing.T) {
-			forHosts(t, sandbox.Hosts(), func(t *testing.T, host string) {
+			hosts := oneOf(t, sandbox.Hosts())
+			if name == "binary" { // each host reads its own settings
+				hosts = sandbox.Hosts()
+			}
+			forHosts(t, hosts, func(t *testing.T, host string) {
 				s := begin(t, host)
 				underLimit(s.Box, memoryCap)
 				for _, path := range []string{
@@ -188,7 +196,7 @@ func TestAClockThatJumps(t *testing.T) {
 	const years = 5 * 365 * 24 * time.Hour
 	for name, jump := range map[string]time.Duration{"forward": -years, "back": years} {
 		t.Run(name, func(t *testing.T) {
-			forHosts(t, sandbox.Hosts(), func(t *testing.T, host string) {
+			forOneHost(t, sandbox.Hosts(), func(t *testing.T, host string) {
 				// What was written before the jump now seems to be from another year.
 				then := time.Now().UTC().Add(jump)
 				s := sandbox.New(t).Session(host)

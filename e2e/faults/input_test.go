@@ -71,7 +71,7 @@ func (r repeated) Read(p []byte) (int, error) {
 }
 
 func TestInputPastTheLimitsIsRefusedUnderAMemoryCap(t *testing.T) {
-	forHosts(t, sandbox.Hosts(), func(t *testing.T, host string) {
+	forOneHost(t, sandbox.Hosts(), func(t *testing.T, host string) {
 		b := sandbox.New(t)
 		underLimit(b, memoryCap)
 		crowded := `{"version":1,"images":[` + strings.Repeat("{},", 10_000_000) + `{}]}`
@@ -121,7 +121,7 @@ func TestUnknownHostsAndFlags(t *testing.T) {
 }
 
 func TestOutputThatIsClosed(t *testing.T) {
-	forHosts(t, sandbox.Hosts(), func(t *testing.T, host string) {
+	forOneHost(t, sandbox.Hosts(), func(t *testing.T, host string) {
 		s := begin(t, host)
 		s.Compact()
 		gone, out, err := os.Pipe()

@@ -5,12 +5,14 @@ package faults_test
 
 import (
 	"encoding/json"
+	"hash/crc32"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/ctxkeel/ctxkeel/e2e/sandbox"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 func TestMain(m *testing.M) { sandbox.Main(m) }
@@ -36,6 +38,21 @@ func forHosts(t *testing.T, hosts []string, test func(t *testing.T, host string)
 			test(t, host)
 		})
 	}
+}
+
+// forOneHost is for faults in code that all hosts share. The test's name picks the host, so that
+// the cases are spread over them. Before a release, each case runs on every host.
+func forOneHost(t *testing.T, hosts []string, test func(t *testing.T, host string)) {
+	t.Helper()
+	forHosts(t, oneOf(t, hosts), test)
+}
+
+func oneOf(t *testing.T, all []string) []string {
+	t.Helper()
+	if testenv.Releasing() {
+		return all
+	}
+	return []string{all[int(crc32.ChecksumIEEE([]byte(t.Name()))>>1)%len(all)]}
 }
 
 // begin gives a session that has done some work, and whose hooks have read it.

@@ -14,11 +14,12 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/ctxkeel/ctxkeel/e2e/sandbox"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
-// seeds is few enough for every run. CTXKEEL_E2E=1 tries more.
+// seeds is few enough for every run. A release tries more.
 func seeds() int {
-	if os.Getenv("CTXKEEL_E2E") == "1" {
+	if testenv.Releasing() {
 		return 10
 	}
 	return 1

@@ -17,6 +17,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/ctxkeel/ctxkeel/e2e/sandbox"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 // onFullDisk moves the box to a small file system, fills that, runs ctxkeel, and copies back what it left.
@@ -57,7 +58,7 @@ func TestWhenNothingCanBeWritten(t *testing.T) {
 		"read-only home":  readOnly,
 	} {
 		t.Run(name, func(t *testing.T) {
-			forHosts(t, sandbox.Hosts(), func(t *testing.T, host string) {
+			forOneHost(t, sandbox.Hosts(), func(t *testing.T, host string) {
 				s := withNotes(t, host)
 				s.Compact()
 				notes := s.Files(s.Project)
@@ -114,7 +115,7 @@ func TestWithoutAHome(t *testing.T) {
 	for name, variables := range map[string][]string{"unset": nil, "relative": {"HOME=."}, "relative folders": {"XDG_STATE_HOME=.", "XDG_CACHE_HOME=."}} {
 		t.Run(name, func(t *testing.T) {
 			// OpenCode's database is found from the home alone.
-			forHosts(t, slices.DeleteFunc(sandbox.Hosts(), func(host string) bool { return host == "opencode" }), func(t *testing.T, host string) {
+			forOneHost(t, slices.DeleteFunc(sandbox.Hosts(), func(host string) bool { return host == "opencode" }), func(t *testing.T, host string) {
 				s := sandbox.New(t).Session(host)
 				s.Env = append(s.Env[1:], variables...)
 				work(s)
@@ -137,7 +138,7 @@ func TestALockWhoseHolderHangs(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			forHosts(t, twoHosts(), func(t *testing.T, host string) {
+			forOneHost(t, twoHosts(), func(t *testing.T, host string) {
 				s := withNotes(t, host)
 				locks := s.Files(filepath.Join(dir(s), "locks"))
 				if len(locks) == 0 {
@@ -162,6 +163,9 @@ func TestAKillAtEveryWrite(t *testing.T) {
 	for _, step := range []sandbox.Moment{sandbox.Compacting, sandbox.Compacted} {
 		for _, call := range []string{"write", "pwrite64", "/^rename", "fsync", "unlinkat"} {
 			t.Run(string(step)+" "+strings.Trim(call, "/^"), func(t *testing.T) {
+				if call != "/^rename" { // which is where a file's new content takes effect
+					testenv.BeforeRelease(t)
+				}
 				t.Parallel()
 				kills := 0
 				for killedAt(t, step, call, kills+1) && !t.Failed() {
@@ -224,7 +228,7 @@ func atOnce(n int, run func(i int)) {
 
 // A busy machine may keep a hook from its lock. It may then repeat itself or give up, but must say so in the log.
 func TestFiftyHooksAtOnce(t *testing.T) {
-	for _, host := range sandbox.Hosts() {
+	for _, host := range oneOf(t, sandbox.Hosts()) {
 		t.Run(host, func(t *testing.T) {
 			s := withNotes(t, host)
 			s.Configure("window = 200000")
@@ -258,7 +262,7 @@ func TestFiftyHooksAtOnce(t *testing.T) {
 }
 
 func TestTwelveCompressRunsWriteOneSummary(t *testing.T) {
-	forHosts(t, sandbox.Hosts(), func(t *testing.T, host string) {
+	forOneHost(t, sandbox.Hosts(), func(t *testing.T, host string) {
 		s := begin(t, host)
 		results := make([]sandbox.Result, 12)
 		atOnce(len(results), func(i int) { results[i] = s.Run("compress", "--json", s.ID) })

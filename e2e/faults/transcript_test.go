@@ -14,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/ctxkeel/ctxkeel/e2e/sandbox"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 func noise(size int) string {
@@ -37,7 +38,11 @@ func TestATranscriptThatCannotBeRead(t *testing.T) {
 		"binary":   {func(path string) error { return os.WriteFile(path, []byte(noise(1<<20)), 0o600) }, false},
 	} {
 		t.Run(name, func(t *testing.T) {
-			forHosts(t, sandbox.Hosts(), func(t *testing.T, host string) {
+			hosts := oneOf(t, sandbox.Hosts())
+			if name == "a pipe" || name == "binary" { // each host opens and reads its own
+				hosts = sandbox.Hosts()
+			}
+			forHosts(t, hosts, func(t *testing.T, host string) {
 				s := begin(t, host)
 				whole := s.Read(s.Path)
 				s.Check(os.Remove(s.Path))
@@ -81,8 +86,8 @@ func TestOddLinesNeverStopARead(t *testing.T) {
 		hosts []string
 		calls float64
 	}{
-		"a result of 60 MB":  {func(s *sandbox.Session) { s.Shell("cat log", strings.Repeat("word ", 12<<20), false) }, fileHosts(), 2},
-		"ten million values": {func(s *sandbox.Session) { s.Append(`{"a":[` + strings.Repeat("0,", 10_000_000) + "0]}\n") }, twoHosts(), 1},
+		"a result of 60 MB":  {func(s *sandbox.Session) { s.Shell("cat log", strings.Repeat("word ", 12<<20), false) }, oneOf(t, fileHosts()), 2},
+		"ten million values": {func(s *sandbox.Session) { s.Append(`{"a":[` + strings.Repeat("0,", 10_000_000) + "0]}\n") }, oneOf(t, twoHosts()), 1},
 		"deep nesting":       {func(s *sandbox.Session) { s.Append(strings.Repeat(`{"a":[`, 200_000) + "\n") }, fileHosts(), 1},
 		"torn":               {func(s *sandbox.Session) { s.Append(`{"type":"user","mess` + "\n\x00\x00\x00\n") }, fileHosts(), 1},
 		"past the limit": {func(s *sandbox.Session) {
@@ -91,6 +96,9 @@ func TestOddLinesNeverStopARead(t *testing.T) {
 		}, []string{"claude-code"}, 1},
 	} {
 		t.Run(name, func(t *testing.T) {
+			if name == "past the limit" {
+				testenv.BeforeRelease(t)
+			}
 			for _, host := range line.hosts { // one at a time, since they race the deadline
 				s := begin(t, host)
 				underLimit(s.Box, memoryCap)
