@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/ctxkeel/ctxkeel/e2e/sandbox"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 func TestInstalledHookLines(t *testing.T) {
@@ -21,7 +22,7 @@ func TestInstalledHookLines(t *testing.T) {
 			s.Env = append(s.Env, "PATH="+sandbox.Program("")+":"+filepath.Dir(sandbox.Binary()))
 			s.Compact()
 			answer := s.Exec(strings.NewReader(s.Payload(sandbox.Compacted, "")), nil, sandbox.Program("sh"), "-c", s.HookLine(settings))
-			want(t, s.Harmless(answer), "[State Anchor]", task)
+			testenv.Holds(t, s.Harmless(answer), "[State Anchor]", task)
 
 			s.Must("init", "--yes", host)
 			fresh := sandbox.New(t)
@@ -40,11 +41,11 @@ func TestInstalledHookLines(t *testing.T) {
 // A plugin stays as it was installed when the binary is upgraded.
 func TestAnInstalledPluginsSignal(t *testing.T) {
 	s := start(t, "pi")
-	want(t, s.Hook("pi", sample(s.Box, "signal.json")), `{"inject":`, task)
+	testenv.Holds(t, s.Hook("pi", sample(s.Box, "signal.json")), `{"inject":`, task)
 }
 
 func TestAnInstalledPluginsRelay(t *testing.T) {
 	s := start(t, "pi")
 	line := strings.ReplaceAll(sample(s.Box, "signal.json"), "\n", "") + "\n"
-	want(t, s.Exec(strings.NewReader(line), nil, s.Argv("relay", "pi")...).Stdout, `{"inject":`, task, "}\n")
+	testenv.Holds(t, s.Exec(strings.NewReader(line), nil, s.Argv("relay", "pi")...).Stdout, `{"inject":`, task, "}\n")
 }

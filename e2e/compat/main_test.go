@@ -45,15 +45,6 @@ func start(t *testing.T, host string) *sandbox.Session {
 	return s
 }
 
-func want(t testing.TB, got string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(got, part) {
-			t.Errorf("want %q in:\n%s", part, got)
-		}
-	}
-}
-
 func wantNo(t testing.TB, got, part string) {
 	t.Helper()
 	if strings.Contains(got, part) {

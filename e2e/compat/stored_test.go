@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/ctxkeel/ctxkeel/e2e/sandbox"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 // settled is upgraded, with the user's settings back at their defaults and no job waiting.
@@ -31,7 +32,7 @@ func welcome(b *sandbox.Box) string {
 
 func wantPins(t *testing.T, got string) {
 	t.Helper()
-	want(t, got, pin, "changelog short", "feed the badger", "feed the ibex", "feed the stoat")
+	testenv.Holds(t, got, pin, "changelog short", "feed the badger", "feed the ibex", "feed the stoat")
 	wantNo(t, got, "Fridays")
 	wantNo(t, got, "in cents")
 }
@@ -40,8 +41,8 @@ func wantPins(t *testing.T, got string) {
 func wantRecalled(b *sandbox.Box) {
 	b.T.Helper()
 	for _, animal := range []string{"badger", "lemur", "ibex", "stoat"} {
-		want(b.T, b.Must("recall", animal+"-burrow"), "only the index knows the "+animal)
-		want(b.T, b.Must("recall", "--json", "-n", "40", animal), "/memory/20")
+		testenv.Holds(b.T, b.Must("recall", animal+"-burrow"), "only the index knows the "+animal)
+		testenv.Holds(b.T, b.Must("recall", "--json", "-n", "40", animal), "/memory/20")
 	}
 }
 
@@ -53,13 +54,13 @@ func TestEveryWorktreeOpensWhatAllOfThemStored(t *testing.T) {
 			before := b.Files(m.main.Project, m.sibling.Project, b.Data)
 			listed := b.Must("remember", "--list")
 			wantPins(t, listed)
-			want(t, listed, "until March")
+			testenv.Holds(t, listed, "until March")
 			if diff := cmp.Diff(before, b.Files(m.main.Project, m.sibling.Project, b.Data)); diff != "" {
 				t.Errorf("a report wrote:\n%s", diff)
 			}
 			wantPins(t, welcome(b))
 			wantRecalled(b)
-			want(t, welcome(b), "feed the lemur")
+			testenv.Holds(t, welcome(b), "feed the lemur")
 		})
 	}
 }
@@ -79,10 +80,10 @@ func TestNothingGoesWithAWorktreeOrARename(t *testing.T) {
 
 func TestEachWorktreeResumesItsOwnTask(t *testing.T) {
 	m := settled(t)
-	want(t, m.main.Must("state", "show"), "Drain the old queue")
-	want(t, welcome(m.main), "[Resume]", "Drain the old queue")
-	want(t, welcome(m.inside), "[Resume]", "about the ibex")
-	want(t, welcome(m.sibling), "[Resume]", "about the stoat")
+	testenv.Holds(t, m.main.Must("state", "show"), "Drain the old queue")
+	testenv.Holds(t, welcome(m.main), "[Resume]", "Drain the old queue")
+	testenv.Holds(t, welcome(m.inside), "[Resume]", "about the ibex")
+	testenv.Holds(t, welcome(m.sibling), "[Resume]", "about the stoat")
 }
 
 func TestOnlyATrustedProjectWithSettingsStaysAWorkspace(t *testing.T) {
@@ -96,18 +97,18 @@ func TestOnlyATrustedProjectWithSettingsStaysAWorkspace(t *testing.T) {
 			t.Errorf("the summary is in %s: %v", b.Project, inTree)
 		}
 	}
-	want(t, m.workspace.Must("config", "--json"), `"trusted": true`)
-	want(t, welcome(m.workspace), "Prices are in cents.")
+	testenv.Holds(t, m.workspace.Must("config", "--json"), `"trusted": true`)
+	testenv.Holds(t, welcome(m.workspace), "Prices are in cents.")
 }
 
 func TestLearnedLimits(t *testing.T) {
-	want(t, settled(t).main.Must("status", "--json", "live"), `"limit": 180000`)
+	testenv.Holds(t, settled(t).main.Must("status", "--json", "live"), `"limit": 180000`)
 }
 
 func TestTheRecordOfInit(t *testing.T) {
 	m := settled(t)
 	b := m.main
-	want(t, b.Run("doctor", "--json", "claude-code").Stdout, "/opt/gone/ctxkeel, which is gone")
+	testenv.Holds(t, b.Run("doctor", "--json", "claude-code").Stdout, "/opt/gone/ctxkeel, which is gone")
 	b.Must("uninstall", "--yes", "claude-code")
 	if got := b.Read(filepath.Join(b.Home, ".claude/settings.json")); got != userSettings {
 		t.Errorf("the settings are not as before init: %q", got)
@@ -116,7 +117,7 @@ func TestTheRecordOfInit(t *testing.T) {
 		t.Errorf("%d files are left", len(left))
 	}
 	m.workspace.Must("uninstall", "--yes", "--project")
-	want(t, m.workspace.Must("config", "--json"), `"trusted": false`)
+	testenv.Holds(t, m.workspace.Must("config", "--json"), `"trusted": false`)
 }
 
 func TestAnUpgradeInMidSessionRepeatsNoSummary(t *testing.T) {
@@ -136,8 +137,8 @@ func TestAnUpgradeInMidSessionRepeatsNoSummary(t *testing.T) {
 			if records == "lost" {
 				s.Check(os.RemoveAll(filepath.Join(s.Data, "sessions")))
 			}
-			want(t, s.Fire(sandbox.Prompted, ""), "Give heavy tasks")
-			want(t, s.Must("compress", "--json", s.ID), `"written": false`)
+			testenv.Holds(t, s.Fire(sandbox.Prompted, ""), "Give heavy tasks")
+			testenv.Holds(t, s.Must("compress", "--json", s.ID), `"written": false`)
 			s.Prompt("Delete the walrus module.")
 			s.Reply("It is deleted.", 172_000)
 			s.Fire(sandbox.Stopped, "")
@@ -147,14 +148,14 @@ func TestAnUpgradeInMidSessionRepeatsNoSummary(t *testing.T) {
 					t.Errorf("%q is there %d times more, not %d:\n%s", words, got, more, after)
 				}
 			}
-			want(t, after, "walrus")
+			testenv.Holds(t, after, "walrus")
 		})
 	}
 }
 
 func TestAnUpgradeInMidSessionKeepsTheAnchorOwed(t *testing.T) {
 	s := settled(t).owed
-	want(t, s.Fire(sandbox.Prompted, ""), "[State Anchor]", pin)
+	testenv.Holds(t, s.Fire(sandbox.Prompted, ""), "[State Anchor]", pin)
 	wantNo(t, s.Fire(sandbox.Prompted, ""), "[State Anchor]")
 }
 
@@ -164,8 +165,8 @@ func TestAnUpgradeLosesNoWaitingJob(t *testing.T) {
 	if left := s.Files(filepath.Join(s.Data, "outbox")); len(left) > 0 || s.Faults() != "" {
 		t.Errorf("jobs were left undone: %q; faults: %s", left, s.Faults())
 	}
-	want(t, s.Read(filepath.Join(s.Home, "alert")), "warning level")
-	want(t, s.Git("log", "-p"), "warning level) -->", task)
+	testenv.Holds(t, s.Read(filepath.Join(s.Home, "alert")), "warning level")
+	testenv.Holds(t, s.Git("log", "-p"), "warning level) -->", task)
 	s.Check(os.Remove(s.Path))
-	want(t, s.Must("recall", "--session", s.ID, "consumer"), "is moved")
+	testenv.Holds(t, s.Must("recall", "--session", s.ID, "consumer"), "is moved")
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/ctxkeel/ctxkeel/e2e/sandbox"
 	"github.com/ctxkeel/ctxkeel/internal/storage/disk"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 func TestWorktreesSharePinsNotesAndRecall(t *testing.T) {
@@ -25,19 +26,19 @@ func TestWorktreesSharePinsNotesAndRecall(t *testing.T) {
 				main.Must("remember", pin)
 				summarised(main, "in-main", task)
 				linked := worktree(main, path)
-				holds(t, linked.Must("remember", "--list"), pin)
-				holds(t, welcome(linked), pin)
-				holds(t, linked.Must("recall", "billing"), "new queue")
+				testenv.Holds(t, linked.Must("remember", "--list"), pin)
+				testenv.Holds(t, welcome(linked), pin)
+				testenv.Holds(t, linked.Must("recall", "billing"), "new queue")
 
 				pinInChat(linked, "Never touch the vendor folder.")
 				linked.Must("remember", "Keep the changelog short.")
 				s := summarised(linked, "in-linked", "Teach the parser about walruses.")
-				holds(t, linked.Must("anchor", s.ID), "project: project")
+				testenv.Holds(t, linked.Must("anchor", s.ID), "project: project")
 				main.Git("worktree", "remove", path) // which refuses if anything was written there
-				holds(t, welcome(main), pin, "vendor folder", "changelog short")
-				holds(t, main.Must("anchor", s.ID), pin, "project: project")
+				testenv.Holds(t, welcome(main), pin, "vendor folder", "changelog short")
+				testenv.Holds(t, main.Must("anchor", s.ID), pin, "project: project")
 				main.Check(os.Remove(s.Path))
-				holds(t, main.Must("recall", "walruses"), "Teach the parser")
+				testenv.Holds(t, main.Must("recall", "walruses"), "Teach the parser")
 			})
 		}
 	}
@@ -49,7 +50,7 @@ func TestTheWorktreesOfABareRepositoryAreOneProject(t *testing.T) {
 	bare := origin.In("../shop.git")
 	first, second := worktree(bare, "../first"), worktree(bare, "../second")
 	first.Must("remember", pin)
-	holds(t, second.Must("anchor", summarised(second, "a", task).ID), pin, "project: shop")
+	testenv.Holds(t, second.Must("anchor", summarised(second, "a", task).ID), pin, "project: shop")
 }
 
 func TestTheStateOfATaskBelongsToItsWorktree(t *testing.T) {
@@ -57,11 +58,11 @@ func TestTheStateOfATaskBelongsToItsWorktree(t *testing.T) {
 	first, second := worktree(main, "../first"), worktree(main, "../second")
 	first.Must("handoff", "--save", summarised(first, "a", task).ID)
 	second.Must("state", "set", "task", "Drain the old queue")
-	holds(t, welcome(first), "billing", "!Drain")
-	holds(t, welcome(second), "Drain", "!billing")
-	holds(t, welcome(main), "![Resume]")
+	testenv.Holds(t, welcome(first), "billing", "!Drain")
+	testenv.Holds(t, welcome(second), "Drain", "!billing")
+	testenv.Holds(t, welcome(main), "![Resume]")
 	first.Must("state", "clear")
-	holds(t, welcome(first), "![Resume]")
+	testenv.Holds(t, welcome(first), "![Resume]")
 }
 
 func TestAProjectIsTheSameWhereverItIsMoved(t *testing.T) {
@@ -97,9 +98,9 @@ func TestAProjectIsTheSameWhereverItIsMoved(t *testing.T) {
 			s := summarised(b, "a", task)
 			b.Check(os.Remove(s.Path))
 			b = move(b)
-			holds(t, b.Must("remember", "--list"), pin)
-			holds(t, welcome(b), pin)
-			holds(t, b.Must("recall", "billing"), "new queue", "memory/", "claude-code a")
+			testenv.Holds(t, b.Must("remember", "--list"), pin)
+			testenv.Holds(t, welcome(b), pin)
+			testenv.Holds(t, b.Must("recall", "billing"), "new queue", "memory/", "claude-code a")
 		})
 	}
 }
@@ -112,9 +113,9 @@ func TestAPlainFolderIsTheSameWhenRenamedOrPutInGit(t *testing.T) {
 		t.Skip("this file system does not know a folder after a rename")
 	}
 	b = rename(b, "../shop")
-	holds(t, welcome(b), pin)
+	testenv.Holds(t, welcome(b), pin)
 	b.Repository()
-	holds(t, welcome(b), pin)
+	testenv.Holds(t, welcome(b), pin)
 }
 
 func TestAnotherCloneIsAnotherProject(t *testing.T) {
@@ -145,13 +146,13 @@ func TestAnotherCloneIsAnotherProject(t *testing.T) {
 			b.Must("remember", pin)
 			b.Commit()
 			other := clone(b)
-			holds(t, other.Must("config", "--json"), `"trusted": false`)
-			holds(t, welcome(other), "!"+pin, "!vendor")
-			holds(t, other.Must("recall", "billing"), "!new queue")
+			testenv.Holds(t, other.Must("config", "--json"), `"trusted": false`)
+			testenv.Holds(t, welcome(other), "!"+pin, "!vendor")
+			testenv.Holds(t, other.Must("recall", "billing"), "!new queue")
 			if name == "in its place" {
 				b = b.In("../old")
 			}
-			holds(t, welcome(b), pin, "vendor")
+			testenv.Holds(t, welcome(b), pin, "vendor")
 		})
 	}
 }
@@ -174,7 +175,7 @@ func TestReportsWriteNothingButTheCacheAndRunNoGit(t *testing.T) {
 	}
 	main.Must("remember", pin)
 	linked.Env = append(linked.Env, "PATH=")
-	holds(t, welcome(linked), pin)
+	testenv.Holds(t, welcome(linked), pin)
 }
 
 func TestADamagedRecordOfAProjectLosesNoNotes(t *testing.T) {
@@ -187,7 +188,7 @@ func TestADamagedRecordOfAProjectLosesNoNotes(t *testing.T) {
 	for path := range b.Files(filepath.Join(b.Data, "identities")) {
 		b.Write(path, "")
 	}
-	holds(t, welcome(b), pin)
+	testenv.Holds(t, welcome(b), pin)
 }
 
 func TestCommandsInAHostsWorkspaceWriteThere(t *testing.T) {
@@ -196,5 +197,5 @@ func TestCommandsInAHostsWorkspaceWriteThere(t *testing.T) {
 	s.Prompt(task)
 	s.Fire(sandbox.Stopped, "")
 	b.Must("remember", pin)
-	holds(t, contents(b, "memory", "private"), pin)
+	testenv.Holds(t, contents(b, "memory", "private"), pin)
 }

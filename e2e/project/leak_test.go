@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/ctxkeel/ctxkeel/e2e/sandbox"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 func TestRememberLeavesTheRepositoryAlone(t *testing.T) {
@@ -19,7 +20,7 @@ func TestRememberLeavesTheRepositoryAlone(t *testing.T) {
 	b.Must("remember", pin)
 	summarised(b, "b", "Teach the parser about walruses.")
 	wantClean(b)
-	holds(t, welcome(b), pin, "[Resume]", "billing")
+	testenv.Holds(t, welcome(b), pin, "[Resume]", "billing")
 }
 
 func TestStateSetWritesOneFileAndKeepsWhatWasSaved(t *testing.T) {
@@ -28,7 +29,7 @@ func TestStateSetWritesOneFileAndKeepsWhatWasSaved(t *testing.T) {
 	callTool(b, call)
 	wantClean(b)
 	b.Must("state", "set", "last_action", "Stopped the producer")
-	holds(t, b.Read("SESSION_STATE.md"), "Drain the old queue", "Stopped the producer")
+	testenv.Holds(t, b.Read("SESSION_STATE.md"), "Drain the old queue", "Stopped the producer")
 
 	b.Must("state", "clear")
 	b.Commit()
@@ -69,7 +70,7 @@ func TestAnUntrustedCloneGetsNoWordsAndSwitchesNothingOff(t *testing.T) {
 			s.Reply("Nearly full.", 196_000)
 			s.Fire(sandbox.Compacting, "")
 			s.Compact()
-			holds(t, s.Fire(sandbox.Compacted, ""), "[State Anchor]", task, pin)
+			testenv.Holds(t, s.Fire(sandbox.Compacted, ""), "[State Anchor]", task, pin)
 			wantClean(b)
 		})
 	}
@@ -81,13 +82,13 @@ func TestInitProjectMakesAWorkspaceAndKeepsWhatWasThere(t *testing.T) {
 	linked := worktree(main, "../linked")
 	linked.Must("init", "--project", "--yes")
 	summarised(linked, "a", task)
-	holds(t, contents(main, "memory"), task)
-	holds(t, welcome(main), pin)
+	testenv.Holds(t, contents(main, "memory"), task)
+	testenv.Holds(t, welcome(main), pin)
 	wantClean(linked)
 
 	main.Must("uninstall", "--project", "--yes")
 	summarised(main, "b", "Teach the parser about walruses.")
-	holds(t, contents(main, "memory"), "!walruses")
+	testenv.Holds(t, contents(main, "memory"), "!walruses")
 }
 
 func TestUninstallLeavesNothingUnredacted(t *testing.T) {
@@ -101,7 +102,7 @@ func TestUninstallLeavesNothingUnredacted(t *testing.T) {
 	spills, transcripts := filepath.Join(b.Data, "spills"), filepath.Dir(s.Path)
 
 	b.Must("uninstall", "--yes", "codex")
-	holds(t, b.Must("uninstall", "--dry-run"), spills)
+	testenv.Holds(t, b.Must("uninstall", "--dry-run"), spills)
 	if len(b.Files(spills)) == 0 || len(b.Files(transcripts)) != 2 {
 		t.Fatal("want a spill and a copy while their host is installed")
 	}
@@ -133,21 +134,21 @@ func TestForgettingASessionLeavesNoneOfItsWords(t *testing.T) {
 				"type": "assistant", "uuid": "u1", "sessionId": s.ID, "agentId": "a1", "isSidechain": true, "cwd": b.Project,
 				"timestamp": s.Clock, "message": map[string]any{"id": "m1", "role": "assistant", "content": []any{map[string]any{"type": "text", "text": "Look for the walrus."}}},
 			})+"\n")
-			holds(t, b.Must("recall", "look", "walrus"), "Look for the walrus")
+			testenv.Holds(t, b.Must("recall", "look", "walrus"), "Look for the walrus")
 			if kind == "transcript gone" {
 				b.Check(os.Remove(s.Path))
 			}
 
-			holds(t, b.Must("recall", "--forget", s.ID), "history")
+			testenv.Holds(t, b.Must("recall", "--forget", s.ID), "history")
 			b.Must("status", "--all")
 			b.Run("anchor", s.ID)
-			holds(t, b.Must("recall", "walrus"), "Nothing found")
+			testenv.Holds(t, b.Must("recall", "walrus"), "Nothing found")
 			for path, content := range b.Files(b.Project, b.Data, b.Cache) {
 				if strings.Contains(content, "walru") {
 					t.Errorf("its words are still in %s", path)
 				}
 			}
-			holds(t, contents(b, "memory", filepath.Join(b.Data, "projects")), task, pin, "A note by hand.")
+			testenv.Holds(t, contents(b, "memory", filepath.Join(b.Data, "projects")), task, pin, "A note by hand.")
 		})
 	}
 }
@@ -159,5 +160,5 @@ func TestTerminalEscapesReachNoMemoryFile(t *testing.T) {
 	b.Must("remember", "--kind", "decision", escaped)
 	b.Must("state", "set", "task", escaped)
 	b.Must("handoff", "--save", summarised(b, "a", escaped).ID)
-	holds(t, contents(b, "SESSION_STATE.md", "memory", filepath.Join(b.Data, "projects")), "Never push to main", "!\x1b", "!\a", "!\b", "!\u009b", "![31m", `!\e`, `!\u001b`)
+	testenv.Holds(t, contents(b, "SESSION_STATE.md", "memory", filepath.Join(b.Data, "projects")), "Never push to main", "!\x1b", "!\a", "!\b", "!\u009b", "![31m", `!\e`, `!\u001b`)
 }

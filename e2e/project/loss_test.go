@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/ctxkeel/ctxkeel/e2e/sandbox"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 func TestTheDurableStateMayBeEditedByHand(t *testing.T) {
@@ -20,7 +21,7 @@ func TestTheDurableStateMayBeEditedByHand(t *testing.T) {
 	b.Must("remember", pin)
 	const file = "memory/durable-state.md"
 	b.Write(file, strings.NewReplacer("- **", "* **", "\n  ", "\n\t").Replace(b.Read(file))+"\n* **Pinned rule:** Never touch the vendor folder.\n")
-	holds(t, welcome(b), pin, "Never touch the vendor folder.")
+	testenv.Holds(t, welcome(b), pin, "Never touch the vendor folder.")
 }
 
 func TestRulesLinkedToDotfilesCountInATrustedProject(t *testing.T) {
@@ -29,9 +30,9 @@ func TestRulesLinkedToDotfilesCountInATrustedProject(t *testing.T) {
 	b.Write(dotfile, "- Never push to main.\n")
 	b.Check(os.Symlink(dotfile, filepath.Join(b.Project, "CLAUDE.md")))
 	untrusted := b.Run("rules")
-	holds(t, untrusted.Stdout+untrusted.Stderr, "!Never push", "init --project")
+	testenv.Holds(t, untrusted.Stdout+untrusted.Stderr, "!Never push", "init --project")
 	b.Must("init", "--project", "--yes")
-	holds(t, b.Must("anchor", summarised(b, "a", task).ID), "Never push to main.")
+	testenv.Holds(t, b.Must("anchor", summarised(b, "a", task).ID), "Never push to main.")
 }
 
 func TestAnAnchorThatWasNotPrintedIsStillOwed(t *testing.T) {
@@ -43,8 +44,8 @@ func TestAnAnchorThatWasNotPrintedIsStillOwed(t *testing.T) {
 	defer gone.Close()
 	reader.Close()
 	s.Exec(strings.NewReader(s.Payload(sandbox.Compacted, "")), gone, s.Argv("hook", s.Host)...)
-	holds(t, s.Fire(sandbox.Requesting, ""), "[State Anchor]", task)
-	holds(t, s.Fire(sandbox.Requesting, ""), "![State Anchor]")
+	testenv.Holds(t, s.Fire(sandbox.Requesting, ""), "[State Anchor]", task)
+	testenv.Holds(t, s.Fire(sandbox.Requesting, ""), "![State Anchor]")
 }
 
 func TestAFileTimeInTheFutureMakesNoSessionTheDefault(t *testing.T) {
@@ -55,8 +56,8 @@ func TestAFileTimeInTheFutureMakesNoSessionTheDefault(t *testing.T) {
 	future := time.Now().AddDate(1, 0, 0)
 	b.Check(os.Chtimes(old.Path, future, future))
 	b.SessionNamed("claude-code", "new").Prompt(task)
-	holds(t, b.Must("anchor"), task)
-	holds(t, b.Must("status", "--json"), `"id": "new"`, `!"id": "old"`)
+	testenv.Holds(t, b.Must("anchor"), task)
+	testenv.Holds(t, b.Must("status", "--json"), `"id": "new"`, `!"id": "old"`)
 }
 
 func TestLockFilesAreSwept(t *testing.T) {
@@ -107,7 +108,7 @@ func TestSummariesGoOnAfterATranscriptIsCut(t *testing.T) {
 			s.Fire(sandbox.Compacting, "")
 			s.Fire(sandbox.Compacting, "")
 			added := strings.TrimPrefix(daily(s.Box), before)
-			if holds(t, added, "walrus", "!ostrich", "!Nothing new"); strings.Count(added, "<!-- COMPRESSED") != 1 {
+			if testenv.Holds(t, added, "walrus", "!ostrich", "!Nothing new"); strings.Count(added, "<!-- COMPRESSED") != 1 {
 				t.Errorf("want one more summary, not:\n%s", added)
 			}
 		})
@@ -128,6 +129,6 @@ func TestASummaryWhoseRecordWasNotSavedIsNotRepeated(t *testing.T) {
 	s.Prompt("Delete the walrus module.")
 	s.Reply("It is deleted.", 0)
 	s.Fire(sandbox.Compacting, "")
-	holds(t, before, "ostrich")
-	holds(t, strings.TrimPrefix(daily(s.Box), before), "walrus", "!ostrich", "!critical")
+	testenv.Holds(t, before, "ostrich")
+	testenv.Holds(t, strings.TrimPrefix(daily(s.Box), before), "walrus", "!ostrich", "!critical")
 }

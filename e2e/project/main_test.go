@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/ctxkeel/ctxkeel/e2e/sandbox"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 func TestMain(m *testing.M) { sandbox.Main(m) }
@@ -62,7 +63,7 @@ func pinInChat(b *sandbox.Box, rule string) {
 	b.T.Helper()
 	s := b.SessionNamed("claude-code", "pinning-"+filepath.Base(b.Project))
 	s.Prompt("hello")
-	holds(b.T, s.Fire(sandbox.Prompted, "pin: "+rule), "Pinned")
+	testenv.Holds(b.T, s.Fire(sandbox.Prompted, "pin: "+rule), "Pinned")
 }
 
 func contents(b *sandbox.Box, dirs ...string) string {
@@ -71,16 +72,6 @@ func contents(b *sandbox.Box, dirs ...string) string {
 		all.WriteString("\n" + path + ":\n" + content)
 	}
 	return all.String()
-}
-
-// holds checks for each part or, if that starts with "!", for its absence.
-func holds(t testing.TB, got string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if text, absent := strings.CutPrefix(part, "!"); strings.Contains(got, text) == absent {
-			t.Errorf("want %q in:\n%.3000s", part, got)
-		}
-	}
 }
 
 func wantClean(b *sandbox.Box) {

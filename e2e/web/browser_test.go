@@ -11,6 +11,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/ctxkeel/ctxkeel/e2e/rig"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 // browser is one tab of a headless Chromium. Anything that a page writes to the console fails the test.
@@ -25,7 +26,7 @@ func newBrowser(r *rig.Rig) *browser {
 	r.T.Helper()
 	// Chromium keeps a socket in TMPDIR, whose path must be short.
 	profile, err := os.MkdirTemp("", "tab")
-	check(r.T, err)
+	testenv.Check(r.T, err)
 	started, stop := chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:],
 		chromedp.ExecPath(program(r, "chromium")), chromedp.DisableGPU, chromedp.UserDataDir(profile), chromedp.StartTimeout(r.Timeout),
 		chromedp.NoInheritEnv, chromedp.Env("HOME="+r.Home, "PATH="+r.Env["PATH"], "TMPDIR="+profile, "TZ=UTC"))...)
@@ -62,7 +63,7 @@ func run[T any](b *browser, action chromedp.Action[T]) T {
 	ctx, cancel := context.WithTimeout(b.tab, b.Timeout)
 	defer cancel()
 	result, err := chromedp.Run(ctx, action)
-	check(b.T, err)
+	testenv.Check(b.T, err)
 	return result
 }
 

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/ctxkeel/ctxkeel/e2e/rig"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 	"github.com/ctxkeel/ctxkeel/internal/ui/web/webtest"
 )
 
@@ -121,7 +122,7 @@ func median(values []float64) float64 { return slices.Sorted(slices.Values(value
 
 func number(r *rig.Rig, text string) float64 {
 	n, err := strconv.ParseFloat(text, 64)
-	check(r.T, err)
+	testenv.Check(r.T, err)
 	return n
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/ctxkeel/ctxkeel/e2e/rig"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 	"github.com/ctxkeel/ctxkeel/internal/ui/web/webtest"
 )
 
@@ -41,7 +42,7 @@ func TestEveryViewFits(t *testing.T) {
 				if *pictures != "" {
 					const png = 100
 					path := filepath.Join(*pictures, fmt.Sprintf("%s-%s-%s.png", view.name, screen, scheme))
-					check(t, os.WriteFile(path, run(b, chromedp.FullScreenshot(png)), 0o644))
+					testenv.Check(t, os.WriteFile(path, run(b, chromedp.FullScreenshot(png)), 0o644))
 				}
 			}
 		}
@@ -71,7 +72,7 @@ func inventSessions(r *rig.Rig) (busy, stuck *webtest.Session) {
 	}
 	hook := func(s *webtest.Session, event string) {
 		p := r.Start(r.Bin, "hook", "claude-code")
-		check(r.T, json.NewEncoder(p.Stdin).Encode(map[string]string{"hook_event_name": event, "session_id": s.ID, "transcript_path": s.Path}))
+		testenv.Check(r.T, json.NewEncoder(p.Stdin).Encode(map[string]string{"hook_event_name": event, "session_id": s.ID, "transcript_path": s.Path}))
 		p.Wait()
 	}
 

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/ctxkeel/ctxkeel/e2e/rig"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 func TestMain(m *testing.M) { rig.Main(m) }
@@ -48,28 +49,21 @@ func withToken(url string) string { return strings.Replace(url, "//", "//me:"+to
 func program(r *rig.Rig, name string) string {
 	r.T.Helper()
 	path, err := exec.LookPath(name)
-	check(r.T, err)
+	testenv.Check(r.T, err)
 	return path
-}
-
-func check(tb testing.TB, err error) {
-	tb.Helper()
-	if err != nil {
-		tb.Fatal(err)
-	}
 }
 
 // fetch gives "" if nothing answers.
 func fetch(tb testing.TB, url string) string {
 	tb.Helper()
 	request, err := http.NewRequestWithContext(tb.Context(), http.MethodGet, url, nil)
-	check(tb, err)
+	testenv.Check(tb, err)
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
 		return ""
 	}
 	defer response.Body.Close()
 	content, err := io.ReadAll(response.Body)
-	check(tb, err)
+	testenv.Check(tb, err)
 	return string(content)
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/ctxkeel/ctxkeel/e2e/rig"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 	"github.com/ctxkeel/ctxkeel/internal/ui/web/webtest"
 )
 
@@ -19,12 +20,12 @@ func TestASuspendedServerIsNoticed(t *testing.T) {
 	b.open(server.url+"/session/claude-code/"+s.ID, "90,000")
 	b.eval("scrollTo(0, 600)")
 
-	check(t, syscall.Kill(server.Pid(), syscall.SIGSTOP))
+	testenv.Check(t, syscall.Kill(server.Pid(), syscall.SIGSTOP))
 	b.see("Not live")
 	b.see("is not answering")
 	b.see("90,000")
 	b.until("scrollY >= 600 && document.getElementById('trouble').getBoundingClientRect().top >= 0")
-	check(t, syscall.Kill(server.Pid(), syscall.SIGCONT))
+	testenv.Check(t, syscall.Kill(server.Pid(), syscall.SIGCONT))
 	b.until("!" + shows("is not answering") + " && " + shows("Live"))
 }
 

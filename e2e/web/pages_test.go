@@ -11,6 +11,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/ctxkeel/ctxkeel/e2e/rig"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 	"github.com/ctxkeel/ctxkeel/internal/ui/web/webtest"
 )
 
@@ -173,7 +174,7 @@ func TestLossesAreSaid(t *testing.T) {
 	b.open(server.url, "1 file could not be read")
 	b.see("90K of 200K")
 	b.open(server.url+"/session/claude-code/"+s.ID, "90,000")
-	check(t, os.Remove(s.Path))
+	testenv.Check(t, os.Remove(s.Path))
 	b.see("No such session")
 	if text := b.eval("document.querySelector('main').innerText + document.getElementById('link').innerText").(string); strings.Contains(text, "Not live") || strings.Contains(text, "Reading") || strings.Count(text, "No such") != 1 {
 		t.Errorf("want one message, got %q", text)

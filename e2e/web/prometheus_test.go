@@ -28,7 +28,7 @@ func TestPromtoolAccepts(t *testing.T) {
 	metrics := fetch(t, serve(r).url+"/metrics")
 	lint := r.Start(program(r, "promtool"), "check", "metrics")
 	_, err := io.WriteString(lint.Stdin, metrics)
-	check(t, err)
+	testenv.Check(t, err)
 	if got := lint.Wait(); got.Code != 0 || !strings.Contains(metrics, "ctxkeel_session_tokens{") {
 		t.Errorf("%s%s\n%s", got.Stdout, got.Stderr, metrics)
 	}
@@ -51,8 +51,8 @@ scrape_configs:
     static_configs: [{targets: [%q, %q]}]
 `, deployed(t, "alerts.yml"), token, first.listensOn(), second.listensOn()))
 	free, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
-	check(t, err)
-	check(t, free.Close())
+	testenv.Check(t, err)
+	testenv.Check(t, free.Close())
 	r.Start(program(r, "prometheus"), "--config.file", settings, "--storage.tsdb.path", r.InHome("tsdb"), "--web.listen-address", free.Addr().String())
 	ask := func(path string) string {
 		return fetch(t, "http://"+free.Addr().String()+"/api/v1/"+path)
@@ -73,7 +73,7 @@ scrape_configs:
 	var dashboard struct {
 		Panels []struct{ Targets []struct{ Expr string } }
 	}
-	check(t, json.Unmarshal([]byte(r.Read(deployed(t, "grafana.json"))), &dashboard))
+	testenv.Check(t, json.Unmarshal([]byte(r.Read(deployed(t, "grafana.json"))), &dashboard))
 	for _, panel := range dashboard.Panels {
 		expression := strings.NewReplacer("$instance", ".*", "$host", ".*").Replace(panel.Targets[0].Expr)
 		r.Await("data for Grafana's "+expression, func() bool { return strings.Contains(query(expression), `"value"`) })

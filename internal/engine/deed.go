@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"cmp"
+	"strings"
 	"time"
 
 	"github.com/ctxkeel/ctxkeel/internal/core/policy"
@@ -22,42 +24,29 @@ const longestTold = 600
 
 // Sentence says what was done, on one line.
 func (d Deed) Sentence() string {
-	what := string(d.Verb)
-	switch d.Verb {
-	case policy.Tell:
+	if d.Verb == policy.Tell {
 		return prose.Line(d.Detail, longestTold)
-	case policy.Summarise:
-		what = "Wrote the " + d.Topic + " summary"
-	case policy.Checkpoint, policy.Handoff:
-		what = "Saved a " + what
-	case policy.Steer:
-		what = "Told the host's summariser what to keep"
-	case policy.Restore:
-		what = "Restored the anchor"
-	case policy.Welcome:
-		what = "Gave the new session its state and rules"
-	case policy.Recite:
-		what = "Recited the critical rules"
-	case policy.Route, policy.Advise:
-		what = "Advised the model"
-	case policy.Refuse:
-		what = "Refused"
-	case policy.Spill:
-		what = "Moved a result to disk"
-	case policy.Compact:
-		what = "Asked the host to compact"
-	case policy.Unpin:
-		what = "Was asked to withdraw a line"
-	case policy.Trim:
-		what = "Trimmed the context in place of a summary"
-	case policy.Supply:
-		what = "Supplied the compaction"
-	case policy.Pin:
-		what = "Pinned a rule"
-	case "rescue":
-		what = "Rescued the session by " + d.Topic
-	default:
 	}
+	wordings := map[policy.Verb]string{
+		policy.Summarise:  "Wrote the {topic} summary",
+		policy.Checkpoint: "Saved a checkpoint",
+		policy.Handoff:    "Saved a handoff",
+		policy.Steer:      "Told the host's summariser what to keep",
+		policy.Restore:    "Restored the anchor",
+		policy.Welcome:    "Gave the new session its state and rules",
+		policy.Recite:     "Recited the critical rules",
+		policy.Route:      "Advised the model",
+		policy.Advise:     "Advised the model",
+		policy.Refuse:     "Refused",
+		policy.Spill:      "Moved a result to disk",
+		policy.Compact:    "Asked the host to compact",
+		policy.Unpin:      "Was asked to withdraw a line",
+		policy.Trim:       "Trimmed the context in place of a summary",
+		policy.Supply:     "Supplied the compaction",
+		policy.Pin:        "Pinned a rule",
+		"rescue":          "Rescued the session by {topic}",
+	}
+	what := cmp.Or(strings.Replace(wordings[d.Verb], "{topic}", d.Topic, 1), string(d.Verb))
 	if d.Detail != "" {
 		what += ": " + d.Detail
 	}

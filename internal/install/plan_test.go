@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/ctxkeel/ctxkeel/internal/core/splice"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 // rig is a scratch home with a journal outside it.
@@ -44,16 +45,16 @@ func (r rig) check(err error) {
 	}
 }
 
-func (r rig) install(command string) { r.check(must(r.Install(r.edits(command)))(r).Apply()) }
-func (r rig) uninstall()             { r.check(must(r.Uninstall(r.edits("ctxkeel")))(r).Apply()) }
-func (r rig) get(name string) []byte { return must(os.ReadFile(r.path(name)))(r) }
+func (r rig) install(command string) { r.check(testenv.Must(r.Install(r.edits(command)))(r).Apply()) }
+func (r rig) uninstall()             { r.check(testenv.Must(r.Uninstall(r.edits("ctxkeel")))(r).Apply()) }
+func (r rig) get(name string) []byte { return testenv.Must(os.ReadFile(r.path(name)))(r) }
 func (r rig) put(name, text string)  { r.check(os.WriteFile(r.path(name), []byte(text), 0o640)) }
 
 func (r rig) snapshot() map[string]string {
 	files := map[string]string{}
 	r.check(filepath.WalkDir(r.home, func(path string, d fs.DirEntry, err error) error {
 		data, _ := os.ReadFile(path) // a folder has none
-		files[path] = fmt.Sprint(must(d.Info())(r).Mode(), " ", string(data))
+		files[path] = fmt.Sprint(testenv.Must(d.Info())(r).Mode(), " ", string(data))
 		return err
 	}))
 	return files
@@ -82,14 +83,14 @@ func TestUninstallUndoesInstall(t *testing.T) {
 					r.install(fmt.Sprintf("/v%d/ctxkeel", step))
 					continue
 				}
-				r.put("settings.json", string(must(splice.Set(r.get("settings.json"), step, "user"))(t)))
-				settings = must(splice.Set(settings, step, "user"))(t)
+				r.put("settings.json", string(testenv.Must(splice.Set(r.get("settings.json"), step, "user"))(t)))
+				settings = testenv.Must(splice.Set(settings, step, "user"))(t)
 			}
 			r.uninstall()
-			equal(t, r.get("settings.json"), string(settings))
+			testenv.Equal(t, string(r.get("settings.json")), string(settings))
 			want[r.path("settings.json")] = r.snapshot()[r.path("settings.json")]
 			r.expect(want)
-			if left := must(os.ReadDir(r.Dir))(t); len(left) > 0 {
+			if left := testenv.Must(os.ReadDir(r.Dir))(t); len(left) > 0 {
 				t.Errorf("the journal still holds %v", left)
 			}
 		})
@@ -99,14 +100,14 @@ func TestUninstallUndoesInstall(t *testing.T) {
 func TestFreshHome(t *testing.T) {
 	r := newRig(t)
 	empty, edits := r.snapshot(), r.edits("ctxkeel")
-	if missing := must(Missing(edits))(t); len(missing) != len(edits) {
+	if missing := testenv.Must(Missing(edits))(t); len(missing) != len(edits) {
 		t.Errorf("%d edits missing before install", len(missing))
 	}
 	r.install("ctxkeel")
-	if n := len(must(r.Install(edits))(t).Changes) + len(must(Missing(edits))(t)); n > 0 {
+	if n := len(testenv.Must(r.Install(edits))(t).Changes) + len(testenv.Must(Missing(edits))(t)); n > 0 {
 		t.Errorf("%d changes after install", n)
 	}
-	if mode := must(os.Stat(r.path("settings.json")))(t).Mode(); mode != 0o600 && runtime.GOOS != "windows" {
+	if mode := testenv.Must(os.Stat(r.path("settings.json")))(t).Mode(); mode != 0o600 && runtime.GOOS != "windows" {
 		t.Errorf("new file has mode %v", mode)
 	}
 	r.uninstall()
@@ -120,7 +121,7 @@ func TestReplacedValueReturns(t *testing.T) {
 	r.put("settings.json", "// mine\n"+string(r.get("settings.json")))
 	r.install("/new/ctxkeel")
 	r.uninstall()
-	equal(t, r.get("settings.json"), "// mine\n"+`{"enabled":false}`)
+	testenv.Equal(t, string(r.get("settings.json")), "// mine\n"+`{"enabled":false}`)
 }
 
 func TestLostJournal(t *testing.T) {
@@ -138,13 +139,13 @@ func TestLostJournal(t *testing.T) {
 				t.Errorf("install again %q: %s holds %s", again, path, content)
 			}
 		}
-		equal(t, must(splice.Get(r.get("settings.json"), "x"))(t), "1")
+		testenv.Equal(t, string(testenv.Must(splice.Get(r.get("settings.json"), "x"))(t)), "1")
 	}
 }
 
 func TestNothingWrittenOnRefusal(t *testing.T) {
 	r := newRig(t)
-	plan := must(r.Install(r.edits("ctxkeel")))(t)
+	plan := testenv.Must(r.Install(r.edits("ctxkeel")))(t)
 	r.put("config.toml", "broken")
 	want := r.snapshot()
 	if err := plan.Apply(); err == nil || !strings.Contains(err.Error(), "changed in the meantime") {
@@ -160,7 +161,7 @@ func TestFailedWriteRollsBack(t *testing.T) {
 	r := newRig(t)
 	want := r.snapshot()
 	// The second file cannot be made once the first has taken its folder's name.
-	plan := must(r.Install([]splice.Edit{splice.File(r.path("a/b"), "", []byte("1")), splice.File(r.path("a/b/c"), "", []byte("2"))}))(t)
+	plan := testenv.Must(r.Install([]splice.Edit{splice.File(r.path("a/b"), "", []byte("1")), splice.File(r.path("a/b/c"), "", []byte("2"))}))(t)
 	if plan.Apply() == nil {
 		t.Fatal("no error")
 	}
@@ -178,7 +179,7 @@ func TestLinkedDotfile(t *testing.T) {
 		}
 		want := r.snapshot()
 		r.install("ctxkeel")
-		equal(t, must(splice.Get(r.get("real.json"), "enabled"))(t), "true")
+		testenv.Equal(t, string(testenv.Must(splice.Get(r.get("real.json"), "enabled"))(t)), "true")
 		r.uninstall()
 		r.expect(want)
 	}
@@ -186,10 +187,10 @@ func TestLinkedDotfile(t *testing.T) {
 
 func TestDiffShowsOnlyTheChange(t *testing.T) {
 	c := Change{Path: "f", Before: []byte("secret\r\nold\r\n"), After: []byte("secret\r\nnew\x1b\r\n")}
-	equal(t, []byte(c.Diff()), "--- f\n+++ f\n@@ -2 +2 @@\n-old\n+new\n")
+	testenv.Equal(t, string([]byte(c.Diff())), "--- f\n+++ f\n@@ -2 +2 @@\n-old\n+new\n")
 }
 
 func TestDiffOfAOneLineFileHasALineForEachValue(t *testing.T) {
 	c := Change{Path: "f", Before: []byte(`{"env":{"A":"private"},"list":[1]}`), After: []byte(`{"env":{"A":"private"},"list":[0,1]}`)}
-	equal(t, []byte(c.Diff()), "--- f\n+++ f\n@@ -6 +6 @@\n+    0,\n")
+	testenv.Equal(t, string([]byte(c.Diff())), "--- f\n+++ f\n@@ -6 +6 @@\n+    0,\n")
 }

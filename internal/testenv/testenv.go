@@ -1,11 +1,10 @@
-// Package testenv finds the optional material that some tests need, and checks their text.
+// Package testenv holds what the tests of many packages share.
 package testenv
 
 import (
 	"cmp"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 )
 
@@ -36,16 +35,6 @@ func Shared(tb testing.TB, elem ...string) string {
 		tb.Skipf("needs %s; set CTXKEEL_SHARED to the folder of shared material", path)
 	}
 	return path
-}
-
-// Holds checks that text has each part, or lacks it if it starts with "!".
-func Holds(tb testing.TB, text string, parts ...string) {
-	tb.Helper()
-	for _, part := range parts {
-		if unwanted, absent := strings.CutPrefix(part, "!"); strings.Contains(text, unwanted) == absent {
-			tb.Errorf("want %q in:\n%s", part, text)
-		}
-	}
 }
 
 // Releasing reports whether the slow checks for a release are wanted too.

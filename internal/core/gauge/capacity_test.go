@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/ctxkeel/ctxkeel/internal/core/event"
+	"github.com/ctxkeel/ctxkeel/internal/core/event/eventtest"
 )
 
 func TestCapacity(t *testing.T) {
@@ -18,7 +19,7 @@ func TestCapacity(t *testing.T) {
 		}
 		return 1_000_000
 	}
-	tooLong := failure(400, "prompt is too long: 212424 tokens > 200000 maximum")
+	tooLong := eventtest.Failure(400, "prompt is too long: 212424 tokens > 200000 maximum")
 	type want struct {
 		window            int
 		source            Source
@@ -98,15 +99,15 @@ func TestRequestLimits(t *testing.T) {
 	limits := func(provider string, known Limits, events ...event.Event) Limits {
 		return start(sonnet, event.Traits{}, described(event.Facts{Provider: provider})).then(events...).Capacity(&event.Traits{}, Overrides{Limits: known}).Limits
 	}
-	tooLarge := []event.Event{picture(3e6), usage(20_000, 1), picture(2_500_000), failure(413, "Request Entity Too Large")}
+	tooLarge := []event.Event{picture(3e6), usage(20_000, 1), picture(2_500_000), eventtest.Failure(413, "Request Entity Too Large")}
 	for name, c := range map[string][2]int{
 		"direct":                 {limits("", Limits{}).Bytes, 32_000_000},
 		"Bedrock":                {limits("amazon-bedrock", Limits{}).Bytes, 20_000_000},
 		"Vertex":                 {limits("Vertex", Limits{}).ImageBytes, 5 << 20},
 		"a proxy's cap":          {limits("", Limits{}, tooLarge...).Bytes, 5_000_000},
 		"a setting":              {limits("", Limits{Bytes: 4_500_000}, tooLarge...).Bytes, 4_500_000},
-		"a named cap":            {limits("", Limits{}, failure(400, "Request payload size exceeds the limit: 20971520 bytes.")).Bytes, 20 << 20},
-		"an image cap":           {limits("", Limits{}, failure(400, "image exceeds 5 MB maximum: 5641712 bytes > 5242880 bytes")).ImageBytes, 5 << 20},
+		"a named cap":            {limits("", Limits{}, eventtest.Failure(400, "Request payload size exceeds the limit: 20971520 bytes.")).Bytes, 20 << 20},
+		"an image cap":           {limits("", Limits{}, eventtest.Failure(400, "image exceeds 5 MB maximum: 5641712 bytes > 5242880 bytes")).ImageBytes, 5 << 20},
 		"one side for any count": {limits("", Limits{ImageSide: 3000}).CrowdedSide, 3000},
 		"a side for each":        {limits("", Limits{ImageSide: 8000, CrowdedSide: 3000}).CrowdedSide, 3000},
 	} {

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/ctxkeel/ctxkeel/internal/core/event"
+	"github.com/ctxkeel/ctxkeel/internal/core/event/eventtest"
 )
 
 func steady(tokens int) *run {
@@ -37,7 +38,7 @@ func TestForecastOfSteadyGrowth(t *testing.T) {
 func TestOneLargeReadShortensTheRoomButNotThePace(t *testing.T) {
 	r := steady(600)
 	before := r.Forecast(167_000).Steps
-	r.grow(1, 33_500, call("a", event.Tool{Kind: event.ToolRead}))
+	r.grow(1, 33_500, eventtest.Call("a", event.Tool{Kind: event.ToolRead}))
 	between(t, "steps with half the room gone", r.Forecast(167_000).Steps, before*45/100, before*60/100)
 }
 
@@ -46,7 +47,7 @@ func TestForecastAtTheEnd(t *testing.T) {
 	if f := r.Forecast(100_100); f.Steps != 1 || f.High < 1 {
 		t.Errorf("with a little room: %+v", f)
 	}
-	if f := r.then(result("a", output(400_000))).Forecast(167_000); f.Steps != 0 || f.High != 0 {
+	if f := r.then(eventtest.Result("a", output(400_000))).Forecast(167_000); f.Steps != 0 || f.High != 0 {
 		t.Errorf("past the point: %+v", f)
 	}
 }

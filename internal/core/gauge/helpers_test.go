@@ -56,19 +56,6 @@ func usage(input, generated int) event.Event {
 	return event.Event{Kind: event.Usage, ID: strconv.Itoa(input), Input: input, Generated: generated}
 }
 
-func call(id string, tool event.Tool) event.Event {
-	return event.Event{Kind: event.Call, ID: id, Tool: tool}
-}
-func result(id, output string) event.Event {
-	return event.Event{Kind: event.Result, ID: id, Output: []byte(output)}
-}
-func failed(id, output string) event.Event {
-	return event.Event{Kind: event.Result, ID: id, Output: []byte(output), Failed: true}
-}
-func failure(status int, text string) event.Event {
-	return event.Event{Kind: event.Failure, Status: status, Text: text}
-}
-
 func picture(bytes int) event.Event {
 	return event.Event{Kind: event.Result, Images: []event.Image{{Bytes: bytes, Width: 1000, Height: 1000}}}
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/ctxkeel/ctxkeel/internal/core/event"
+	"github.com/ctxkeel/ctxkeel/internal/core/event/eventtest"
 )
 
 func weight(model, text string) int {
@@ -55,7 +56,7 @@ func TestBytesIncludeEscapes(t *testing.T) {
 }
 
 func TestScaleLearns(t *testing.T) {
-	read := result("a", output(40_000))
+	read := eventtest.Result("a", output(40_000))
 	load := Weigh(&read, "house-model")
 	after := func(charged int) *run {
 		return start("house-model", event.Traits{}, usage(9000, 50)).grow(10, 50+charged, read)
@@ -98,7 +99,7 @@ func TestImageTokens(t *testing.T) {
 func BenchmarkWeigh(b *testing.B) {
 	for name, size := range map[string]int{"200B": 200, "3KB": 3000, "60KB": 60_000} {
 		b.Run(name, func(b *testing.B) {
-			ev := result("a", output(size))
+			ev := eventtest.Result("a", output(size))
 			b.SetBytes(int64(size))
 			for b.Loop() {
 				Weigh(&ev, sonnet)

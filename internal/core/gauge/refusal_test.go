@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/ctxkeel/ctxkeel/internal/core/event"
+	"github.com/ctxkeel/ctxkeel/internal/core/event/eventtest"
 )
 
 type wording struct {
@@ -112,7 +113,7 @@ func TestWordings(t *testing.T) {
 
 func TestStuck(t *testing.T) {
 	var (
-		tooLong = failure(400, "prompt is too long: 212424 tokens > 200000 maximum")
+		tooLong = eventtest.Failure(400, "prompt is too long: 212424 tokens > 200000 maximum")
 		huge    = filled("word ", 800_000)
 	)
 	for name, c := range map[string]struct {
@@ -121,19 +122,19 @@ func TestStuck(t *testing.T) {
 		want   Cause
 	}{
 		"an overflow":                   {event.Traits{}, []event.Event{tooLong}, CauseTokens},
-		"an outage changes nothing":     {event.Traits{}, []event.Event{tooLong, failure(529, "Overloaded")}, CauseTokens},
-		"the latest cause":              {event.Traits{}, []event.Event{tooLong, failure(413, "")}, CauseBytes},
-		"an outage alone":               {event.Traits{}, []event.Event{failure(529, "Overloaded")}, ""},
-		"an error quoted in chat":       {event.Traits{}, []event.Event{prompt(tooLong.Text), {Kind: event.Reply, Text: tooLong.Text}, failed("a", tooLong.Text)}, ""},
+		"an outage changes nothing":     {event.Traits{}, []event.Event{tooLong, eventtest.Failure(529, "Overloaded")}, CauseTokens},
+		"the latest cause":              {event.Traits{}, []event.Event{tooLong, eventtest.Failure(413, "")}, CauseBytes},
+		"an outage alone":               {event.Traits{}, []event.Event{eventtest.Failure(529, "Overloaded")}, ""},
+		"an error quoted in chat":       {event.Traits{}, []event.Event{prompt(tooLong.Text), {Kind: event.Reply, Text: tooLong.Text}, eventtest.Failed("a", tooLong.Text)}, ""},
 		"a request was accepted since":  {event.Traits{}, []event.Event{tooLong, usage(130_000, 1)}, ""},
 		"zero usage is no acceptance":   {event.Traits{}, []event.Event{tooLong, usage(0, 0)}, CauseTokens},
 		"compacted since":               {event.Traits{}, []event.Event{tooLong, {Kind: event.Compaction}}, ""},
 		"a host that recovers":          {event.Traits{Recovers: true}, []event.Event{tooLong}, ""},
 		"but did not":                   {event.Traits{Recovers: true}, []event.Event{tooLong, tooLong}, CauseTokens},
-		"nor does it from bytes":        {event.Traits{Recovers: true}, []event.Event{failure(413, "")}, CauseBytes},
+		"nor does it from bytes":        {event.Traits{Recovers: true}, []event.Event{eventtest.Failure(413, "")}, CauseBytes},
 		"a prompt that will be shed":    {event.Traits{KeepsTail: true}, []event.Event{prompt(huge), tooLong}, ""},
 		"a prompt that will be retried": {event.Traits{KeepsTail: true, RetriesOverflow: true}, []event.Event{prompt(huge), tooLong}, CauseTokens},
-		"a result that will be kept":    {event.Traits{KeepsTail: true}, []event.Event{result("a", huge), tooLong}, CauseTokens},
+		"a result that will be kept":    {event.Traits{KeepsTail: true}, []event.Event{eventtest.Result("a", huge), tooLong}, CauseTokens},
 	} {
 		if got := busy(c.traits).then(c.events...).Stuck(&c.traits); got != c.want {
 			t.Errorf("%s: stuck = %q, want %q", name, got, c.want)
@@ -142,7 +143,7 @@ func TestStuck(t *testing.T) {
 }
 
 func TestRefusalSizesAnUnmeasuredSession(t *testing.T) {
-	r := start(sonnet, event.Traits{}, prompt("hi"), failure(400, "prompt is too long: 212424 tokens > 200000 maximum"), failure(400, "Prompt is too long"))
+	r := start(sonnet, event.Traits{}, prompt("hi"), eventtest.Failure(400, "prompt is too long: 212424 tokens > 200000 maximum"), eventtest.Failure(400, "Prompt is too long"))
 	between(t, "tokens", r.Tokens(), 212_424, 212_424)
 }
 
@@ -155,7 +156,7 @@ func FuzzRefusal(f *testing.F) {
 		if got.Tokens < 0 || got.Limit < 0 || (got.Cause == "" || status == 429) && got != (Refusal{}) {
 			t.Errorf("%+v", got)
 		}
-		r := busy(event.Traits{}).then(failure(status, text))
+		r := busy(event.Traits{}).then(eventtest.Failure(status, text))
 		if limits := r.Capacity(&r.traits, Overrides{}).Limits; limits.Tokens <= 0 || limits.Bytes <= 0 || r.Measured() != 128_700 {
 			t.Errorf("limits %+v, measured %d", limits, r.Measured())
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/ctxkeel/ctxkeel/internal/core/event"
+	"github.com/ctxkeel/ctxkeel/internal/core/event/eventtest"
 )
 
 // busy is a session whose last reply was measured at 128,700 tokens.
@@ -26,12 +27,12 @@ func TestGaugeAtTheEndOfATranscript(t *testing.T) {
 		"a reply whose rest is unread": {[]event.Event{{Kind: event.Usage, ID: "128500", Input: 128_500, Generated: 200}, {Kind: event.Unknown}}, 128_700, 128_700, true},
 		// The host's figure leaves out the system prompt and tools.
 		"just compacted":            {[]event.Event{{Kind: event.Compaction, Input: 21_000}}, 35_900, 36_000, false},
-		"a refusal with zero usage": {[]event.Event{usage(0, 0), failure(400, "Prompt is too long")}, 128_700, 128_700, true},
+		"a refusal with zero usage": {[]event.Event{usage(0, 0), eventtest.Failure(400, "Prompt is too long")}, 128_700, 128_700, true},
 		"another thread's work": {
 			[]event.Event{{Kind: event.Usage, Input: 9000, Nested: true}, {Kind: event.Result, Output: []byte(output(9000)), Nested: true}},
 			128_700, 128_700, true,
 		},
-		"160 KB not yet sent": {[]event.Event{result("a", output(160_000))}, 128_700 + 36_000, 128_700 + 65_000, true},
+		"160 KB not yet sent": {[]event.Event{eventtest.Result("a", output(160_000))}, 128_700 + 36_000, 128_700 + 65_000, true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := busy(event.Traits{}).then(c.last...)
@@ -54,8 +55,8 @@ func TestUnmeasuredSessions(t *testing.T) {
 
 func TestCounts(t *testing.T) {
 	r := start(sonnet, event.Traits{},
-		prompt("one"), usage(9000, 10), call("a", event.Tool{}), event.Event{Kind: event.Call, Nested: true}, result("a", ""),
-		failure(529, "Overloaded"), event.Event{Kind: event.Compaction}, prompt("two"), usage(8000, 10), call("b", event.Tool{}), call("c", event.Tool{}))
+		prompt("one"), usage(9000, 10), eventtest.Call("a", event.Tool{}), event.Event{Kind: event.Call, Nested: true}, eventtest.Result("a", ""),
+		eventtest.Failure(529, "Overloaded"), event.Event{Kind: event.Compaction}, prompt("two"), usage(8000, 10), eventtest.Call("b", event.Tool{}), eventtest.Call("c", event.Tool{}))
 	if diff := cmp.Diff(Counts{Prompts: 2, ToolCalls: 3, Compactions: 1, Errors: 1}, r.Total); diff != "" {
 		t.Error(diff)
 	}
@@ -65,7 +66,7 @@ func TestCounts(t *testing.T) {
 }
 
 func TestRepeatedUsageReplacesTheFigures(t *testing.T) {
-	r := start(sonnet, event.Traits{}, usage(9000, 1), call("a", event.Tool{}), result("a", output(4000)), usage(9000, 300))
+	r := start(sonnet, event.Traits{}, usage(9000, 1), eventtest.Call("a", event.Tool{}), eventtest.Result("a", output(4000)), usage(9000, 300))
 	if r.Requests != 1 || r.Measured() != 9300 || r.Pending() < 1000 {
 		t.Errorf("%d requests, measured %d, pending %d", r.Requests, r.Measured(), r.Pending())
 	}
@@ -82,7 +83,7 @@ func TestSizeAfterCompaction(t *testing.T) {
 		compaction = event.Event{Kind: event.Compaction}
 		summary    = event.Event{Kind: event.Summary, Text: filled("word ", 12_000)} // 3,000 tokens
 		file       = event.Event{Kind: event.Injected, Path: "main.go", Text: filled("word ", 4000)}
-		tail       = result("a", filled("word ", 20_000))
+		tail       = eventtest.Result("a", filled("word ", 20_000))
 	)
 	for name, c := range map[string]struct {
 		traits event.Traits
@@ -107,7 +108,7 @@ func TestSizeAfterCompaction(t *testing.T) {
 func TestRewind(t *testing.T) {
 	for name, back := range map[string]event.Event{"explicit": {Kind: event.Rewind, Branch: "b"}, "by a prompt on the same branch": branch("b", "again")} {
 		r := start(sonnet, event.Traits{}, branch("a", "first"), usage(20_000, 100),
-			branch("b", "second"), usage(90_000, 100), call("x", event.Tool{}), picture(500_000), failure(400, "prompt is too long"), back)
+			branch("b", "second"), usage(90_000, 100), eventtest.Call("x", event.Tool{}), picture(500_000), eventtest.Failure(400, "prompt is too long"), back)
 		if r.Measured() != 20_100 || r.Refusal != nil || len(r.Pictures) > 0 || r.Live.ToolCalls > 0 || r.Total.ToolCalls != 1 {
 			t.Errorf("%s: %+v", name, r.State)
 		}
@@ -118,7 +119,7 @@ func TestRewind(t *testing.T) {
 }
 
 func TestReset(t *testing.T) {
-	r := busy(event.Traits{}).grow(5, 500).then(picture(500_000), failure(413, ""), event.Event{Kind: event.Reset})
+	r := busy(event.Traits{}).grow(5, 500).then(picture(500_000), eventtest.Failure(413, ""), event.Event{Kind: event.Reset})
 	between(t, "tokens", r.Tokens(), 14_900, 15_000)
 	if r.Exact() || r.Stuck(&r.traits) != "" || len(r.Pictures) > 0 || r.Cycle() != 1 || r.AfterCompaction() != 0 || r.Total.Prompts != 1 {
 		t.Errorf("%+v", r.State)
@@ -139,7 +140,7 @@ func TestPictures(t *testing.T) {
 		"are capped":                 {event.Traits{MaxImages: 2}, nil, 2},
 		"go in a compaction":         {event.Traits{}, []event.Event{{Kind: event.Compaction}}, 0},
 		"stay with a kept tail":      {event.Traits{KeepsTail: true}, []event.Event{usage(130_000, 1), picture(1e6), {Kind: event.Compaction}}, 1},
-		"go when the host strips it": {event.Traits{}, []event.Event{usage(130_000, 1), picture(1e6), failure(400, "Could not process image"), usage(131_000, 1)}, 3},
+		"go when the host strips it": {event.Traits{}, []event.Event{usage(130_000, 1), picture(1e6), eventtest.Failure(400, "Could not process image"), usage(131_000, 1)}, 3},
 	} {
 		r := busy(c.traits).then(picture(1e6), picture(1e6), picture(1e6)).then(c.then...)
 		between(t, "millions of bytes when pictures "+name, r.RequestBytes()/1e6, c.want, c.want)
@@ -176,7 +177,7 @@ func TestStateStaysSmallAndSurvivesJSON(t *testing.T) {
 	r := start(sonnet, event.Traits{})
 	for i := range 2000 {
 		id := strconv.Itoa(i)
-		r.then(branch(id, "a secret"), usage(10_000+90*i, 40), call(id, event.Tool{Kind: event.ToolRead}), result(id, output(300)), event.Event{Kind: event.Unknown, Text: id})
+		r.then(branch(id, "a secret"), usage(10_000+90*i, 40), eventtest.Call(id, event.Tool{Kind: event.ToolRead}), eventtest.Result(id, output(300)), event.Event{Kind: event.Unknown, Text: id})
 	}
 	data, err := json.Marshal(r.State)
 	if err != nil {
@@ -193,7 +194,7 @@ func TestStateStaysSmallAndSurvivesJSON(t *testing.T) {
 }
 
 func TestCloneIsIndependent(t *testing.T) {
-	r := busy(event.Traits{}).then(branch("a", "x"), picture(9), call("c", event.Tool{}), event.Event{Kind: event.Unknown, Text: "new"})
+	r := busy(event.Traits{}).then(branch("a", "x"), picture(9), eventtest.Call("c", event.Tool{}), event.Event{Kind: event.Unknown, Text: "new"})
 	before := fmt.Sprint(r.State)
 	clone := run{State: *r.Clone()}
 	clone.then(branch("a", "y"), branch("b", "z"), picture(7), event.Event{Kind: event.Unknown, Text: "new"})

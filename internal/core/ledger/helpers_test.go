@@ -21,15 +21,3 @@ func prompt(text string) event.Event { return event.Event{Kind: event.Prompt, Te
 func branch(at, text string) event.Event {
 	return event.Event{Kind: event.Prompt, Branch: at, Text: text}
 }
-func call(id string, tool event.Tool) event.Event {
-	return event.Event{Kind: event.Call, ID: id, Tool: tool}
-}
-func result(id, output string) event.Event {
-	return event.Event{Kind: event.Result, ID: id, Output: []byte(output)}
-}
-func failed(id, output string) event.Event {
-	return event.Event{Kind: event.Result, ID: id, Output: []byte(output), Failed: true}
-}
-func failure(status int, text string) event.Event {
-	return event.Event{Kind: event.Failure, Status: status, Text: text}
-}

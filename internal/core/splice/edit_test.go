@@ -3,6 +3,8 @@ package splice
 import (
 	"strings"
 	"testing"
+
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 func isOurs(command string) bool { return strings.Contains(command, "ctxkeel hook") }
@@ -33,10 +35,10 @@ func TestHooks(t *testing.T) {
 			file := func(events string) string {
 				return `{"hooks":{` + strings.NewReplacer("mine", mine, "old", old, "current", current).Replace(events) + "}}"
 			}
-			got := must(e.Add([]byte(file(c.doc))))(t)
-			equal(t, got, file(c.added))
-			equal(t, must(e.Add(got))(t), file(c.added))
-			equal(t, must(e.Remove(got))(t), file(c.removed))
+			got := testenv.Must(e.Add([]byte(file(c.doc))))(t)
+			testenv.Equal(t, string(got), file(c.added))
+			testenv.Equal(t, string(testenv.Must(e.Add(got))(t)), file(c.added))
+			testenv.Equal(t, string(testenv.Must(e.Remove(got))(t)), file(c.removed))
 		})
 	}
 }
@@ -56,17 +58,17 @@ var tomlLayouts = map[string]string{
 
 func TestTOMLTable(t *testing.T) {
 	for doc, want := range tomlLayouts {
-		got := must(server().Add([]byte(doc)))(t)
-		equal(t, got, want)
-		equal(t, must(server().Add(got))(t), want)
-		equal(t, must(server().Remove(got))(t), doc)
+		got := testenv.Must(server().Add([]byte(doc)))(t)
+		testenv.Equal(t, string(got), want)
+		testenv.Equal(t, string(testenv.Must(server().Add(got))(t)), want)
+		testenv.Equal(t, string(testenv.Must(server().Remove(got))(t)), doc)
 	}
 	for rewritten, want := range map[string]string{
 		"[mcp.\"ctxkeel\"]\nargs = [\n 'a',\n]\n\n# theirs\n[b]\nc = 1\n\n[mcp.ctxkeel.env]\nA = 'b'\n": "\n# theirs\n[b]\nc = 1\n",
 		"[mcp]\nctxkeel.command = 'old'\nx.command = 'y'\n":                                             "[mcp]\nx.command = 'y'\n",
 		"mcp = { x = 1, ctxkeel = { a = [1] } }\n":                                                      "mcp = { x = 1 }\n",
 	} {
-		equal(t, must(server().Remove([]byte(rewritten)))(t), want)
+		testenv.Equal(t, string(testenv.Must(server().Remove([]byte(rewritten)))(t)), want)
 	}
 	for doc, want := range map[string]string{"a = 1\nb = \n": "line 2, column 5", "a = " + strings.Repeat("[", 8<<20): "line 1", "mcp = 1\n": "no place for [mcp.ctxkeel]"} {
 		if _, err := server().Add([]byte(doc)); err == nil || !strings.Contains(err.Error(), want) {
@@ -82,8 +84,8 @@ func FuzzTOML(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, doc []byte) {
 		if got, err := server().Add(doc); err == nil {
-			equal(t, must(server().Add(got))(t), string(got))
-			must(server().Remove(got))(t)
+			testenv.Equal(t, string(testenv.Must(server().Add(got))(t)), string(got))
+			testenv.Must(server().Remove(got))(t)
 		}
 	})
 }
@@ -95,10 +97,10 @@ func TestItems(t *testing.T) {
 		`{"rules":{"allow":["z","b"]}}`:  `{"rules":{"allow":["z","b","a"]}}`,
 		`{"rules":{"allow":[{"a":[]}]}}`: `{"rules":{"allow":[{"a":[]},"a","b"]}}`,
 	} {
-		got := must(e.Add([]byte(doc)))(t)
-		equal(t, got, want)
-		equal(t, must(e.Add(got))(t), want)
-		equal(t, must(e.Restore(got, []byte(doc)))(t), doc)
+		got := testenv.Must(e.Add([]byte(doc)))(t)
+		testenv.Equal(t, string(got), want)
+		testenv.Equal(t, string(testenv.Must(e.Add(got))(t)), want)
+		testenv.Equal(t, string(testenv.Must(e.Restore(got, []byte(doc)))(t)), doc)
 	}
 	if _, err := e.Add([]byte(`{"rules":{"allow":"all"}}`)); err == nil || err.Error() != "rules.allow is not a list" {
 		t.Errorf("got %v", err)

@@ -7,25 +7,9 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
-
-// must fails the test on an error, and otherwise passes the value on.
-func must[T any](value T, err error) func(testing.TB) T {
-	return func(tb testing.TB) T {
-		tb.Helper()
-		if err != nil {
-			tb.Fatal(err)
-		}
-		return value
-	}
-}
-
-func equal(t *testing.T, got []byte, want string) {
-	t.Helper()
-	if diff := cmp.Diff(want, string(got)); diff != "" {
-		t.Fatalf("(-want +got):\n%s", diff)
-	}
-}
 
 var layouts = []struct{ name, doc, want string }{
 	{"empty", "{}\n", "{\n  \"a\": {\n    \"b\": \"<&>\"\n  }\n}\n"},
@@ -42,10 +26,10 @@ var layouts = []struct{ name, doc, want string }{
 func TestSetThenDelete(t *testing.T) {
 	for _, c := range layouts {
 		t.Run(c.name, func(t *testing.T) {
-			got := must(Set([]byte(c.doc), "<&>", "a", "b"))(t)
-			equal(t, got, c.want)
-			equal(t, must(Set(got, "<&>", "a", "b"))(t), c.want)
-			equal(t, must(Delete(got, "a", "b"))(t), c.doc)
+			got := testenv.Must(Set([]byte(c.doc), "<&>", "a", "b"))(t)
+			testenv.Equal(t, string(got), c.want)
+			testenv.Equal(t, string(testenv.Must(Set(got, "<&>", "a", "b"))(t)), c.want)
+			testenv.Equal(t, string(testenv.Must(Delete(got, "a", "b"))(t)), c.doc)
 		})
 	}
 }
@@ -58,17 +42,17 @@ func TestDeleteKeepsNeighbours(t *testing.T) {
 		"{\n  // one\n  a: 1, // two\n  b: 2\n}": "{\n  // one\n  // two\n  b: 2\n}",
 		"{\n  b: 2, // two\n  a: 1}":             "{\n  b: 2 // two\n  }",
 	} {
-		equal(t, must(Delete([]byte(doc), "a"))(t), want)
+		testenv.Equal(t, string(testenv.Must(Delete([]byte(doc), "a"))(t)), want)
 	}
 }
 
 func TestAppendThenFilter(t *testing.T) {
 	for _, doc := range []string{"{}\n", `{"l": [1, 2,]}`, "{\n \"l\": [\n  1 // one\n ]\n}"} {
-		got := must(Append([]byte(doc), "new", "l"))(t)
-		if list := must(Get(got, "l"))(t); !bytes.HasSuffix(list, []byte(`"new"]`)) {
+		got := testenv.Must(Append([]byte(doc), "new", "l"))(t)
+		if list := testenv.Must(Get(got, "l"))(t); !bytes.HasSuffix(list, []byte(`"new"]`)) {
 			t.Errorf("list is %s", list)
 		}
-		equal(t, must(Filter(got, func(m json.RawMessage) bool { return string(m) == `"new"` }, "l"))(t), doc)
+		testenv.Equal(t, string(testenv.Must(Filter(got, func(m json.RawMessage) bool { return string(m) == `"new"` }, "l"))(t)), doc)
 	}
 }
 
@@ -120,15 +104,15 @@ func FuzzJSON(f *testing.F) {
 		if err != nil || before[0] != '{' || len(doc) > 4096 {
 			return
 		}
-		if raw := must(Get(must(Delete(doc, "a", "b"))(t), "a", "b"))(t); raw != nil {
+		if raw := testenv.Must(Get(testenv.Must(Delete(doc, "a", "b"))(t), "a", "b"))(t); raw != nil {
 			t.Fatalf("delete left %s", raw)
 		}
 		const key = "a new key"
-		got := must(Set(doc, []int{1}, key, "b"))(t)
-		equal(t, must(Get(got, key))(t), `{"b":[1]}`)
+		got := testenv.Must(Set(doc, []int{1}, key, "b"))(t)
+		testenv.Equal(t, string(testenv.Must(Get(got, key))(t)), `{"b":[1]}`)
 		if json.Valid(doc) && !json.Valid(got) {
 			t.Fatalf("no longer standard JSON: %s", got)
 		}
-		equal(t, must(Get(must(Delete(got, key, "b"))(t)))(t), string(before))
+		testenv.Equal(t, string(testenv.Must(Get(testenv.Must(Delete(got, key, "b"))(t)))(t)), string(before))
 	})
 }

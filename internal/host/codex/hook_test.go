@@ -9,6 +9,7 @@ import (
 	"github.com/ctxkeel/ctxkeel/internal/core/splice"
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/host/hosttest"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 func hook(t *testing.T, fields string) host.Call {
@@ -35,32 +36,22 @@ func TestHooks(t *testing.T) {
 		{onStop, `"stop_hook_active":false`, "stopped false ", ""},
 	} {
 		call := hook(t, `"hook_event_name":"`+tt.event+`",`+tt.fields)
-		same(t, tt.event, tt.signal, fmt.Sprintf("%s %v %s", call.Signal.Moment, call.Signal.Fresh, hosttest.Tell(&call.Signal.Event)))
-		same(t, tt.event+" reply", tt.reply, strings.TrimSpace(string(call.Encode(all))))
+		testenv.Same(t, tt.event, fmt.Sprintf("%s %v %s", call.Signal.Moment, call.Signal.Fresh, hosttest.Tell(&call.Signal.Event)), tt.signal)
+		testenv.Same(t, tt.event+" reply", strings.TrimSpace(string(call.Encode(all))), tt.reply)
 	}
 }
 
 func TestSubagentHookNamesTheChild(t *testing.T) {
 	call := hook(t, `"hook_event_name":"PreToolUse","agent_id":"child","tool_name":"Bash"`)
-	same(t, "ref", host.Ref{Host: name, ID: "child", Path: "/t.jsonl"}, call.Ref)
-	same(t, "facts", event.Facts{Role: event.RoleSubagent, Parent: "root"}, call.Signal.Facts)
+	testenv.Same(t, "ref", call.Ref, host.Ref{Host: name, ID: "child", Path: "/t.jsonl"})
+	testenv.Same(t, "facts", call.Signal.Facts, event.Facts{Role: event.RoleSubagent, Parent: "root"})
 }
 
-func FuzzHook(f *testing.F) {
-	for _, payload := range hosttest.Payloads(f, "testdata/hooks.jsonl") {
-		f.Add(payload)
-	}
-	a := New(hosttest.Env(f))
-	f.Fuzz(func(t *testing.T, payload []byte) {
-		if call, err := a.Hook(payload); err == nil && call.Signal.Moment != "" && call.Ref.ID == "" {
-			t.Error("a signal for no session")
-		}
-	})
-}
+func FuzzHook(f *testing.F) { hosttest.FuzzHook(f, New(hosttest.Env(f)), "testdata/hooks.jsonl") }
 
 func TestDigestIsCodexs(t *testing.T) {
-	same(t, "digest", "sha256:ebd9a8633e5eee5430f1e20ee655f48793113382067ed71f71562355c8943b68",
-		digest(onCall, "Bash", handler{Type: "command", Command: "a <b> && ctxkeel hook codex", Timeout: 10, ContextLimit: 20_000}))
+	testenv.Same(t, "digest", digest(onCall, "Bash", handler{Type: "command", Command: "a <b> && ctxkeel hook codex", Timeout: 10, ContextLimit: 20_000}), "sha256:ebd9a8633e5eee5430f1e20ee655f48793113382067ed71f71562355c8943b68")
+
 }
 
 func TestCheck(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/ctxkeel/ctxkeel/internal/host/hosttest"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 func TestTheLimitComesFromEveryLayer(t *testing.T) {
@@ -25,13 +26,13 @@ func TestTheLimitComesFromEveryLayer(t *testing.T) {
 	hosttest.Put(t, filepath.Join(top, "tree/.git"), []byte("gitdir: "+filepath.ToSlash(top)+"/mine/.git/worktrees/tree\n"))
 
 	for dir, want := range map[string]int{"other": 200_000, "cloned": 200_000, "mine/web": 150_000, "mine/api/v1": 120_000, "tree": 130_000} {
-		same(t, dir, want, a.limitsFor(filepath.Join(top, dir), "").CompactLimit)
+		testenv.Same(t, dir, a.limitsFor(filepath.Join(top, dir), "").CompactLimit, want)
 	}
 	for line, want := range map[string]int{
 		"exec hello": 0, "-p tight": 90_000, "exec --profile=loose": 244_800, "--profile huge": 800_000, "-p missing": 0,
 		"-p tight -c model_auto_compact_token_limit=70000": 70_000, "-c model=o3": 0,
 	} {
-		same(t, line, want, a.launchedPoint(top, strings.Fields(line)))
+		testenv.Same(t, line, a.launchedPoint(top, strings.Fields(line)), want)
 	}
-	same(t, "a project outranks a profile", 0, a.launchedPoint(filepath.Join(top, "mine"), []string{"-p", "tight"}))
+	testenv.Same(t, "a project outranks a profile", a.launchedPoint(filepath.Join(top, "mine"), []string{"-p", "tight"}), 0)
 }

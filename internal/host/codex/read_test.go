@@ -12,8 +12,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/core/gauge"
 	"github.com/ctxkeel/ctxkeel/internal/host"
@@ -26,13 +24,6 @@ func newAdapter(env host.Env) host.Adapter { return New(env) }
 func fold(tb testing.TB, a *Adapter, path string) *hosttest.Folded {
 	tb.Helper()
 	return hosttest.Fold(tb, a, hosttest.Find(tb, a, path, ""))
-}
-
-func same(tb testing.TB, what string, want, got any) {
-	tb.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		tb.Errorf("%s (-want +got):\n%s", what, diff)
-	}
 }
 
 const metaLine = `{"type":"session_meta","payload":{"id":"t","cwd":"/p"}}`
@@ -91,7 +82,7 @@ func TestEveryRecording(t *testing.T) {
 	suite.Run(t)
 
 	reverted := hosttest.Find(t, a, a.Roots()[0], "01a2ae2d-3550-7f40-8033-d141cecd97a1")
-	same(t, "a reverted thread", hosttest.Truth{Measured: 8358, Prompts: 2}, hosttest.Fold(t, a, reverted).Truth())
+	testenv.Same(t, "a reverted thread", hosttest.Fold(t, a, reverted).Truth(), hosttest.Truth{Measured: 8358, Prompts: 2})
 	child := fold(t, a, filepath.Join(dir, "recordings", "subagent-child.jsonl")).State.Facts
 	if child.Role != event.RoleSubagent || child.Parent != "01a2ae29-4f92-75b3-ae15-356b02c13cd8" || child.Model == "" {
 		t.Errorf("sub-agent = %+v", child)
@@ -100,7 +91,7 @@ func TestEveryRecording(t *testing.T) {
 		"compaction-manual.jsonl": {"compaction", "summary [host text blanked] MARK_SUMMARY the work so far."},
 		"compaction-remote.jsonl": {"compaction"},
 	} {
-		same(t, file, want, hosttest.Story(t, a, filepath.Join(dir, "recordings", file), event.Compaction, event.Summary))
+		testenv.Same(t, file, hosttest.Story(t, a, filepath.Join(dir, "recordings", file), event.Compaction, event.Summary), want)
 	}
 }
 
@@ -119,7 +110,7 @@ func TestCorpus(t *testing.T) {
 			stale = 1
 		}
 		got := fmt.Sprint(s.Measured(), stale, s.Peak, s.Total.ToolCalls, s.Total.Prompts, s.Total.Compactions, s.Total.Errors, f.Cursor.Damaged)
-		same(t, cells[0], strings.Join(cells[1:9], " "), got)
+		testenv.Same(t, cells[0], got, strings.Join(cells[1:9], " "))
 		window, compacts := 258_400, 244_800
 		if cells[0] == "codex/03.jsonl.zst" { // ends on a model of 128,000
 			window, compacts = 121_600, 115_200
@@ -131,21 +122,24 @@ func TestCorpus(t *testing.T) {
 }
 
 func TestCodeModeLedger(t *testing.T) {
-	same(t, "events", []string{
-		"prompt Fix the bug.",
-		"call loader exec",
-		"plan [done Read the code] [active Fix the bug] [open Run tests]",
-		"call shell exec_command echo one (nested)",
-		"result one (nested)",
-		`call edit apply_patch /home/user/project/notes.txt /home/user/project/notes.txt:"">"hello\n" (nested)`,
-		"result (nested)",
-		"call mcp__health__status (nested)",
-		"result MARK_mcpresult (nested)",
-		`result {"chunk_id":"c33a16","wall_time_seconds":0.000004757,"exit_c`,
-		"call loader exec",
-		"result Script error: Command blocked by PreToolUse hook: MARK_denie (failed)",
-		"reply Fixed.",
-	}, hosttest.Story(t, New(hosttest.Env(t)), "testdata/codemode.jsonl", event.Prompt, event.Call, event.Plan, event.Result, event.Reply))
+	testenv.Same(t, "events",
+
+		hosttest.Story(t, New(hosttest.Env(t)), "testdata/codemode.jsonl", event.Prompt, event.Call, event.Plan, event.Result, event.Reply), []string{
+			"prompt Fix the bug.",
+			"call loader exec",
+			"plan [done Read the code] [active Fix the bug] [open Run tests]",
+			"call shell exec_command echo one (nested)",
+			"result one (nested)",
+			`call edit apply_patch /home/user/project/notes.txt /home/user/project/notes.txt:"">"hello\n" (nested)`,
+			"result (nested)",
+			"call mcp__health__status (nested)",
+			"result MARK_mcpresult (nested)",
+			`result {"chunk_id":"c33a16","wall_time_seconds":0.000004757,"exit_c`,
+			"call loader exec",
+			"result Script error: Command blocked by PreToolUse hook: MARK_denie (failed)",
+			"reply Fixed.",
+		})
+
 }
 
 const dot = "data:image/png;base64,iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
@@ -194,8 +188,9 @@ func TestRecords(t *testing.T) {
 		}, []string{"failure no"}},
 		{"unknown records", []string{`{"type":"a"}`, eventMsg(`{"type":"b"}`), item(`{"type":"c"}`)}, []string{"unknown a", "unknown event_msg/b", "unknown response_item/c"}},
 	} {
-		same(t, tt.name, tt.want, hosttest.Story(t, New(hosttest.Env(t)), transcript(t, tt.lines...), event.Prompt, event.Injected,
-			event.Call, event.Result, event.Plan, event.Interrupt, event.Failure, event.Unknown))
+		testenv.Same(t, tt.name, hosttest.Story(t, New(hosttest.Env(t)), transcript(t, tt.lines...), event.Prompt, event.Injected,
+			event.Call, event.Result, event.Plan, event.Interrupt, event.Failure, event.Unknown), tt.want)
+
 	}
 }
 
@@ -206,7 +201,7 @@ func TestRollBack(t *testing.T) {
 	for _, prompt := range f.Ledger.Conversation().Prompts() {
 		left = append(left, prompt.Text)
 	}
-	same(t, "prompts left", []string{"a", "d"}, left)
+	testenv.Same(t, "prompts left", left, []string{"a", "d"})
 }
 
 func TestSettingsMoveCompaction(t *testing.T) {
@@ -214,7 +209,7 @@ func TestSettingsMoveCompaction(t *testing.T) {
 	path := hosttest.Put(t, a.path(liveFolder, "t.jsonl"), hosttest.Content(t, "testdata/legacy-mode.jsonl"))
 	for limit, want := range map[int]int{100_000: 100_000, 900_000: 244_800} {
 		hosttest.Put(t, a.path(settingsFile), fmt.Appendf(nil, "\uFEFFmodel_auto_compact_token_limit = %d\r\n", limit))
-		same(t, "compaction point", want, fold(t, a, path).State.Facts.CompactsAt)
+		testenv.Same(t, "compaction point", fold(t, a, path).State.Facts.CompactsAt, want)
 	}
 }
 
@@ -229,7 +224,7 @@ func TestForkInherits(t *testing.T) {
 	a := New(hosttest.Env(t))
 	parent, child := forked(t, a)
 	whole := fold(t, a, child)
-	same(t, "with its parent", hosttest.Truth{Measured: 8338, Prompts: 2, ToolCalls: 1}, whole.Truth())
+	testenv.Same(t, "with its parent", whole.Truth(), hosttest.Truth{Measured: 8338, Prompts: 2, ToolCalls: 1})
 
 	// A read that runs out of time after every event still gets through, and repeats nothing.
 	var cur host.Cursor
@@ -239,7 +234,7 @@ func TestForkInherits(t *testing.T) {
 		err = a.Read(ctx, host.Ref{Path: child}, &cur, func(*event.Event) { events++; cancel() })
 		cancel()
 	}
-	same(t, "events of an interrupted read", whole.Events, events)
+	testenv.Same(t, "events of an interrupted read", events, whole.Events)
 
 	if err := os.Remove(parent); err != nil {
 		t.Fatal(err)
@@ -260,13 +255,13 @@ func TestCopyStandsAlone(t *testing.T) {
 	if err != nil || copied.ID == ref.ID || resume != "codex resume "+copied.ID {
 		t.Fatalf("got %+v, %q, %v", copied, resume, err)
 	}
-	same(t, "the original", hosttest.Content(t, "testdata/fork-child.jsonl"), hosttest.Content(t, child))
+	testenv.Same(t, "the original", hosttest.Content(t, child), hosttest.Content(t, "testdata/fork-child.jsonl"))
 	if err := os.Remove(parent); err != nil {
 		t.Fatal(err)
 	}
-	same(t, "the copy", hosttest.Truth{Measured: 8338, Prompts: 2, ToolCalls: 1}, fold(t, a, copied.Path).Truth())
-	same(t, "its results", []string{"result set aside"}, hosttest.Story(t, a, copied.Path, event.Result))
-	same(t, "its id", copied.ID, hosttest.Find(t, a, copied.Path, "").ID)
+	testenv.Same(t, "the copy", fold(t, a, copied.Path).Truth(), hosttest.Truth{Measured: 8338, Prompts: 2, ToolCalls: 1})
+	testenv.Same(t, "its results", hosttest.Story(t, a, copied.Path, event.Result), []string{"result set aside"})
+	testenv.Same(t, "its id", hosttest.Find(t, a, copied.Path, "").ID, copied.ID)
 
 	full := errors.New("disk full")
 	_, _, err = a.Copy(t.Context(), ref, host.Repair{Swap: func(*event.Event, func() []host.Attachment) (string, bool, error) { return "", false, full }})

@@ -1,13 +1,13 @@
 package codex
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"io/fs"
 
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/prose"
 	"github.com/ctxkeel/ctxkeel/internal/core/splice"
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/storage/disk"
@@ -42,7 +42,7 @@ func decodeSettings(doc []byte, into any) error {
 	if err := splice.CheckTOML(doc, maxMarks); err != nil {
 		return err
 	}
-	return toml.Unmarshal(bytes.TrimPrefix(doc, []byte("\uFEFF")), into)
+	return toml.Unmarshal(prose.WithoutBOM(doc), into)
 }
 
 func readSettings(path string, into any) error {

@@ -24,7 +24,7 @@ func (s subagents) report(text string) (string, bool) {
 		_, report, found := strings.Cut(text, "\nPayload:\n")
 		return report, found
 	}
-	notice := s.element(text, "subagent_notification")
+	notice := element(&s.arguments, text, "subagent_notification")
 	report := cmp.Or(host.Text(notice, "status", "completed"), host.Text(notice, "status", "errored"))
 	s.gather(cmp.Or(host.Text(notice, "agent_id"), host.Text(notice, "agent_path")))
 	return report, report != ""

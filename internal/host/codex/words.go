@@ -36,7 +36,7 @@ func (r *reader) prompt(text string) {
 		ev.Bytes = max(0, size-len(words))
 	}
 	r.Depth, r.Held = r.Depth+1, nil
-	if replies := r.element(words, "send_user_message_question_reply").GetArray(); replies != nil {
+	if replies := element(&r.arguments, words, "send_user_message_question_reply").GetArray(); replies != nil {
 		r.send(event.Event{Kind: event.Injected, ID: ev.ID, Bytes: size, Images: ev.Images})
 		for _, reply := range replies {
 			r.answer(host.Text(reply, "question"), host.Choice(host.Text(reply, "answer"), ""))
@@ -71,12 +71,12 @@ func (r *reader) approved(prompt string) (words, plan string) {
 }
 
 // element gives the JSON in a text that is one tagged element, or nil.
-func (r *reader) element(text, tag string) *fastjson.Value {
+func element(parser *fastjson.Parser, text, tag string) *fastjson.Value {
 	inner, tagged := strings.CutPrefix(strings.TrimSpace(text), "<"+tag+">")
 	if !tagged {
 		return nil
 	}
-	value, _ := host.Parse(&r.arguments, []byte(strings.TrimSuffix(inner, "</"+tag+">")))
+	value, _ := host.Parse(parser, []byte(strings.TrimSuffix(inner, "</"+tag+">")))
 	return value
 }
 

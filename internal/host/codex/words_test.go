@@ -8,6 +8,7 @@ import (
 
 	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/host/hosttest"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 func typed(text string) string {
@@ -54,7 +55,7 @@ func TestWhatThePersonSaid(t *testing.T) {
 			[]string{"prompt " + approvalWords, "approval # One", "prompt " + approvalWords, "approval # Two"},
 		},
 	} {
-		same(t, name, tc.want, hosttest.Story(t, adapter, tc.path, event.Prompt, event.Approval))
+		testenv.Same(t, name, hosttest.Story(t, adapter, tc.path, event.Prompt, event.Approval), tc.want)
 	}
 }
 
@@ -77,6 +78,6 @@ func TestASubagentsWorkReachesItsParentOnce(t *testing.T) {
 		"a notification": {message(`"type":"message","role":"user"`, `<subagent_notification>{"agent_path":"`+child+`","status":{"completed":"Done."}}</subagent_notification>`)},
 	} {
 		path := hosttest.Put(t, filepath.Join(sessions, "2026/12/20/t.jsonl"), []byte(metaLine+"\n"+strings.Join(lines, "\n")+"\n"))
-		same(t, name, work, hosttest.Story(t, New(hosttest.Env(t)), path, event.Call, event.Result, event.Injected))
+		testenv.Same(t, name, hosttest.Story(t, New(hosttest.Env(t)), path, event.Call, event.Result, event.Injected), work)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/host/hosttest"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 func TestHooks(t *testing.T) {
@@ -33,22 +34,12 @@ func TestHooks(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		same(t, tt.event, tt.signal, fmt.Sprintf("%s %v %s", call.Signal.Moment, call.Signal.Fresh, hosttest.Tell(&call.Signal.Event)))
-		same(t, tt.event+" reply", tt.reply, strings.TrimSpace(string(call.Encode(tt.answer))))
+		testenv.Same(t, tt.event, fmt.Sprintf("%s %v %s", call.Signal.Moment, call.Signal.Fresh, hosttest.Tell(&call.Signal.Event)), tt.signal)
+		testenv.Same(t, tt.event+" reply", strings.TrimSpace(string(call.Encode(tt.answer))), tt.reply)
 	}
 }
 
-func FuzzHook(f *testing.F) {
-	for _, payload := range hosttest.Payloads(f, "testdata/hooks.jsonl") {
-		f.Add(payload)
-	}
-	a := New(hosttest.Env(f))
-	f.Fuzz(func(t *testing.T, payload []byte) {
-		if call, err := a.Hook(payload); err == nil && call.Signal.Moment != "" && call.Ref.ID == "" {
-			t.Error("a signal for no session")
-		}
-	})
-}
+func FuzzHook(f *testing.F) { hosttest.FuzzHook(f, New(hosttest.Env(f)), "testdata/hooks.jsonl") }
 
 func TestCheck(t *testing.T) {
 	project := t.TempDir()

@@ -8,8 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/core/gauge"
 	"github.com/ctxkeel/ctxkeel/internal/host"
@@ -18,13 +16,6 @@ import (
 )
 
 func newAdapter(env host.Env) host.Adapter { return New(env) }
-
-func same(tb testing.TB, what string, want, got any) {
-	tb.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		tb.Errorf("%s (-want +got):\n%s", what, diff)
-	}
-}
 
 func TestContract(t *testing.T) {
 	hosttest.Suite{
@@ -65,18 +56,21 @@ func TestEveryRecording(t *testing.T) {
 }
 
 func TestLedger(t *testing.T) {
-	same(t, "events", []string{
-		"prompt Fix the bug.",
-		"call plan write_todos",
-		"plan [active Fix the bug] [open Run tests]",
-		"call shell run_shell_command echo one",
-		"call shell run_shell_command env | grep GEMINI_ | cut -d= -f1",
-		`call edit write_file notes.txt notes.txt:"">"hello\n"`,
-		"call read read_file dot.png",
-		"call mcp_health_status",
-		"call shell run_shell_command touch DENYME",
-		"reply Fixed.",
-	}, hosttest.Story(t, New(hosttest.Env(t)), "testdata/tools.jsonl", event.Prompt, event.Call, event.Plan, event.Reply))
+	testenv.Same(t, "events",
+
+		hosttest.Story(t, New(hosttest.Env(t)), "testdata/tools.jsonl", event.Prompt, event.Call, event.Plan, event.Reply), []string{
+			"prompt Fix the bug.",
+			"call plan write_todos",
+			"plan [active Fix the bug] [open Run tests]",
+			"call shell run_shell_command echo one",
+			"call shell run_shell_command env | grep GEMINI_ | cut -d= -f1",
+			`call edit write_file notes.txt notes.txt:"">"hello\n"`,
+			"call read read_file dot.png",
+			"call mcp_health_status",
+			"call shell run_shell_command touch DENYME",
+			"reply Fixed.",
+		})
+
 	results := hosttest.Story(t, New(hosttest.Env(t)), "testdata/tools.jsonl", event.Result)
 	if len(results) != 7 || !strings.HasSuffix(results[4], " 1x1") || !strings.HasSuffix(results[6], "MARK_denied (failed)") {
 		t.Errorf("results = %q", results)
@@ -139,9 +133,10 @@ func TestRecords(t *testing.T) {
 			content = append(content, line+"\n"...)
 			pieces.Read(t, a, host.Ref{Path: hosttest.Put(t, path, content)})
 		}
-		same(t, tt.name, tt.want, hosttest.Story(t, a, path, event.Prompt, event.Compaction, event.Summary, event.Result,
-			event.Interrupt, event.Failure, event.Unknown, event.Rewind))
-		same(t, tt.name+", line by line", hosttest.Fold(t, a, host.Ref{Path: path}).Ledger.Entries, pieces.Ledger.Entries)
+		testenv.Same(t, tt.name, hosttest.Story(t, a, path, event.Prompt, event.Compaction, event.Summary, event.Result,
+			event.Interrupt, event.Failure, event.Unknown, event.Rewind), tt.want)
+
+		testenv.Same(t, tt.name+", line by line", pieces.Ledger.Entries, hosttest.Fold(t, a, host.Ref{Path: path}).Ledger.Entries)
 	}
 }
 
@@ -152,11 +147,14 @@ func TestFactsFromAroundTheLog(t *testing.T) {
 	hosttest.Put(t, projectSettings(project), []byte(`{"model":{"compressionThreshold":0.25}} // ours`))
 	hosttest.Put(t, a.path("tmp", "p", "chats", "parent", "s.jsonl"),
 		[]byte(`{"sessionId":"s","projectHash":"h","kind":"subagent"}`+"\n"+`{"id":"1","type":"gemini","model":"gemma-4-31b-it"}`+"\n"))
-	same(t, "facts", event.Facts{
-		Model: "gemma-4-31b-it", Provider: "google", Dir: project, Channel: "cli",
-		Role: event.RoleSubagent, Parent: "parent", Size: 256_000, CompactsAt: 64_000,
-	}, hosttest.Fold(t, a, hosttest.Find(t, a, a.Roots()[0], "s")).State.Facts)
-	same(t, "rules files", []string{"AGENTS.md"}, a.Rules().Names)
+	testenv.Same(t, "facts",
+
+		hosttest.Fold(t, a, hosttest.Find(t, a, a.Roots()[0], "s")).State.Facts, event.Facts{
+			Model: "gemma-4-31b-it", Provider: "google", Dir: project, Channel: "cli",
+			Role: event.RoleSubagent, Parent: "parent", Size: 256_000, CompactsAt: 64_000,
+		})
+
+	testenv.Same(t, "rules files", a.Rules().Names, []string{"AGENTS.md"})
 }
 
 func TestCopySwapsEveryTrace(t *testing.T) {
@@ -178,8 +176,8 @@ func TestCopySwapsEveryTrace(t *testing.T) {
 			t.Errorf("the copy still holds %s", gone)
 		}
 	}
-	same(t, "the copy", hosttest.Fold(t, a, ref).Truth(), hosttest.Fold(t, a, hosttest.Find(t, a, copied.Path, copied.ID)).Truth())
-	same(t, "the original", original, hosttest.Content(t, ref.Path))
+	testenv.Same(t, "the copy", hosttest.Fold(t, a, hosttest.Find(t, a, copied.Path, copied.ID)).Truth(), hosttest.Fold(t, a, ref).Truth())
+	testenv.Same(t, "the original", hosttest.Content(t, ref.Path), original)
 }
 
 func FuzzRead(f *testing.F) {

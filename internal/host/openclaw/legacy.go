@@ -10,6 +10,7 @@ import (
 	"github.com/valyala/fastjson"
 
 	"github.com/ctxkeel/ctxkeel/internal/core/event"
+	"github.com/ctxkeel/ctxkeel/internal/core/prose"
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/host/pilog"
 	"github.com/ctxkeel/ctxkeel/internal/storage/disk"
@@ -26,7 +27,7 @@ type indexed struct {
 // readIndex gives nothing for a missing or damaged index, since the transcripts can be read without it.
 func readIndex(dir string) index {
 	doc, _ := disk.ReadUpTo(filepath.Join(dir, indexName), host.MaxRecord)
-	root, err := fastjson.Parse(strings.TrimPrefix(string(doc), "\uFEFF"))
+	root, err := fastjson.Parse(string(prose.WithoutBOM(doc)))
 	if err != nil {
 		return nil
 	}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/core/gauge"
+	"github.com/ctxkeel/ctxkeel/internal/core/prose"
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/host/sqlitero"
 )
@@ -111,7 +112,7 @@ func objects(db *sqlitero.DB, query, arg string, each func(host.Object) error) e
 }
 
 func (c *copier) fromExport(_ context.Context, ref host.Ref) error {
-	export, ok := host.DecodeRecord(trimBOM(readFile(ref.Path)))
+	export, ok := host.DecodeRecord(prose.WithoutBOM(readFile(ref.Path)))
 	if !ok || field[host.Object](export, "info") == nil {
 		return fmt.Errorf("%s is not an export", ref.Path)
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/valyala/fastjson"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/prose"
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/storage/disk"
 )
@@ -22,7 +23,7 @@ func exportedSession(path string) ([]host.Ref, error) {
 	defer file.Close()
 	const opening = 64
 	head, err := io.ReadAll(io.LimitReader(file, opening))
-	if err != nil || !bytes.HasPrefix(bytes.Join(bytes.Fields(trimBOM(head)), nil), []byte(`{"info":{`)) {
+	if err != nil || !bytes.HasPrefix(bytes.Join(bytes.Fields(prose.WithoutBOM(head)), nil), []byte(`{"info":{`)) {
 		return nil, err
 	}
 	export, _, err := loadExport(path)
@@ -36,14 +37,12 @@ func exportedSession(path string) ([]host.Ref, error) {
 	return []host.Ref{ref}, nil
 }
 
-func trimBOM(text []byte) []byte { return bytes.TrimPrefix(text, []byte("\uFEFF")) }
-
 func loadExport(path string) (export *fastjson.Value, mark uint64, err error) {
 	content, err := disk.ReadUpTo(path, 2*host.MaxRecord)
 	if err != nil {
 		return nil, 0, err
 	}
-	if export, err = host.Parse(nil, trimBOM(content)); err != nil {
+	if export, err = host.Parse(nil, prose.WithoutBOM(content)); err != nil {
 		err = errors.New("it is neither a database nor whole JSON")
 	}
 	return export, host.Hash(content), wrapRead(path, err)

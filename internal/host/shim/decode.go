@@ -100,29 +100,20 @@ func Decode(hostName string, payload []byte, describe func(name string, input *f
 	return call, nil
 }
 
-func abilities(names []string) event.Ability {
-	var can event.Ability
+func abilities(names []string) (can event.Ability) {
+	named := map[string]event.Ability{
+		"inject":  event.CanInject,
+		"notify":  event.CanNotify,
+		"refuse":  event.CanRefuse,
+		"replace": event.CanReplace,
+		"steer":   event.CanSteer,
+		"compact": event.CanCompact,
+		"trim":    event.CanTrim,
+		"supply":  event.CanSupply,
+		"keep":    event.CanKeep,
+	}
 	for _, name := range names {
-		switch name {
-		case "inject":
-			can |= event.CanInject
-		case "notify":
-			can |= event.CanNotify
-		case "refuse":
-			can |= event.CanRefuse
-		case "replace":
-			can |= event.CanReplace
-		case "steer":
-			can |= event.CanSteer
-		case "compact":
-			can |= event.CanCompact
-		case "trim":
-			can |= event.CanTrim
-		case "supply":
-			can |= event.CanSupply
-		case "keep":
-			can |= event.CanKeep
-		}
+		can |= named[name]
 	}
 	return can
 }

@@ -17,6 +17,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 // child is this test again, in a process that finds its folder with childFolder.
@@ -54,12 +56,12 @@ func TestFiftyWritersSomeKilled(t *testing.T) {
 	if f, name := childFolder(); name != "" {
 		for round := range rounds {
 			key := name + "-" + strconv.Itoa(round)
-			check(t, f.change(t.Context(), func(tree) error { fmt.Println("locked"); return nil }))
+			testenv.Check(t, f.change(t.Context(), func(tree) error { fmt.Println("locked"); return nil }))
 			_, err := f.Remember(t.Context(), Entry{Text: key + " " + filler})
-			check(t, err)
+			testenv.Check(t, err)
 			summarize(t, f, Summary{At: noon(), Level: "warning", Session: key, Body: filler}, true)
 			_, err = f.WriteState(t.Context(), []Field{{key, filler}}, "", noon())
-			check(t, err)
+			testenv.Check(t, err)
 			fmt.Println("saved", key)
 		}
 		return
@@ -99,7 +101,7 @@ func TestFiftyWritersSomeKilled(t *testing.T) {
 		seen[strings.TrimSuffix(text, " "+filler)]++
 	}
 	summaries, err := f.Summaries("", time.Time{})
-	check(t, err)
+	testenv.Check(t, err)
 	for _, s := range summaries {
 		seen[s.Session]++
 	}
@@ -116,35 +118,35 @@ func TestFiftyWritersSomeKilled(t *testing.T) {
 		}
 	}
 	daily := content(t, f.path("memory/2026-02-15.md"))
-	same(t, strings.Count(daily, "<!-- COMPRESSED"), len(summaries))
-	same(t, strings.Count(daily, filler), len(summaries))
-	same(t, strings.Count(content(t, f.DurablePath()), labelOpen), len(entries))
+	testenv.Equal(t, strings.Count(daily, "<!-- COMPRESSED"), len(summaries))
+	testenv.Equal(t, strings.Count(daily, filler), len(summaries))
+	testenv.Equal(t, strings.Count(content(t, f.DurablePath()), labelOpen), len(entries))
 }
 
 func TestOneSummaryFromTwelveProcesses(t *testing.T) {
 	if f, name := childFolder(); name != "" {
 		hours, _ := strconv.Atoi(name)
 		_, _, err := f.AppendSummary(t.Context(), Summary{At: noon().Add(time.Duration(6+hours) * time.Hour), Level: "warning", Session: "a"})
-		check(t, err)
+		testenv.Check(t, err)
 		return
 	}
 	f := newFolder(t)
 	var children []*exec.Cmd
 	for i := range 12 {
 		children = append(children, child(t, f, strconv.Itoa(i)))
-		check(t, children[i].Start())
+		testenv.Check(t, children[i].Start())
 	}
 	for _, cmd := range children {
-		check(t, cmd.Wait())
+		testenv.Check(t, cmd.Wait())
 	}
 	summaries, err := f.Summaries("a", time.Time{})
-	check(t, err)
-	same(t, len(summaries), 1)
+	testenv.Check(t, err)
+	testenv.Equal(t, len(summaries), 1)
 }
 
 func snapshot(t *testing.T, dir string) map[string]string {
 	files := map[string]string{}
-	check(t, filepath.WalkDir(dir, func(path string, entry os.DirEntry, err error) error {
+	testenv.Check(t, filepath.WalkDir(dir, func(path string, entry os.DirEntry, err error) error {
 		if err == nil && entry.Type().IsRegular() {
 			files[path] = content(t, path)
 		}
@@ -155,7 +157,7 @@ func snapshot(t *testing.T, dir string) map[string]string {
 
 func TestFullDiskLeavesFilesWhole(t *testing.T) {
 	if f, name := childFolder(); name != "" {
-		check(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 2000, Max: 2000}))
+		testenv.Check(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 2000, Max: 2000}))
 		allFail(t, writeAll(t.Context(), f, strings.Repeat("word ", 1000)), syscall.EFBIG)
 		return
 	}
@@ -163,19 +165,19 @@ func TestFullDiskLeavesFilesWhole(t *testing.T) {
 		t.Skip("the child could not write its coverage")
 	}
 	f := newFolder(t)
-	check(t, errors.Join(writeAll(t.Context(), f, "before")...))
+	testenv.Check(t, errors.Join(writeAll(t.Context(), f, "before")...))
 	before := snapshot(t, f.Root)
 	if out, err := child(t, f, "full").CombinedOutput(); err != nil {
 		t.Errorf("%v: %s", err, out)
 	}
-	same(t, snapshot(t, f.Root), before)
+	testenv.Equal(t, snapshot(t, f.Root), before)
 }
 
 func TestHungLockHolder(t *testing.T) {
 	f := newFolder(t)
 	alias := Folder{Root: filepath.Join(t.TempDir(), "link"), Locks: f.Locks}
-	check(t, os.Symlink(f.Root, alias.Root))
-	check(t, f.change(t.Context(), func(tree) error {
+	testenv.Check(t, os.Symlink(f.Root, alias.Root))
+	testenv.Check(t, f.change(t.Context(), func(tree) error {
 		ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 		defer cancel()
 		allFail(t, writeAll(ctx, alias, "x"), context.DeadlineExceeded)
@@ -185,7 +187,7 @@ func TestHungLockHolder(t *testing.T) {
 
 func TestAnotherProgramsAppendIsKept(t *testing.T) {
 	f, interfered := newFolder(t), false
-	check(t, f.change(t.Context(), func(dir tree) error {
+	testenv.Check(t, f.change(t.Context(), func(dir tree) error {
 		return dir.extend(durableFile, func(string) (string, error) {
 			if !interfered {
 				put(t, f.DurablePath(), "theirs\n")
@@ -194,12 +196,12 @@ func TestAnotherProgramsAppendIsKept(t *testing.T) {
 			return "ours\n", nil
 		})
 	}))
-	same(t, content(t, f.DurablePath()), "theirs\n\nours\n")
+	testenv.Equal(t, content(t, f.DurablePath()), "theirs\n\nours\n")
 }
 
 func TestLinksAndPipesLeadNowhere(t *testing.T) {
 	outside := newFolder(t)
-	check(t, errors.Join(writeAll(t.Context(), outside, "private")...))
+	testenv.Check(t, errors.Join(writeAll(t.Context(), outside, "private")...))
 	before := snapshot(t, outside.Root)
 	link := func(f Folder, name string) error { return os.Symlink(outside.path(name), f.path(name)) }
 	pipe := func(f Folder, name string) error { return syscall.Mkfifo(f.path(name), 0o600) }
@@ -207,8 +209,8 @@ func TestLinksAndPipesLeadNowhere(t *testing.T) {
 		for _, names := range [][]string{{stateFile, memoryDir}, {stateFile, durableFile, handoffDir, "memory/2026-02-15.md"}} {
 			f := newFolder(t)
 			for _, name := range names {
-				check(t, os.MkdirAll(filepath.Dir(f.path(name)), 0o700))
-				check(t, plant(f, name))
+				testenv.Check(t, os.MkdirAll(filepath.Dir(f.path(name)), 0o700))
+				testenv.Check(t, plant(f, name))
 			}
 			allFail(t, writeAll(t.Context(), f, "x"), nil)
 			state, _ := f.ReadState()
@@ -221,7 +223,7 @@ func TestLinksAndPipesLeadNowhere(t *testing.T) {
 			}
 		}
 	}
-	same(t, snapshot(t, outside.Root), before)
+	testenv.Equal(t, snapshot(t, outside.Root), before)
 }
 
 func TestLimits(t *testing.T) {
@@ -229,7 +231,7 @@ func TestLimits(t *testing.T) {
 	allFail(t, writeAll(t.Context(), f, strings.Repeat("x", MaxFile+1)), ErrTooLarge)
 	for _, path := range []string{f.StatePath(), f.DurablePath()} {
 		put(t, path, "")
-		check(t, os.Truncate(path, 1<<32))
+		testenv.Check(t, os.Truncate(path, 1<<32))
 	}
 	_, stateErr := f.ReadState()
 	_, entriesErr := f.Entries()

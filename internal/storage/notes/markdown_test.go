@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 func TestEntriesSurviveEditorsAndFormatters(t *testing.T) {
@@ -18,7 +20,7 @@ func TestEntriesSurviveEditorsAndFormatters(t *testing.T) {
 	}
 	retire(t, f, "Drain the queue", noon())
 	written, want := content(t, f.DurablePath()), entriesOf(t, f)
-	same(t, len(want), 2)
+	testenv.Equal(t, len(want), 2)
 	for name, edits := range map[string][]string{
 		"stars":                {"\n- **", "\n* **"},
 		"pluses":               {"\n- **", "\n+ **"},
@@ -37,7 +39,7 @@ func TestEntriesSurviveEditorsAndFormatters(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			put(t, f.DurablePath(), strings.NewReplacer(edits...).Replace(written))
-			same(t, entriesOf(t, f), want)
+			testenv.Equal(t, entriesOf(t, f), want)
 		})
 	}
 }
@@ -55,7 +57,7 @@ func TestPinsByHand(t *testing.T) {
 			t.Errorf("%q gave %+v", added, pin)
 		}
 		retire(t, f, rule, noon())
-		same(t, textsOf(t, f), []string{"Sign commits"})
+		testenv.Equal(t, textsOf(t, f), []string{"Sign commits"})
 	}
 }
 
@@ -63,9 +65,9 @@ func TestAnEditedEntryIsWhatItNowSays(t *testing.T) {
 	f := newFolder(t)
 	remember(t, f, Entry{Text: "Deploy on Fridays", At: noon(), ByAgent: true}, 1)
 	put(t, f.DurablePath(), strings.Replace(content(t, f.DurablePath()), "**Rule:** Deploy on Fridays", "**Pinned rule:** Deploy on Mondays", 1))
-	same(t, entriesOf(t, f), []Entry{{ID: entryID("Deploy on Mondays"), Kind: KindRule, Text: "Deploy on Mondays", Author: "user", At: noon(), Pinned: true}})
+	testenv.Equal(t, entriesOf(t, f), []Entry{{ID: entryID("Deploy on Mondays"), Kind: KindRule, Text: "Deploy on Mondays", Author: "user", At: noon(), Pinned: true}})
 	retire(t, f, "Deploy on Mondays", noon())
-	same(t, len(entriesOf(t, f)), 0)
+	testenv.Equal(t, len(entriesOf(t, f)), 0)
 }
 
 func TestARetirementReachesAcrossFolders(t *testing.T) {
@@ -76,8 +78,8 @@ func TestARetirementReachesAcrossFolders(t *testing.T) {
 	}
 	retire(t, second, "Use tabs", noon().Add(time.Hour))
 	entries, err := InForce(first, second)
-	check(t, err)
-	same(t, entries, entriesOf(t, second))
+	testenv.Check(t, err)
+	testenv.Equal(t, entries, entriesOf(t, second))
 }
 
 func TestErasingASummaryWithoutALineCountKeepsOthersNotes(t *testing.T) {
@@ -87,7 +89,7 @@ func TestErasingASummaryWithoutALineCountKeepsOthersNotes(t *testing.T) {
 	)
 	for _, body := range []string{"### Asked\n- user: x\n\n### Ran\n\n- make\n", "**user:**\n> x\n> \n> y\n\n- called make\n", "Nothing new.\n"} {
 		for _, theirs := range []string{"", "\n## Snapshot\n- fact\n", "\n- fact\n", "\nA fact.\n"} {
-			same(t, withoutSummaries(marker+"## Session Summary 12:00\n"+tag+"\n"+body+theirs, "a"), marker+tag+theirs)
+			testenv.Equal(t, withoutSummaries(marker+"## Session Summary 12:00\n"+tag+"\n"+body+theirs, "a"), marker+tag+theirs)
 		}
 	}
 }

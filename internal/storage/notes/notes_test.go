@@ -11,6 +11,7 @@ import (
 
 	"github.com/ctxkeel/ctxkeel/internal/core/redact"
 	"github.com/ctxkeel/ctxkeel/internal/core/redact/redacttest"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 const day = 24 * time.Hour
@@ -18,28 +19,28 @@ const day = 24 * time.Hour
 func summarize(tb testing.TB, f Folder, s Summary, want bool) string {
 	tb.Helper()
 	path, written, err := f.AppendSummary(tb.Context(), s)
-	check(tb, err)
-	same(tb, written, want)
+	testenv.Check(tb, err)
+	testenv.Equal(tb, written, want)
 	return path
 }
 
 func remember(tb testing.TB, f Folder, e Entry, want int) {
 	tb.Helper()
 	added, err := f.Remember(tb.Context(), e)
-	check(tb, err)
-	same(tb, len(added), want)
+	testenv.Check(tb, err)
+	testenv.Equal(tb, len(added), want)
 }
 
 func retire(tb testing.TB, f Folder, text string, at time.Time) {
 	tb.Helper()
 	_, err := f.Withdraw(tb.Context(), Entry{Text: text, At: at})
-	check(tb, err)
+	testenv.Check(tb, err)
 }
 
 func entriesOf(tb testing.TB, f Folder) []Entry {
 	tb.Helper()
 	entries, err := f.Entries()
-	check(tb, err)
+	testenv.Check(tb, err)
 	return entries
 }
 
@@ -57,7 +58,7 @@ func TestSummaryFormatAndIdentity(t *testing.T) {
 	path := summarize(t, f, first, true)
 	other := Summary{At: noon(), Tokens: 1005, Level: "warning", Session: "b-->", Cycle: 1}
 	summarize(t, f, other, true)
-	same(t, content(t, path), `## Pre-Compaction Snapshot (09:00)
+	testenv.Equal(t, content(t, path), `## Pre-Compaction Snapshot (09:00)
 - fact
 
 <!-- COMPRESSED: 12:00 (120,000 tokens, warning level) -->
@@ -71,19 +72,19 @@ Done.
 `)
 	later := first
 	later.At = noon().Add(40 * day)
-	same(t, summarize(t, f, later, false), path)
-	check(t, f.Archive(t.Context(), []string{path}))
+	testenv.Equal(t, summarize(t, f, later, false), path)
+	testenv.Check(t, f.Archive(t.Context(), []string{path}))
 	summarize(t, f, later, false)
 	later.Cycle++
 	summarize(t, f, later, true)
 
 	first.Body, later.Body, first.Lines, later.Lines = "", "", 1, 1
 	got, err := f.Summaries("a", time.Time{})
-	check(t, err)
-	same(t, got, []Summary{first, later})
+	testenv.Check(t, err)
+	testenv.Equal(t, got, []Summary{first, later})
 	got, err = f.Summaries("a", noon().Add(time.Hour))
-	check(t, err)
-	same(t, got, []Summary{later})
+	testenv.Check(t, err)
+	testenv.Equal(t, got, []Summary{later})
 }
 
 func FuzzTextForgesNothing(f *testing.F) {
@@ -94,9 +95,9 @@ func FuzzTextForgesNothing(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		block, err := Summary{Level: "critical", Session: text, Body: text}.render()
-		check(t, err)
-		same(t, strings.Count(block, "<!--"), 2)
-		same(t, len(parseSummaries(block)), 1)
+		testenv.Check(t, err)
+		testenv.Equal(t, strings.Count(block, "<!--"), 2)
+		testenv.Equal(t, len(parseSummaries(block)), 1)
 
 		replay(text)
 		e := Entry{Text: text, Author: text, Origin: text}
@@ -104,8 +105,8 @@ func FuzzTextForgesNothing(f *testing.F) {
 			return
 		}
 		block, err = renderEntries([]Entry{e}, false)
-		check(t, err)
-		same(t, replay("# Rules\n"+block).inForce(), []Entry{e})
+		testenv.Check(t, err)
+		testenv.Equal(t, replay("# Rules\n"+block).inForce(), []Entry{e})
 	})
 }
 
@@ -118,7 +119,7 @@ func TestEntryLifeCycle(t *testing.T) {
 	remember(t, f, pin, 1)
 	remember(t, f, pin, 0)
 	remember(t, f, rule, 0)
-	same(t, entriesOf(t, f), []Entry{{ID: entryID(rule.Text), Kind: KindRule, Text: rule.Text, Author: "Ana", At: noon(), Pinned: true}})
+	testenv.Equal(t, entriesOf(t, f), []Entry{{ID: entryID(rule.Text), Kind: KindRule, Text: rule.Text, Author: "Ana", At: noon(), Pinned: true}})
 
 	remember(t, f, Entry{Kind: KindDecision, Text: "Push on Fridays"}, 1)
 	before := content(t, f.DurablePath())
@@ -126,13 +127,13 @@ func TestEntryLifeCycle(t *testing.T) {
 	rule.At = noon().Add(day)
 	remember(t, f, rule, 0)
 	remember(t, f, pin, 0)
-	same(t, textsOf(t, f), []string{"Push on Fridays"})
+	testenv.Equal(t, textsOf(t, f), []string{"Push on Fridays"})
 
 	pin.At = noon().Add(day)
 	remember(t, f, pin, 1)
 	remember(t, f, Entry{Kind: KindDecision, Text: "Push on Mondays", Retires: entryID("Push on Fridays")}, 1)
-	same(t, textsOf(t, f), []string{rule.Text, "Push on Mondays"})
-	same(t, strings.HasPrefix(content(t, f.DurablePath()), before), true)
+	testenv.Equal(t, textsOf(t, f), []string{rule.Text, "Push on Mondays"})
+	testenv.Equal(t, strings.HasPrefix(content(t, f.DurablePath()), before), true)
 }
 
 func TestFreeFormRules(t *testing.T) {
@@ -141,12 +142,12 @@ func TestFreeFormRules(t *testing.T) {
 	for saved, kept := range map[string]string{notes: notes, "\uFEFF" + crlf: "\uFEFF" + crlf, utf16(t, crlf): crlf} {
 		f := newFolder(t)
 		put(t, f.DurablePath(), saved)
-		same(t, entriesOf(t, f)[1], Entry{ID: entryID("Sign commits"), Kind: KindRule, Text: "Sign commits", Origin: "memory/durable-state.md:7"})
+		testenv.Equal(t, entriesOf(t, f)[1], Entry{ID: entryID("Sign commits"), Kind: KindRule, Text: "Sign commits", Origin: "memory/durable-state.md:7"})
 		remember(t, f, Entry{Text: "Sign commits"}, 0)
 		remember(t, f, Entry{Text: "two\n\nparagraphs"}, 1)
 		retire(t, f, "Sign commits", noon())
-		same(t, textsOf(t, f), []string{"Use tabs, always", "two\n\nparagraphs"})
-		same(t, strings.HasPrefix(content(t, f.DurablePath()), kept), true)
+		testenv.Equal(t, textsOf(t, f), []string{"Use tabs, always", "two\n\nparagraphs"})
+		testenv.Equal(t, strings.HasPrefix(content(t, f.DurablePath()), kept), true)
 	}
 }
 
@@ -156,16 +157,16 @@ func TestLatestHandoff(t *testing.T) {
 	draft := Handoff{Session: "b", Text: "draft", At: noon().Add(time.Hour), Draft: true}
 	for _, h := range []Handoff{{Session: "a", Text: "first", At: noon().Add(-day)}, {Session: "a", Text: "same second", At: noon()}, saved, draft} {
 		_, err := f.SaveHandoff(t.Context(), h)
-		check(t, err)
+		testenv.Check(t, err)
 	}
 	for session, want := range map[string]Handoff{"": saved, "a": saved, "b": draft} {
 		got, _, err := f.LatestHandoff(session)
-		check(t, err)
-		same(t, got, want)
+		testenv.Check(t, err)
+		testenv.Equal(t, got, want)
 	}
-	check(t, f.ClearState(t.Context(), noon().Add(time.Minute)))
+	testenv.Check(t, f.ClearState(t.Context(), noon().Add(time.Minute)))
 	_, err := f.GuessState(t.Context(), State{Task: "x", Session: "c"}, noon().Add(time.Hour))
-	check(t, err)
+	testenv.Check(t, err)
 	for _, session := range []string{"", "../c"} {
 		if _, _, err := f.LatestHandoff(session); !errors.Is(err, fs.ErrNotExist) {
 			t.Errorf("session %q: %v", session, err)
@@ -182,24 +183,24 @@ func TestTidy(t *testing.T) {
 	} {
 		put(t, f.path(name), name)
 		if !strings.Contains(name, "new") {
-			check(t, os.Chtimes(f.path(name), noon(), noon().Add(-31*day)))
+			testenv.Check(t, os.Chtimes(f.path(name), noon(), noon().Add(-31*day)))
 		}
 	}
 	stale, err := f.Stale(noon(), 30*day)
-	check(t, err)
+	testenv.Check(t, err)
 	if f.Archive(t.Context(), append([]string{f.DurablePath()}, stale...)) == nil {
 		t.Error("the durable state was archived")
 	}
-	check(t, f.Archive(t.Context(), stale))
+	testenv.Check(t, f.Archive(t.Context(), stale))
 	files, err := f.Files()
-	check(t, err)
+	testenv.Check(t, err)
 	for i := range files {
 		files[i] = filepath.ToSlash(strings.TrimPrefix(files[i], f.path("memory")))
 	}
-	same(t, files, []string{
+	testenv.Equal(t, files, []string{
 		"/durable-state.md", "/2026-02-14.md", "/context/new.md", "/archive/2026-01-01.2.md", "/archive/2026-01-01.md", "/archive/context/db/old.md",
 	})
-	same(t, content(t, f.path("memory/archive/2026-01-01.md")), "memory/archive/2026-01-01.md")
+	testenv.Equal(t, content(t, f.path("memory/archive/2026-01-01.md")), "memory/archive/2026-01-01.md")
 }
 
 // The backup refuses a file in which a secret is found, so none may seem to hold one either.
@@ -209,20 +210,20 @@ func TestEveryWriteIsRedacted(t *testing.T) {
 		secret, f, ctx := planted.Line, newFolder(t), t.Context()
 		f.Sub = "guess"
 		_, err := f.GuessState(ctx, State{Project: secret, Task: secret, LastAction: secret, NextSteps: []string{secret}, Body: secret, Session: session}, noon())
-		check(t, err)
+		testenv.Check(t, err)
 		files := []string{f.StatePath()}
 		f.Sub = ""
 		_, err = f.WriteState(ctx, []Field{{"task", secret}, {"body", secret}, {"next_steps", []string{secret}}}, session, noon())
-		check(t, err)
+		testenv.Check(t, err)
 		summarize(t, f, Summary{At: noon(), Tokens: 120000, Level: "warning", Session: session, Body: secret}, true)
 		remember(t, f, Entry{Text: secret, Origin: secret, Session: session}, 1)
 		_, err = f.SaveHandoff(ctx, Handoff{Text: secret, Task: secret, Next: secret, Session: session})
-		check(t, err)
+		testenv.Check(t, err)
 		_, err = f.SaveCheckpoint(ctx, session, secret, noon())
-		check(t, err)
+		testenv.Check(t, err)
 		rest, err := f.Files()
-		check(t, err)
-		same(t, len(rest), 5)
+		testenv.Check(t, err)
+		testenv.Equal(t, len(rest), 5)
 		for _, file := range append(files, rest...) {
 			if text := content(t, file); strings.Contains(text, planted.Value) || redact.Found(text) {
 				t.Errorf("%s in %s:\n%s", planted.Name, filepath.Base(file), text)
@@ -235,7 +236,7 @@ func TestKeyMarksASecret(t *testing.T) {
 	const password = "c0rrect-h0rse-9Battery"
 	f := newFolder(t)
 	_, err := f.WriteState(t.Context(), []Field{{"password", password}, {"db", map[string]string{"password": password}}}, "", noon())
-	check(t, err)
+	testenv.Check(t, err)
 	text := content(t, f.StatePath())
-	same(t, strings.Contains(text, password) || redact.Found(text), false)
+	testenv.Equal(t, strings.Contains(text, password) || redact.Found(text), false)
 }

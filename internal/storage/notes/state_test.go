@@ -10,8 +10,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 const sample = `---
@@ -37,43 +38,29 @@ func newFolder(tb testing.TB) Folder {
 	return Folder{Root: filepath.Join(tb.TempDir(), "shop"), Locks: tb.TempDir()}
 }
 
-func check(tb testing.TB, err error) {
-	tb.Helper()
-	if err != nil {
-		tb.Fatal(err)
-	}
-}
-
 func put(tb testing.TB, path, text string) {
 	tb.Helper()
-	check(tb, os.MkdirAll(filepath.Dir(path), 0o700))
-	check(tb, os.WriteFile(path, []byte(text), 0o600))
+	testenv.Check(tb, os.MkdirAll(filepath.Dir(path), 0o700))
+	testenv.Check(tb, os.WriteFile(path, []byte(text), 0o600))
 }
 
 func content(tb testing.TB, path string) string {
 	tb.Helper()
 	data, err := os.ReadFile(path)
-	check(tb, err)
+	testenv.Check(tb, err)
 	return string(data)
-}
-
-func same[T any](tb testing.TB, got, want T) {
-	tb.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		tb.Errorf("(-want +got):\n%s", diff)
-	}
 }
 
 func stateOf(tb testing.TB, f Folder) *State {
 	tb.Helper()
 	state, err := f.ReadState()
-	check(tb, err)
+	testenv.Check(tb, err)
 	return state
 }
 
 func utf16(tb testing.TB, text string) string {
 	encoded, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
-	check(tb, err)
+	testenv.Check(tb, err)
 	return encoded
 }
 
@@ -118,10 +105,10 @@ two
 		t.Run(name, func(t *testing.T) {
 			f := newFolder(t)
 			put(t, f.StatePath(), text)
-			same(t, stateOf(t, f).Show(), want)
+			testenv.Equal(t, stateOf(t, f).Show(), want)
 			_, err := f.WriteState(t.Context(), []Field{{"updated", "2026-02-14T23:20:00.000Z"}}, "", noon())
-			check(t, err)
-			same(t, stateOf(t, f).Show(), want)
+			testenv.Check(t, err)
+			testenv.Equal(t, stateOf(t, f).Show(), want)
 		})
 	}
 }
@@ -132,8 +119,8 @@ func TestWriteChangesOnlyWhatItIsGiven(t *testing.T) {
 	long := strings.TrimSpace(strings.Repeat("word ", 40))
 	fields := []Field{{"Status", "In Progress"}, ParseField("next_steps", `["A","`+long+`"]`), {"budget", 2000000}}
 	_, err := f.WriteState(t.Context(), fields, "s1", noon())
-	check(t, err)
-	same(t, content(t, f.StatePath()), strings.NewReplacer(
+	testenv.Check(t, err)
+	testenv.Equal(t, content(t, f.StatePath()), strings.NewReplacer(
 		`"active"`, `"in-progress"`, `"Step 1"`, "A\n  - "+long,
 		`2026-02-14T23:20:00.000Z"`, "2026-02-15T12:00:00.000Z\"\nsession: s1\nbudget: 2000000",
 	).Replace(sample))
@@ -145,13 +132,13 @@ func TestWriteCreatesTheFile(t *testing.T) {
 		t.Fatalf("no state: %v", err)
 	}
 	state, err := f.WriteState(t.Context(), []Field{ParseField("next_steps", "[urgent] ship"), {"body", "notes"}}, "", noon())
-	check(t, err)
+	testenv.Check(t, err)
 	data, err := json.Marshal(state)
-	check(t, err)
-	same(t, string(data), `{"project":"shop","task":"(not set)","status":"active","last_action":"(not set)",`+
+	testenv.Check(t, err)
+	testenv.Equal(t, string(data), `{"project":"shop","task":"(not set)","status":"active","last_action":"(not set)",`+
 		`"next_steps":["[urgent] ship"],"updated":"2026-02-15T12:00:00.000Z","body":"notes"}`)
-	same(t, state.Task, "")
-	same(t, KeptIn(f.Root), true)
+	testenv.Equal(t, state.Task, "")
+	testenv.Equal(t, KeptIn(f.Root), true)
 }
 
 func TestInvalidValueChangesNothing(t *testing.T) {
@@ -169,7 +156,7 @@ func TestInvalidValueChangesNothing(t *testing.T) {
 		if err == nil || err.Error() != "writeState validation error: State validation failed: "+want {
 			t.Errorf("got %v, want %s", err, want)
 		}
-		same(t, content(t, f.StatePath()), sample)
+		testenv.Equal(t, content(t, f.StatePath()), sample)
 	}
 }
 
@@ -198,7 +185,7 @@ func TestUnreadableFilesAreNeverRewritten(t *testing.T) {
 		if err == nil || errors.Is(err, ErrNotes) != notes || written || f.ClearState(t.Context(), noon()) == nil {
 			t.Errorf("%.40q was accepted: %v", text, err)
 		}
-		same(t, content(t, f.StatePath()), text)
+		testenv.Equal(t, content(t, f.StatePath()), text)
 	}
 }
 
@@ -207,35 +194,35 @@ func TestGuesses(t *testing.T) {
 	guess := func(session string, want bool) {
 		t.Helper()
 		written, err := f.GuessState(t.Context(), State{Task: "task of " + session, NextSteps: []string{"go"}, Body: "b", Session: session}, noon())
-		check(t, err)
-		same(t, written, want)
+		testenv.Check(t, err)
+		testenv.Equal(t, written, want)
 	}
 	write := func(session string) *State {
 		t.Helper()
 		state, err := f.WriteState(t.Context(), []Field{{"status", "blocked"}}, session, noon())
-		check(t, err)
+		testenv.Check(t, err)
 		return state
 	}
 	guess("a", true)
 	put(t, f.StatePath(), strings.ReplaceAll(content(t, f.StatePath()), "\n", "\r\n"))
 	guess("b", true)
-	same(t, stateOf(t, f).Guessed, true)
+	testenv.Equal(t, stateOf(t, f).Guessed, true)
 	if state := write("b"); state.Guessed || state.Task != "task of b" {
 		t.Errorf("its own guess is not adopted: %+v", state)
 	}
 	guess("b", false)
 
-	check(t, f.ClearState(t.Context(), noon()))
-	same(t, stateOf(t, f).Empty(), true)
+	testenv.Check(t, f.ClearState(t.Context(), noon()))
+	testenv.Equal(t, stateOf(t, f).Empty(), true)
 	guess("a", true)
 	if state := write("b"); state.Task+state.Body != "" || len(state.NextSteps) > 0 || state.Session != "b" {
 		t.Errorf("another session's guess is inherited: %+v", state)
 	}
 
-	check(t, f.ClearState(t.Context(), noon()))
+	testenv.Check(t, f.ClearState(t.Context(), noon()))
 	guess("a", true)
 	put(t, f.StatePath(), strings.Replace(content(t, f.StatePath()), "task of a", "mine", 1))
-	same(t, stateOf(t, f).Guessed, false)
+	testenv.Equal(t, stateOf(t, f).Guessed, false)
 	guess("a", false)
 }
 
@@ -249,7 +236,7 @@ func FuzzStateFile(f *testing.F) {
 			return
 		}
 		_, err = json.Marshal(state)
-		check(t, err)
+		testenv.Check(t, err)
 		task = clean(task)
 		edited, err := editText(unixLines(text), func(doc *document, _ *State) error {
 			doc.set(keyTask, task)
@@ -274,9 +261,9 @@ func TestAnotherSessionsTaskTakesNoStepsOver(t *testing.T) {
 	} {
 		f := newFolder(t)
 		_, err := f.WriteState(t.Context(), []Field{{"task", "alpha"}, {"status", "done"}, {"next_steps", []string{"ship"}}, {"body", "notes"}}, c.first, noon())
-		check(t, err)
+		testenv.Check(t, err)
 		state, err := f.WriteState(t.Context(), []Field{{"task", c.task}}, c.second, noon())
-		check(t, err)
-		same(t, state.Status+" ["+strings.Join(state.NextSteps, ",")+"] "+state.Body, c.want)
+		testenv.Check(t, err)
+		testenv.Equal(t, state.Status+" ["+strings.Join(state.NextSteps, ",")+"] "+state.Body, c.want)
 	}
 }

@@ -25,23 +25,23 @@ var (
 
 func usage(tb testing.TB) (cpu time.Duration, peakMB float64) {
 	var u syscall.Rusage
-	check(tb, syscall.Getrusage(syscall.RUSAGE_SELF, &u))
+	testenv.Check(tb, syscall.Getrusage(syscall.RUSAGE_SELF, &u))
 	return time.Duration(u.Utime.Nano() + u.Stime.Nano()), float64(u.Maxrss) / 1000
 }
 
 // plainCorpus decompresses the Claude Code transcripts, as the host would have written them.
 func plainCorpus(tb testing.TB) (paths []string) {
 	packed, err := filepath.Glob(filepath.Join(testenv.Shared(tb, "corpus", claude.Name), "*.zst"))
-	check(tb, err)
+	testenv.Check(tb, err)
 	dir := tb.TempDir()
 	for i, from := range packed {
 		file, err := os.Create(filepath.Join(dir, fmt.Sprint(i, ".jsonl")))
-		check(tb, err)
-		check(tb, host.Lines(tb.Context(), from, func(line []byte) error {
+		testenv.Check(tb, err)
+		testenv.Check(tb, host.Lines(tb.Context(), from, func(line []byte) error {
 			_, err := bytes.NewReader(line).WriteTo(file)
 			return err
 		}))
-		check(tb, file.Close())
+		testenv.Check(tb, file.Close())
 		paths = append(paths, file.Name())
 	}
 	return paths
@@ -55,13 +55,13 @@ func BenchmarkCorpus(b *testing.B) {
 	count, size := 0, int64(0)
 	for ; size < *megabytes*1e6 || count < *sessions; count++ {
 		info, err := os.Stat(paths[count%len(paths)])
-		check(b, err)
+		testenv.Check(b, err)
 		size += info.Size()
-		check(b, x.Sync(b.Context(), src, host.Ref{Host: claude.Name, ID: fmt.Sprint(count), Path: paths[count%len(paths)]}, "shop"))
+		testenv.Check(b, x.Sync(b.Context(), src, host.Ref{Host: claude.Name, ID: fmt.Sprint(count), Path: paths[count%len(paths)]}, "shop"))
 	}
 	end, peak := usage(b)
 	info, err := os.Stat(x.db.path)
-	check(b, err)
+	testenv.Check(b, err)
 	fmt.Printf("indexed %d sessions, %d MB: %.1f s of CPU, %.0f MB peak memory, %d MB on disk\n", count, size/1e6, (end - start).Seconds(), peak, info.Size()/1e6)
 
 	for name, text := range map[string]string{
@@ -76,11 +76,11 @@ func BenchmarkCorpus(b *testing.B) {
 			start, _ := usage(b)
 			for b.Loop() {
 				fresh, err := Open(x.db.path)
-				check(b, err)
+				testenv.Check(b, err)
 				if len(hitsFor(b, fresh, Query{Text: text, Project: "shop"})) == 0 {
 					b.Fatal("no hits")
 				}
-				check(b, fresh.Close())
+				testenv.Check(b, fresh.Close())
 			}
 			end, _ := usage(b)
 			b.ReportMetric((end-start).Seconds()*1000/float64(b.N), "cpu-ms/op")

@@ -15,11 +15,10 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/core/redact/redacttest"
 	"github.com/ctxkeel/ctxkeel/internal/host"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 // transcript is a host's session, in memory. Raising edition rewrites it.
@@ -61,24 +60,10 @@ func said(id string, texts ...string) *transcript {
 	return s
 }
 
-func check(tb testing.TB, err error) {
-	tb.Helper()
-	if err != nil {
-		tb.Fatal(err)
-	}
-}
-
-func same[T any](tb testing.TB, got, want T) {
-	tb.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		tb.Errorf("(-want +got):\n%s", diff)
-	}
-}
-
 func newIndex(tb testing.TB, sessions ...*transcript) *Index {
 	x, err := Open(filepath.Join(tb.TempDir(), "a b&c+d#%", "recall.db"))
-	check(tb, err)
-	tb.Cleanup(func() { check(tb, x.Close()) })
+	testenv.Check(tb, err)
+	tb.Cleanup(func() { testenv.Check(tb, x.Close()) })
 	feed(tb, x, sessions...)
 	return x
 }
@@ -86,14 +71,14 @@ func newIndex(tb testing.TB, sessions ...*transcript) *Index {
 func feed(tb testing.TB, x *Index, sessions ...*transcript) {
 	tb.Helper()
 	for _, s := range sessions {
-		check(tb, x.Sync(tb.Context(), s, s.ref(), "shop"))
+		testenv.Check(tb, x.Sync(tb.Context(), s, s.ref(), "shop"))
 	}
 }
 
 func hitsFor(tb testing.TB, x *Index, q Query) []Hit {
 	tb.Helper()
 	hits, err := x.Search(tb.Context(), q)
-	check(tb, err)
+	testenv.Check(tb, err)
 	return hits
 }
 
@@ -106,16 +91,16 @@ func excerpts(hits []Hit) (texts []string) {
 
 func finds(tb testing.TB, x *Index, text string, want ...string) {
 	tb.Helper()
-	same(tb, excerpts(hitsFor(tb, x, Query{Text: text, Project: "shop"})), want)
+	testenv.Equal(tb, excerpts(hitsFor(tb, x, Query{Text: text, Project: "shop"})), want)
 }
 
 // onDisk reports whether any of the index's files holds text, in any letter case.
 func onDisk(tb testing.TB, x *Index, text string) bool {
 	entries, err := os.ReadDir(filepath.Dir(x.db.path))
-	check(tb, err)
+	testenv.Check(tb, err)
 	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
 		data, err := os.ReadFile(filepath.Join(filepath.Dir(x.db.path), entry.Name()))
-		check(tb, err)
+		testenv.Check(tb, err)
 		return bytes.Contains([]byte(fold(string(data))), []byte(fold(text)))
 	})
 }
@@ -155,8 +140,8 @@ func TestOldWordsAreNotCrowdedOut(t *testing.T) {
 		s.events = append(s.events, event.Event{Kind: event.Result, Output: fmt.Appendf(nil, "staging deploy build %d", i)})
 	}
 	x := newIndex(t, s)
-	same(t, hitsFor(t, x, Query{Text: "deploy build staging"})[0].Origin, OriginUser)
-	same(t, hitsFor(t, x, Query{Text: "deploy zeppelin"})[0].Excerpt, "zeppelin is the code name")
+	testenv.Equal(t, hitsFor(t, x, Query{Text: "deploy build staging"})[0].Origin, OriginUser)
+	testenv.Equal(t, hitsFor(t, x, Query{Text: "deploy zeppelin"})[0].Excerpt, "zeppelin is the code name")
 }
 
 func TestOriginsAndContext(t *testing.T) {
@@ -172,16 +157,16 @@ func TestOriginsAndContext(t *testing.T) {
 		{Kind: event.Reply, Text: long + "The mango is ripe. " + long},
 	}}
 	x := newIndex(t, s)
-	same(t, len(hitsFor(t, x, Query{Text: "kiwi"})), 5)
+	testenv.Equal(t, len(hitsFor(t, x, Query{Text: "kiwi"})), 5)
 	hit := hitsFor(t, x, Query{Text: "three"})[0]
 	around, err := x.Around(t.Context(), hit.ID, Query{Project: "shop"}, 2)
-	check(t, err)
+	testenv.Check(t, err)
 	var got []string
 	for _, h := range around {
 		got = append(got, h.Origin+"> "+h.Excerpt)
-		same(t, Hit{Host: h.Host, Session: h.Session, At: h.At}, Hit{Host: "test", Session: "a", At: minute(1)})
+		testenv.Equal(t, Hit{Host: h.Host, Session: h.Session, At: h.At}, Hit{Host: "test", Session: "a", At: minute(1)})
 	}
-	same(t, got, []string{"user> kiwi one", "Bo> kiwi two", "User (guest)> kiwi three", "tool> Bash command: ls\nkiwi", "summary> kiwi five"})
+	testenv.Equal(t, got, []string{"user> kiwi one", "Bo> kiwi two", "User (guest)> kiwi three", "tool> Bash command: ls\nkiwi", "summary> kiwi five"})
 	if text := hitsFor(t, x, Query{Text: "mangos"})[0].Excerpt; !strings.Contains(text, "The mango is ripe") || len(text) > excerptSize+6 {
 		t.Errorf("excerpt %q", text)
 	}
@@ -190,10 +175,10 @@ func TestOriginsAndContext(t *testing.T) {
 func TestScope(t *testing.T) {
 	x := newIndex(t, said("dm", "kiwi in private"), said("group", "kiwi in the group"))
 	other := said("elsewhere", "kiwi elsewhere")
-	check(t, x.Sync(t.Context(), other, other.ref(), "other"))
+	testenv.Check(t, x.Sync(t.Context(), other, other.ref(), "other"))
 	note := filepath.Join(t.TempDir(), "note.md")
-	check(t, os.WriteFile(note, []byte("kiwi noted"), 0o600))
-	check(t, x.SyncNotes(t.Context(), "shop", []string{note}))
+	testenv.Check(t, os.WriteFile(note, []byte("kiwi noted"), 0o600))
+	testenv.Check(t, x.SyncNotes(t.Context(), "shop", []string{note}))
 
 	for q, want := range map[Query][]string{
 		{Project: "shop"}:                   {"kiwi in private", "kiwi in the group", "kiwi noted"},
@@ -203,12 +188,12 @@ func TestScope(t *testing.T) {
 		var opened []Hit
 		for _, hit := range hitsFor(t, x, Query{Text: "kiwi"}) {
 			hits, err := x.Around(t.Context(), hit.ID, q, 5)
-			same(t, errors.Is(err, ErrNoHit), len(hits) == 0)
+			testenv.Equal(t, errors.Is(err, ErrNoHit), len(hits) == 0)
 			opened = append(opened, hits...)
 		}
 		q.Text = "kiwi OR dm"
-		same(t, slices.Sorted(slices.Values(excerpts(hitsFor(t, x, q)))), want)
-		same(t, slices.Sorted(slices.Values(excerpts(opened))), want)
+		testenv.Equal(t, slices.Sorted(slices.Values(excerpts(hitsFor(t, x, q)))), want)
+		testenv.Equal(t, slices.Sorted(slices.Values(excerpts(opened))), want)
 	}
 }
 
@@ -221,50 +206,50 @@ func TestSyncIsIncremental(t *testing.T) {
 		t.Fatalf("interrupted: %v", err)
 	}
 	feed(t, x, s)
-	same(t, s.emitted, 3)
-	check(t, x.Sync(t.Context(), nil, s.ref(), "shop")) // an unchanged session is not opened
+	testenv.Equal(t, s.emitted, 3)
+	testenv.Check(t, x.Sync(t.Context(), nil, s.ref(), "shop")) // an unchanged session is not opened
 
 	unchanged := s.ref()
 	s.events = append(s.events[2:], event.Event{Kind: event.Reply, Text: "fourth", At: minute(9)})
 	s.edition++
 	behind, err := x.Behind(t.Context(), []host.Ref{unchanged, s.ref()})
-	check(t, err)
-	same(t, behind, []host.Ref{s.ref()})
+	testenv.Check(t, err)
+	testenv.Equal(t, behind, []host.Ref{s.ref()})
 	feed(t, x, s)
 	all, err := x.Around(t.Context(), hitsFor(t, x, Query{Text: "first"})[0].ID, Query{}, 10)
-	check(t, err)
-	same(t, excerpts(all), []string{"first", "second", "third", "fourth"})
+	testenv.Check(t, err)
+	testenv.Equal(t, excerpts(all), []string{"first", "second", "third", "fourth"})
 }
 
 func TestNotesFollowTheirFiles(t *testing.T) {
 	x := newIndex(t)
 	note := filepath.Join(t.TempDir(), "2026-02-15.md")
 	save := func(text string) {
-		check(t, os.WriteFile(note, []byte(text), 0o600))
-		check(t, x.SyncNotes(t.Context(), "shop", []string{note}))
+		testenv.Check(t, os.WriteFile(note, []byte(text), 0o600))
+		testenv.Check(t, x.SyncNotes(t.Context(), "shop", []string{note}))
 	}
 	save("\uFEFF<!-- COMPRESSED: 12:00 (1 tokens, warning level) -->\r\n## Summary\r\n<!-- ctxkeel v1 {} -->\r\n### Fruit\r\nkiwi\r\n## Other\r\nplum\r\n")
 	finds(t, x, "kiwi ctxkeel warning", "## Summary ### Fruit kiwi")
-	same(t, hitsFor(t, x, Query{Text: "plum"})[0].Origin, note)
+	testenv.Equal(t, hitsFor(t, x, Query{Text: "plum"})[0].Origin, note)
 	save("pear")
 	finds(t, x, "kiwi pear", "pear")
-	check(t, os.Remove(note))
-	check(t, x.SyncNotes(t.Context(), "shop", nil))
+	testenv.Check(t, os.Remove(note))
+	testenv.Check(t, x.SyncNotes(t.Context(), "shop", nil))
 	finds(t, x, "pear")
 }
 
 func TestForgetAndExpireLeaveNoTrace(t *testing.T) {
 	gone, kept := said("gone", "xylograph"), said("kept", "quizzabl", "recent words")
 	x := newIndex(t, gone, kept)
-	same(t, onDisk(t, x, "ylograph") && onDisk(t, x, "uizzabl"), true)
-	check(t, x.Forget(t.Context(), "test", "gone"))
-	same(t, onDisk(t, x, "ylograph"), false)
-	check(t, x.Expire(t.Context(), minute(1)))
+	testenv.Equal(t, onDisk(t, x, "ylograph") && onDisk(t, x, "uizzabl"), true)
+	testenv.Check(t, x.Forget(t.Context(), "test", "gone"))
+	testenv.Equal(t, onDisk(t, x, "ylograph"), false)
+	testenv.Check(t, x.Expire(t.Context(), minute(1)))
 	gone.edition, kept.edition = 1, 1
 	racing := said("racing", "late", "xylograph")
-	racing.midway = func() { check(t, x.Forget(t.Context(), "test", "racing")) }
+	racing.midway = func() { testenv.Check(t, x.Forget(t.Context(), "test", "racing")) }
 	feed(t, x, gone, kept, racing)
-	same(t, onDisk(t, x, "ylograph") || onDisk(t, x, "uizzabl"), false)
+	testenv.Equal(t, onDisk(t, x, "ylograph") || onDisk(t, x, "uizzabl"), false)
 	finds(t, x, "xylograph quizzabl recent", "recent words")
 }
 
@@ -280,15 +265,15 @@ func TestNoSecretIsStored(t *testing.T) {
 	}
 	x := newIndex(t, s)
 	note := filepath.Join(t.TempDir(), "note.md")
-	check(t, os.WriteFile(note, notes, 0o600))
-	check(t, x.SyncNotes(t.Context(), "shop", []string{note}))
-	same(t, onDisk(t, x, "[REDACTED]"), true)
+	testenv.Check(t, os.WriteFile(note, notes, 0o600))
+	testenv.Check(t, x.SyncNotes(t.Context(), "shop", []string{note}))
+	testenv.Equal(t, onDisk(t, x, "[REDACTED]"), true)
 	for _, secret := range redacttest.Secrets() {
 		if onDisk(t, x, secret.Value) {
 			t.Errorf("%s is stored", secret.Name)
 		}
 	}
-	check(t, x.db.write(t.Context(), func() error {
+	testenv.Check(t, x.db.write(t.Context(), func() error {
 		err := x.db.exec(`UPDATE horizon SET at = 1`)
 		for _, file := range []string{x.db.path, x.db.path + "-journal"} {
 			if info, err := os.Stat(file); err != nil || runtime.GOOS != "windows" && info.Mode().Perm() != 0o600 {
@@ -303,15 +288,15 @@ func TestARepeatedSecretIsNotStored(t *testing.T) {
 	lines := []string{"U the password is Tulip4821", "C ./migrate Tulip4821", "R logged in with Tulip4821", "A I used Tulip4821 there."}
 	x := newIndex(t, talk("a", minute(0), lines[0]), talk("a", minute(0), lines...))
 	finds(t, x, "Tulip4821")
-	same(t, onDisk(t, x, "Tulip4821"), false)
+	testenv.Equal(t, onDisk(t, x, "Tulip4821"), false)
 	finds(t, x, "migrate", "Edit ./migrate [REDACTED]")
 }
 
 func TestUnusableIndexIsNamedAndKept(t *testing.T) {
 	x := newIndex(t)
-	check(t, x.db.conn.Exec(`PRAGMA user_version = 99`))
+	testenv.Check(t, x.db.conn.Exec(`PRAGMA user_version = 99`))
 	junk := filepath.Join(t.TempDir(), "junk.db")
-	check(t, os.WriteFile(junk, bytes.Repeat([]byte("junk"), 2000), 0o600))
+	testenv.Check(t, os.WriteFile(junk, bytes.Repeat([]byte("junk"), 2000), 0o600))
 	for path, want := range map[string]string{x.db.path: "newer ctxkeel", junk: "is damaged"} {
 		if _, err := Open(path); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v", want, err)
@@ -322,10 +307,10 @@ func TestUnusableIndexIsNamedAndKept(t *testing.T) {
 func TestSeveralProcesses(t *testing.T) {
 	if path := os.Getenv("RECALL_TEST_INDEX"); path != "" {
 		x, err := Open(path)
-		check(t, err)
+		testenv.Check(t, err)
 		own := fmt.Sprint("kiwi ", os.Getpid())
 		feed(t, x, said("shared", "one", "two"), said(own, own))
-		same(t, hitsFor(t, x, Query{Text: own})[0].Excerpt, own)
+		testenv.Equal(t, hitsFor(t, x, Query{Text: own})[0].Excerpt, own)
 		return
 	}
 	const processes = 8
@@ -343,15 +328,15 @@ func TestSeveralProcesses(t *testing.T) {
 		}()
 	}
 	for range processes {
-		check(t, <-results)
+		testenv.Check(t, <-results)
 	}
 	x, err := Open(path)
-	check(t, err)
+	testenv.Check(t, err)
 	defer x.Close()
-	same(t, len(hitsFor(t, x, Query{Text: "kiwi"})), processes)
+	testenv.Equal(t, len(hitsFor(t, x, Query{Text: "kiwi"})), processes)
 	shared, err := x.Around(t.Context(), hitsFor(t, x, Query{Text: "one"})[0].ID, Query{}, 9)
-	check(t, err)
-	same(t, excerpts(shared), []string{"one", "two"})
+	testenv.Check(t, err)
+	testenv.Equal(t, excerpts(shared), []string{"one", "two"})
 }
 
 func FuzzAnyTextIsJustText(f *testing.F) {
@@ -372,7 +357,7 @@ func FuzzAnyTextIsJustText(f *testing.F) {
 			t.Errorf("%q does not find itself", text)
 		}
 		for _, hit := range hits {
-			same(t, utf8.ValidString(hit.Excerpt), true)
+			testenv.Equal(t, utf8.ValidString(hit.Excerpt), true)
 		}
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/ctxkeel/ctxkeel/internal/core/event"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 // firstRelease is what testdata/v1.sqlite was made from, by the code of that version, under "shop".
@@ -20,45 +21,45 @@ func firstRelease() []*transcript {
 
 func TestUpgradeFromTheFirstVersion(t *testing.T) {
 	stored, err := os.ReadFile("testdata/v1.sqlite")
-	check(t, err)
+	testenv.Check(t, err)
 	path := filepath.Join(t.TempDir(), "recall.sqlite")
-	check(t, os.WriteFile(path, stored, 0o600))
+	testenv.Check(t, os.WriteFile(path, stored, 0o600))
 	x, err := Open(path)
-	check(t, err)
+	testenv.Check(t, err)
 	defer x.Close()
-	same(t, len(hitsFor(t, x, Query{Text: "kiwi", Project: "shop"})), 3)
-	same(t, excerpts(hitsFor(t, x, Query{Text: "kiwi", Mine: true})), []string{"the kiwi is ripe"})
-	same(t, first(t, x, "ripe").ID, 5)
+	testenv.Equal(t, len(hitsFor(t, x, Query{Text: "kiwi", Project: "shop"})), 3)
+	testenv.Equal(t, excerpts(hitsFor(t, x, Query{Text: "kiwi", Mine: true})), []string{"the kiwi is ripe"})
+	testenv.Equal(t, first(t, x, "ripe").ID, 5)
 
 	sessions := firstRelease()
 	feed(t, x, sessions[0], sessions[2])
 	finds(t, x, "xylograph")
 	added := first(t, x, "zeppelin").ID
-	same(t, added > 8, true) // 8 was the forgotten session's
+	testenv.Equal(t, added > 8, true) // 8 was the forgotten session's
 	all, err := x.Around(t.Context(), 3, Query{}, 9)
-	check(t, err)
+	testenv.Check(t, err)
 	var ids []int64
 	for _, hit := range all {
 		ids = append(ids, hit.ID)
 	}
-	same(t, ids, []int64{1, 2, 3, added, 4})
+	testenv.Equal(t, ids, []int64{1, 2, 3, added, 4})
 	result, err := x.Result(t.Context(), "call1", Query{})
-	check(t, err)
-	same(t, result.Excerpt, string(sessions[0].events[2].Output))
+	testenv.Check(t, err)
+	testenv.Equal(t, result.Excerpt, string(sessions[0].events[2].Output))
 }
 
 func TestMerge(t *testing.T) {
 	x := newIndex(t, said("both", "kiwi one", "kiwi two"), said("moved", "kiwi three"))
-	check(t, x.Merge(t.Context(), "shop", ""))
+	testenv.Check(t, x.Merge(t.Context(), "shop", ""))
 	feed(t, x, talk("both", minute(1), "U kiwi two", "U kiwi four"))
 	id := first(t, x, "one").ID
-	check(t, x.Merge(t.Context(), "", "shop"))
-	same(t, len(hitsFor(t, x, Query{Text: "kiwi", Project: "shop"})), 4)
-	same(t, first(t, x, "one").ID, id)
+	testenv.Check(t, x.Merge(t.Context(), "", "shop"))
+	testenv.Equal(t, len(hitsFor(t, x, Query{Text: "kiwi", Project: "shop"})), 4)
+	testenv.Equal(t, first(t, x, "one").ID, id)
 
 	moved := said("moved", "kiwi three", "kiwi five")
-	check(t, x.Sync(t.Context(), moved, moved.ref(), "a new clone"))
+	testenv.Check(t, x.Sync(t.Context(), moved, moved.ref(), "a new clone"))
 	projects, err := x.Projects(t.Context())
-	check(t, err)
-	same(t, projects, []string{"shop"})
+	testenv.Check(t, err)
+	testenv.Equal(t, projects, []string{"shop"})
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/ctxkeel/ctxkeel/internal/core/event"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 // talk makes a session of lines that start with who spoke: U for the user, A for the agent, C for a call and R for its result.
@@ -55,8 +56,8 @@ func TestAHitComesWithItsExchange(t *testing.T) {
 				got[i] = turn.Excerpt
 			}
 		}
-		same(t, got, want)
-		same(t, hit.Title, "Add an export of the orders")
+		testenv.Equal(t, got, want)
+		testenv.Equal(t, hit.Title, "Add an export of the orders")
 	}
 }
 
@@ -72,9 +73,9 @@ func TestWordsOutrankToolsAndRepeatsFold(t *testing.T) {
 	for _, hit := range hits {
 		got = append(got, fmt.Sprint(hit.Origin, " ", hit.Similar, hit.Missing))
 	}
-	same(t, got, []string{"user 0 []", "user 0 []", "user 0 []", "tool 4 []", "agent 0 [retry]"})
-	same(t, hits[0].Excerpt, "Which retry limit? → Three")
-	same(t, FullMatches(hits), 4)
+	testenv.Equal(t, got, []string{"user 0 []", "user 0 []", "user 0 []", "tool 4 []", "agent 0 [retry]"})
+	testenv.Equal(t, hits[0].Excerpt, "Which retry limit? → Three")
+	testenv.Equal(t, FullMatches(hits), 4)
 }
 
 func TestWordsNearbyAndInTheSessionCount(t *testing.T) {
@@ -83,7 +84,7 @@ func TestWordsNearbyAndInTheSessionCount(t *testing.T) {
 		talk("far", minute(10), "U I saw a heron", "A Oh", "U yes", "A So", "U then the canal froze"),
 		talk("alone", minute(20), "U he saw a heron"))
 	hits := slices.DeleteFunc(hitsFor(t, x, Query{Text: "the heron at the canal"}), func(h Hit) bool { return !strings.Contains(h.Excerpt, "heron") })
-	same(t, excerpts(hits), []string{"we saw a heron", "I saw a heron", "he saw a heron"})
+	testenv.Equal(t, excerpts(hits), []string{"we saw a heron", "I saw a heron", "he saw a heron"})
 }
 
 func TestAQuestionMayNameATime(t *testing.T) {
@@ -115,7 +116,7 @@ func TestSinceAndMine(t *testing.T) {
 		{Since: minute(7)}:             nil,
 	} {
 		q.Text = "kiwi"
-		same(t, slices.Sorted(slices.Values(excerpts(hitsFor(t, x, q)))), want)
+		testenv.Equal(t, slices.Sorted(slices.Values(excerpts(hitsFor(t, x, q)))), want)
 	}
 }
 
@@ -124,13 +125,13 @@ func TestAResultIsFoundAndOpenedWhole(t *testing.T) {
 	x := newIndex(t, talk("a", minute(0), "C log", "R "+whole, "A It failed."), talk("b", minute(0), "C log", "R other"))
 	hit := first(t, x, "7f3a9c21")
 	result, err := x.Result(t.Context(), hit.Call, Query{Session: "a"})
-	check(t, err)
-	same(t, result.Excerpt == whole, true)
+	testenv.Check(t, err)
+	testenv.Equal(t, result.Excerpt == whole, true)
 	around, err := x.Around(t.Context(), first(t, x, "it failed").ID, Query{}, 2)
-	check(t, err)
-	same(t, around[0].Excerpt, "Edit log")
+	testenv.Check(t, err)
+	testenv.Equal(t, around[0].Excerpt, "Edit log")
 	_, err = x.Result(t.Context(), hit.Call, Query{Project: "other"})
-	same(t, errors.Is(err, ErrNoResult), true)
+	testenv.Equal(t, errors.Is(err, ErrNoResult), true)
 }
 
 func TestOtherProjectsDoNotHideAMatch(t *testing.T) {
@@ -139,7 +140,7 @@ func TestOtherProjectsDoNotHideAMatch(t *testing.T) {
 	for i := range 1000 {
 		crowd.events = append(crowd.events, event.Event{Kind: event.Reply, Text: fmt.Sprint("kiwi ", i)})
 	}
-	check(t, x.Sync(t.Context(), crowd, crowd.ref(), "other"))
+	testenv.Check(t, x.Sync(t.Context(), crowd, crowd.ref(), "other"))
 	feed(t, x, said("new", "kiwi of today"))
-	same(t, len(hitsFor(t, x, Query{Text: "kiwi", Project: "shop"})), 2)
+	testenv.Equal(t, len(hitsFor(t, x, Query{Text: "kiwi", Project: "shop"})), 2)
 }
