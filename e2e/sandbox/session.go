@@ -5,11 +5,11 @@ package sandbox
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"time"
+
+	"github.com/ctxkeel/ctxkeel/internal/host/recordtest"
 )
 
 // Hosts lists every host.
@@ -42,17 +42,10 @@ type object = map[string]any
 // A Session imitates a host: it writes records as the host does, and calls its hooks.
 type Session struct {
 	*Box
-	Host, ID string
-	// Path is its transcript or database.
-	Path string
-	// Clock is the time of the latest record. Each one moves it on by Tick.
-	Clock time.Time
-	Tick  time.Duration
-
-	format  format
-	records int
-	tokens  int
+	*recordtest.Log
 }
+
+const openclawKey = "agent:main:main"
 
 // Session starts a session of a host in the project.
 func (b *Box) Session(host string) *Session {
@@ -62,49 +55,41 @@ func (b *Box) Session(host string) *Session {
 // SessionNamed is [Box.Session] with a chosen id.
 func (b *Box) SessionNamed(host, id string) *Session {
 	b.T.Helper()
-	s := &Session{Box: b, Host: host, ID: id, Clock: time.Now().Add(-time.Hour).UTC(), Tick: time.Millisecond, tokens: 20_000}
-	switch host {
-	case "claude-code":
-		s.format, s.Path = claude{s}, ".claude/projects/project/"+id+".jsonl"
-	case "codex":
-		s.format, s.Path = codex{s}, ".codex/sessions/2026/01/01/rollout-2026-01-01T00-00-00-"+id+".jsonl"
-	case "gemini-cli":
-		s.format, s.Path = gemini{s}, ".gemini/tmp/project/chats/session-"+id+".jsonl"
-	case "openclaw":
-		s.format, s.Path = pi{s}, ".openclaw/agents/main/agent/openclaw-agent.sqlite"
-	case "opencode":
-		s.format, s.Path = opencode{s}, ".local/share/opencode/opencode.db"
-	default:
-		s.format, s.Path = pi{s}, ".pi/agent/sessions/project/"+id+".jsonl"
+	path := map[string]string{
+		"claude-code": ".claude/projects/project/" + id + ".jsonl",
+		"codex":       ".codex/sessions/2026/01/01/rollout-2026-01-01T00-00-00-" + id + ".jsonl",
+		"gemini-cli":  ".gemini/tmp/project/chats/session-" + id + ".jsonl",
+		"openclaw":    ".openclaw/agents/main/agent/openclaw-agent.sqlite",
+		"opencode":    ".local/share/opencode/opencode.db",
+		"pi":          ".pi/agent/sessions/project/" + id + ".jsonl",
+	}[host]
+	log := &recordtest.Log{
+		Host: host, ID: id, Path: filepath.Join(b.Home, path), Dir: b.Project, Model: "claude-sonnet-4-6",
+		Key: openclawKey, Entry: object{"contextTokens": 200_000},
+		Stem: "r", Clock: time.Now().Add(-time.Hour).UTC(), Tick: time.Millisecond, Tokens: 20_000, Generated: 20,
 	}
-	s.Path = filepath.Join(b.Home, s.Path)
-	b.Check(os.MkdirAll(filepath.Dir(s.Path), 0o755))
-	s.format.open()
-	return s
+	return &Session{b, log.Start(b.T)}
 }
-
-// InDatabase reports whether the host keeps its records in SQLite.
-func (s *Session) InDatabase() bool { return filepath.Ext(s.Path) != ".jsonl" }
-
-// Prompt records what the user typed.
-func (s *Session) Prompt(text string) { s.format.prompt(text) }
 
 // Reply records the model's words, and the size of the context. 0 leaves that as it was.
 func (s *Session) Reply(text string, tokens int) {
-	s.tokens = cmp.Or(tokens, s.tokens)
-	s.format.reply(text)
+	s.Tokens = cmp.Or(tokens, s.Tokens)
+	s.Log.Reply(text)
 }
 
 // Shell records a command and its output.
 func (s *Session) Shell(command, output string, failed bool) {
-	s.tokens += 100
-	s.format.shell("call"+s.next(), command, output, failed)
+	s.Tokens += 100
+	s.Log.Shell(command, output, failed)
 }
+
+// Call records any tool call of Claude Code.
+func (s *Session) Call(tool string, input map[string]any) { s.Log.Call(tool, input, "done") }
 
 // Compact records a compaction whose summary keeps nothing.
 func (s *Session) Compact() {
-	s.tokens = 20_000
-	s.format.compact("The work goes on.")
+	s.Tokens = 20_000
+	s.Log.Compact("The work goes on.")
 }
 
 // Fire calls the hook of a moment, which must be harmless, and gives its answer. The text is a prompt, command or output.
@@ -164,25 +149,6 @@ func (s *Session) nativeFields(moment Moment, text string) object {
 	}[moment])
 	return fields
 }
-
-// Append adds text to the transcript.
-func (s *Session) Append(text string) {
-	s.T.Helper()
-	file, err := os.OpenFile(s.Path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o644)
-	s.Check(err)
-	defer file.Close()
-	_, err = file.WriteString(text)
-	s.Check(err)
-}
-
-// next moves on to a new record, and gives its id.
-func (s *Session) next() string {
-	s.records++
-	s.Clock = s.Clock.Add(s.Tick)
-	return s.id(0)
-}
-
-func (s *Session) id(back int) string { return fmt.Sprintf("r%08d", s.records-back) }
 
 // JSON encodes a value that is known to encode.
 func JSON(value any) string {

@@ -6,12 +6,12 @@ import (
 	"testing"
 
 	"github.com/ctxkeel/ctxkeel/e2e/rig"
-	"github.com/ctxkeel/ctxkeel/internal/ui/web/webtest"
+	"github.com/ctxkeel/ctxkeel/internal/host/fleettest"
 )
 
 func TestOnlyThePrintedAddressLogsIn(t *testing.T) {
 	r := rig.New(t)
-	s := webtest.New(t, r.Home, r.Project, 1).Ask("Tune the lighthouse lamp").Say("Tuned.", 90_000)
+	s := fleettest.Numbered(t, r.Home, r.Project, 1).Prompt("Tune the lighthouse lamp").Say("Tuned.", 90_000)
 	server := serve(r)
 	for path, want := range map[string]string{
 		"/api/sessions": "needs the token", "/api/sessions/claude-code/" + s.ID: "needs the token", "/api/recall?q=lamp": "needs the token",
@@ -37,7 +37,7 @@ func TestOnlyThePrintedAddressLogsIn(t *testing.T) {
 
 func TestATokenOfTheUsersOwn(t *testing.T) {
 	r := rig.New(t)
-	webtest.New(t, r.Home, r.Project, 1).Ask("Tune the lighthouse lamp").Say("Tuned.", 90_000)
+	fleettest.Numbered(t, r.Home, r.Project, 1).Prompt("Tune the lighthouse lamp").Say("Tuned.", 90_000)
 	server := serve(r, "--token-file", r.Write("token", "\ufeff"+token+"\r\n"))
 	if strings.Contains(server.login, token) {
 		t.Error("it was printed")

@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"github.com/ctxkeel/ctxkeel/e2e/rig"
+	"github.com/ctxkeel/ctxkeel/internal/host/fleettest"
 	"github.com/ctxkeel/ctxkeel/internal/testenv"
-	"github.com/ctxkeel/ctxkeel/internal/ui/web/webtest"
 )
 
 var soak = flag.Duration("soak", 10*time.Minute, "how long BenchmarkServe's sessions grow")
@@ -26,9 +26,9 @@ var soak = flag.Duration("soak", 10*time.Minute, "how long BenchmarkServe's sess
 func BenchmarkServe(b *testing.B) {
 	r := rig.New(b)
 	r.Env["CTXKEEL_TOKEN"] = token
-	var active []*webtest.Session
+	var active []*fleettest.Transcript
 	for n := range 1000 {
-		s := webtest.New(b, r.Home, fmt.Sprintf("%s/p%d", r.Project, n%40), n).Ask("Make the importer stream its rows")
+		s := fleettest.Numbered(b, r.Home, fmt.Sprintf("%s/p%d", r.Project, n%40), n).Prompt("Make the importer stream its rows")
 		if n >= 50 {
 			work(s, 20).Age(72 * time.Hour)
 		} else {
@@ -69,10 +69,10 @@ func BenchmarkServe(b *testing.B) {
 	b.ReportMetric(0, "ns/op")
 }
 
-func work(s *webtest.Session, steps int) *webtest.Session {
+func work(s *fleettest.Transcript, steps int) *fleettest.Transcript {
 	for range steps {
 		if s.Use("Read", fmt.Sprint("file", s.Tokens%97, ".go"), 700); s.Tokens > 165_000 {
-			s.Compact("The importer is being changed.").Ask("Carry on with the importer")
+			s.Compact("The importer is being changed.").Prompt("Carry on with the importer")
 		}
 	}
 	return s

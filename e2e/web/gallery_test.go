@@ -13,8 +13,8 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/ctxkeel/ctxkeel/e2e/rig"
+	"github.com/ctxkeel/ctxkeel/internal/host/fleettest"
 	"github.com/ctxkeel/ctxkeel/internal/testenv"
-	"github.com/ctxkeel/ctxkeel/internal/ui/web/webtest"
 )
 
 var pictures = flag.String("pictures", "", "save a picture of every view in this `folder`")
@@ -49,15 +49,15 @@ func TestEveryViewFits(t *testing.T) {
 	}
 }
 
-func inventSessions(r *rig.Rig) (busy, stuck *webtest.Session) {
+func inventSessions(r *rig.Rig) (busy, stuck *fleettest.Transcript) {
 	chance, n := rand.New(rand.NewPCG(1, 2)), 0
-	begin := func(project string, ago time.Duration, task string) *webtest.Session {
+	begin := func(project string, ago time.Duration, task string) *fleettest.Transcript {
 		n++
-		s := webtest.New(r.T, r.Home, "/srv/"+project, n)
-		s.Clock, s.Pace = time.Now().Add(-ago), 11*time.Second
-		return s.Ask(task)
+		s := fleettest.Numbered(r.T, r.Home, "/srv/"+project, n)
+		s.Clock, s.Tick = time.Now().Add(-ago), 11*time.Second
+		return s.Prompt(task)
 	}
-	grow := func(s *webtest.Session, to int) *webtest.Session {
+	grow := func(s *fleettest.Transcript, to int) *fleettest.Transcript {
 		for s.Tokens < to {
 			switch file := fmt.Sprintf("internal/part%d.go", chance.IntN(900)); chance.IntN(12) {
 			case 0:
@@ -70,7 +70,7 @@ func inventSessions(r *rig.Rig) (busy, stuck *webtest.Session) {
 		}
 		return s
 	}
-	hook := func(s *webtest.Session, event string) {
+	hook := func(s *fleettest.Transcript, event string) {
 		p := r.Start(r.Bin, "hook", "claude-code")
 		testenv.Check(r.T, json.NewEncoder(p.Stdin).Encode(map[string]string{"hook_event_name": event, "session_id": s.ID, "transcript_path": s.Path}))
 		p.Wait()
@@ -82,7 +82,7 @@ func inventSessions(r *rig.Rig) (busy, stuck *webtest.Session) {
 	for range 8 {
 		looping.Use("Bash", "npm test -- sign-in", 400)
 	}
-	grow(begin("platform", 3*time.Hour, "Upgrade the cluster's ingress controller"), 160_000).Compact("Upgrading.").Ask("Carry on")
+	grow(begin("platform", 3*time.Hour, "Upgrade the cluster's ingress controller"), 160_000).Compact("Upgrading.").Prompt("Carry on")
 	grow(begin("storefront", 40*time.Minute, "Add gift cards to the basket"), 96_000)
 	grow(begin("handbook", 5*time.Hour, "Write the release notes for 4.2"), 38_000)
 	for days, turn := range [][2]string{
@@ -94,9 +94,9 @@ func inventSessions(r *rig.Rig) (busy, stuck *webtest.Session) {
 	}
 
 	busy = begin("billing", 64*time.Minute, "Move invoicing to the new ledger service. Never edit the old migrations.")
-	grow(busy, 80_000).Say("Should amounts be stored in cents or as decimals?", 80_400).Ask("Keep the amounts in cents")
+	grow(busy, 80_000).Say("Should amounts be stored in cents or as decimals?", 80_400).Prompt("Keep the amounts in cents")
 	grow(busy, 166_000).Compact("Invoicing is moving to the ledger service.")
-	grow(busy, 70_000).Say("Invoices now go through the ledger service, and all 214 tests pass.", 70_300).Ask("Move the credit notes to the ledger too")
+	grow(busy, 70_000).Say("Invoices now go through the ledger service, and all 214 tests pass.", 70_300).Prompt("Move the credit notes to the ledger too")
 	grow(busy, 152_000)
 	hook(busy, "Stop")
 	busy.Clock = time.Now() // the hook has acted just now

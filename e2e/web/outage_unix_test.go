@@ -7,13 +7,13 @@ import (
 	"testing"
 
 	"github.com/ctxkeel/ctxkeel/e2e/rig"
+	"github.com/ctxkeel/ctxkeel/internal/host/fleettest"
 	"github.com/ctxkeel/ctxkeel/internal/testenv"
-	"github.com/ctxkeel/ctxkeel/internal/ui/web/webtest"
 )
 
 func TestASuspendedServerIsNoticed(t *testing.T) {
 	r := rig.New(t)
-	s := webtest.New(t, r.Home, r.Project, 1).Ask("Tune the lighthouse lamp").Say("Tuned.", 90_000)
+	s := fleettest.Numbered(t, r.Home, r.Project, 1).Prompt("Tune the lighthouse lamp").Say("Tuned.", 90_000)
 	server, b := visit(r)
 	b.failuresExpected = true
 	b.phone("light")
@@ -31,7 +31,7 @@ func TestASuspendedServerIsNoticed(t *testing.T) {
 
 func TestRecallOutlastsARestart(t *testing.T) {
 	r := rig.New(t)
-	webtest.New(t, r.Home, r.Project, 1).Ask("Tune the lighthouse lamp").Say("Tuned to amber.", 90_000)
+	fleettest.Numbered(t, r.Home, r.Project, 1).Prompt("Tune the lighthouse lamp").Say("Tuned to amber.", 90_000)
 	server, b := visit(r)
 	b.failuresExpected = true
 	b.open(server.url+"/recall?q=lighthouse", "The best")

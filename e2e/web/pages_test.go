@@ -11,8 +11,8 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/ctxkeel/ctxkeel/e2e/rig"
+	"github.com/ctxkeel/ctxkeel/internal/host/fleettest"
 	"github.com/ctxkeel/ctxkeel/internal/testenv"
-	"github.com/ctxkeel/ctxkeel/internal/ui/web/webtest"
 )
 
 func TestGrowingTranscriptMovesThePage(t *testing.T) {
@@ -20,9 +20,9 @@ func TestGrowingTranscriptMovesThePage(t *testing.T) {
 	server, b := visit(r)
 	b.see("No sessions yet")
 	b.eval("window.sameLoad = true")
-	s := webtest.New(t, r.Home, r.Project, 1).Ask("Move the invoices to the new queue").Say("Starting.", 40_000)
+	s := fleettest.Numbered(t, r.Home, r.Project, 1).Prompt("Move the invoices to the new queue").Say("Starting.", 40_000)
 	b.see("40K of 200K")
-	s.Ask("Go on").Say("Going.", 156_000)
+	s.Prompt("Go on").Say("Going.", 156_000)
 	b.see("156K of 200K")
 	b.see("1 session needs attention")
 	b.until("window.sameLoad")
@@ -31,7 +31,7 @@ func TestGrowingTranscriptMovesThePage(t *testing.T) {
 	b.eval("window.sameLoad = true")
 	b.click(".draft summary")
 	b.click(".columns details[open] summary")
-	s.Compact("Invoices are being moved.").Ask("And now the receipts").Use("Read", "receipts.go", 2000).Say("Done.", 31_000)
+	s.Compact("Invoices are being moved.").Prompt("And now the receipts").Use("Read", "receipts.go", 2000).Say("Done.", 31_000)
 	b.see("31,000 of 200,000")
 	b.until("window.sameLoad && document.querySelector('.plot .line').points.length == 4 && document.querySelector('.plot .compaction')")
 	if open := b.eval("[...document.querySelectorAll('details[open] h2, .columns details[open] summary')].map(name => name.innerText).join()"); open != "Handoff" {
@@ -42,7 +42,7 @@ func TestGrowingTranscriptMovesThePage(t *testing.T) {
 func TestMarkupStaysText(t *testing.T) {
 	const markup = `<script>window.ran=1</script><img src=x onerror=window.ran=1>`
 	r := rig.New(t)
-	s := webtest.New(t, r.Home, r.Project, 1).Ask("Explain "+markup+" in the kiosk page").Use("Bash", "echo '"+markup+"'", 900).Say(markup, 30_000)
+	s := fleettest.Numbered(t, r.Home, r.Project, 1).Prompt("Explain "+markup+" in the kiosk page").Use("Bash", "echo '"+markup+"'", 900).Say(markup, 30_000)
 	server, b := visit(r)
 	for _, page := range []string{"/", "/session/claude-code/" + s.ID, "/recall?q=kiosk+(script"} {
 		b.open(server.url+page, markup)
@@ -54,9 +54,9 @@ func TestMarkupStaysText(t *testing.T) {
 
 func TestKeyboardAlone(t *testing.T) {
 	r := rig.New(t)
-	webtest.New(t, r.Home, r.Project, 1).Ask("Tune the lighthouse lamp").Say("Tuned.", 90_000)
-	s := webtest.New(t, r.Home, r.Project, 2).Ask("Repaint the harbour wall").Say("Which colour?", 20_000).Ask("Ochre").Say("Painted.", 25_000)
-	webtest.New(t, r.Home, r.Project, 3).Ask("Dredge the old channel").Say("Dredged.", 25_000).Age(72 * time.Hour)
+	fleettest.Numbered(t, r.Home, r.Project, 1).Prompt("Tune the lighthouse lamp").Say("Tuned.", 90_000)
+	s := fleettest.Numbered(t, r.Home, r.Project, 2).Prompt("Repaint the harbour wall").Say("Which colour?", 20_000).Prompt("Ochre").Say("Painted.", 25_000)
+	fleettest.Numbered(t, r.Home, r.Project, 3).Prompt("Dredge the old channel").Say("Dredged.", 25_000).Age(72 * time.Hour)
 	server, b := visit(r)
 
 	b.open(server.url, "Repaint")
@@ -64,7 +64,7 @@ func TestKeyboardAlone(t *testing.T) {
 	b.see("Dredge the old channel")
 	b.eval("document.activeElement.blur()")
 	b.press("jj")
-	s.Ask("Repaint the harbour wall once more").Say("Repainted.", 120_000)
+	s.Prompt("Repaint the harbour wall once more").Say("Repainted.", 120_000)
 	b.until("document.querySelector('.who a').innerText.startsWith('Repaint') && document.activeElement == document.querySelector('.who a')")
 	b.press(kb.Enter)
 	b.see("120,000 tokens · request 3")
@@ -87,13 +87,13 @@ const titles = "[...document.querySelectorAll('.who a')].map(link => link.innerT
 
 func TestSubagentsSitUnderTheirParent(t *testing.T) {
 	r := rig.New(t)
-	webtest.New(t, r.Home, r.Project, 1).Ask("Paint the wall").Say("Done.", 90_000)
-	webtest.New(t, r.Home, r.Project, 2).Ask("Dredge the channel").Say("Done.", 30_000).Jam()
-	busy := webtest.New(t, r.Home, r.Project, 3).Ask("Survey the harbour").Say("Done.", 20_000)
-	busy.Spawn("a1").Ask("Sound the depths").Say("Done.", 180_000)
-	healthy := webtest.New(t, r.Home, r.Project, 4)
+	fleettest.Numbered(t, r.Home, r.Project, 1).Prompt("Paint the wall").Say("Done.", 90_000)
+	fleettest.Numbered(t, r.Home, r.Project, 2).Prompt("Dredge the channel").Say("Done.", 30_000).Jam()
+	busy := fleettest.Numbered(t, r.Home, r.Project, 3).Prompt("Survey the harbour").Say("Done.", 20_000)
+	busy.Spawn("a1").Prompt("Sound the depths").Say("Done.", 180_000)
+	healthy := fleettest.Numbered(t, r.Home, r.Project, 4)
 	healthy.Clock = time.Now().Add(-time.Minute)
-	healthy.Ask("Count the boats").Spawn("a2").Ask("Photograph every hull").Say("Done.", 190_000).Jam()
+	healthy.Prompt("Count the boats").Spawn("a2").Prompt("Photograph every hull").Say("Done.", 190_000).Jam()
 	healthy.Clock = time.Now()
 	healthy.Say("I counted them myself.", 20_000)
 	_, b := visit(r)
@@ -106,11 +106,11 @@ func TestSubagentsSitUnderTheirParent(t *testing.T) {
 
 func TestTheFilterSearchesEverySession(t *testing.T) {
 	r := rig.New(t)
-	webtest.New(t, r.Home, r.Project, 0).Ask("Tune the lighthouse lamp").Say("Tuned.", 90_000)
+	fleettest.Numbered(t, r.Home, r.Project, 0).Prompt("Tune the lighthouse lamp").Say("Tuned.", 90_000)
 	for n := 1; n <= 60; n++ {
-		webtest.New(t, r.Home, r.Project, n).Ask(fmt.Sprint("Scrape the hull of boat ", n)).Say("Scraped.", 170_000).Age(time.Duration(48+n) * time.Hour)
+		fleettest.Numbered(t, r.Home, r.Project, n).Prompt(fmt.Sprint("Scrape the hull of boat ", n)).Say("Scraped.", 170_000).Age(time.Duration(48+n) * time.Hour)
 	}
-	webtest.New(t, r.Home, "/srv/ferries", 61).Ask("Print the winter timetable").Say("Printed.", 170_000).Age(7 * 24 * time.Hour)
+	fleettest.Numbered(t, r.Home, "/srv/ferries", 61).Prompt("Print the winter timetable").Say("Printed.", 170_000).Age(7 * 24 * time.Hour)
 	server, b := visit(r)
 	b.see("lighthouse")
 	b.eval("new MutationObserver(() => window.denied ||= " + shows("No session matches") + ").observe(view, {subtree: true, childList: true, characterData: true})")
@@ -136,11 +136,11 @@ func TestTheFilterSearchesEverySession(t *testing.T) {
 
 func TestACompactionIsReachedAtItsOwnTime(t *testing.T) {
 	r := rig.New(t)
-	s := webtest.New(t, r.Home, r.Project, 1)
+	s := fleettest.Numbered(t, r.Home, r.Project, 1)
 	s.Clock = time.Date(2026, 2, 14, 7, 51, 0, 0, time.UTC)
-	s.Ask("Tune the lighthouse lamp").Use("Read", "lamp.go", 900).Say("Tuned.", 160_000)
+	s.Prompt("Tune the lighthouse lamp").Use("Read", "lamp.go", 900).Say("Tuned.", 160_000)
 	s.Clock = s.Clock.Add(14 * time.Hour)
-	s.Compact("The lamp is tuned.").Ask("Now the horn")
+	s.Compact("The lamp is tuned.").Prompt("Now the horn")
 	for n := range 80 {
 		s.Use("Read", fmt.Sprint("horn", n, ".go"), 500)
 	}
@@ -167,7 +167,7 @@ func TestACompactionIsReachedAtItsOwnTime(t *testing.T) {
 
 func TestLossesAreSaid(t *testing.T) {
 	r := rig.New(t)
-	s := webtest.New(t, r.Home, r.Project, 1).Ask("Tune the lighthouse lamp").Say("Tuned.", 90_000)
+	s := fleettest.Numbered(t, r.Home, r.Project, 1).Prompt("Tune the lighthouse lamp").Say("Tuned.", 90_000)
 	r.Write(r.InHome(".local/share/opencode/opencode.db"), "SQLite format 3\x00"+strings.Repeat("torn", 2000))
 	server, b := visit(r)
 	b.failuresExpected = true
@@ -186,7 +186,7 @@ func TestLossesAreSaid(t *testing.T) {
 
 func TestCopyCoversNoText(t *testing.T) {
 	r := rig.New(t)
-	s := webtest.New(t, r.Home, r.Project, 1).Ask("Tune the lighthouse lamp. Never touch the lens.").Say("Tuned.", 90_000)
+	s := fleettest.Numbered(t, r.Home, r.Project, 1).Prompt("Tune the lighthouse lamp. Never touch the lens.").Say("Tuned.", 90_000)
 	server, b := visit(r)
 	b.phone("light")
 	b.open(server.url+"/session/claude-code/"+s.ID, "Anchor")
@@ -198,7 +198,7 @@ func TestCopyCoversNoText(t *testing.T) {
 func TestBackKeepsThePlaceInRecall(t *testing.T) {
 	r := rig.New(t)
 	for n, buoy := range strings.Fields("red green north south bell whistle spar can nun mooring wreck race") {
-		webtest.New(t, r.Home, r.Project, n).Ask(fmt.Sprintf("Inspect the %s buoy at berth %d", buoy, n)).Say("The "+buoy+" one is seaworthy.", 30_000)
+		fleettest.Numbered(t, r.Home, r.Project, n).Prompt(fmt.Sprintf("Inspect the %s buoy at berth %d", buoy, n)).Say("The "+buoy+" one is seaworthy.", 30_000)
 	}
 	server, b := visit(r)
 	b.open(server.url+"/recall?q=buoy", "The best")

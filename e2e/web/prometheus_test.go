@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"github.com/ctxkeel/ctxkeel/e2e/rig"
+	"github.com/ctxkeel/ctxkeel/internal/host/fleettest"
 	"github.com/ctxkeel/ctxkeel/internal/testenv"
-	"github.com/ctxkeel/ctxkeel/internal/ui/web/webtest"
 )
 
 const token = "not-a-real-token-0123"
@@ -24,7 +24,7 @@ func deployed(t *testing.T, name string) string {
 
 func TestPromtoolAccepts(t *testing.T) {
 	r := rig.New(t)
-	webtest.New(t, r.Home, r.Project, 1).Ask("Tune the lamp").Say("Tuned.", 90_000).Jam()
+	fleettest.Numbered(t, r.Home, r.Project, 1).Prompt("Tune the lamp").Say("Tuned.", 90_000).Jam()
 	metrics := fetch(t, serve(r).url+"/metrics")
 	lint := r.Start(program(r, "promtool"), "check", "metrics")
 	_, err := io.WriteString(lint.Stdin, metrics)
@@ -38,8 +38,8 @@ func TestPromtoolAccepts(t *testing.T) {
 
 func TestPrometheusFiresForAStuckSession(t *testing.T) {
 	r, other := rig.New(t), rig.New(t)
-	s := webtest.New(t, r.Home, r.Project, 1).Ask("Tune the lamp").Say("Tuned.", 90_000)
-	webtest.New(t, other.Home, other.Project, 2).Ask("Paint the wall").Say("Painted.", 30_000)
+	s := fleettest.Numbered(t, r.Home, r.Project, 1).Prompt("Tune the lamp").Say("Tuned.", 90_000)
+	fleettest.Numbered(t, other.Home, other.Project, 2).Prompt("Paint the wall").Say("Painted.", 30_000)
 	r.Env["CTXKEEL_TOKEN"], other.Env["CTXKEEL_TOKEN"] = token, token
 	first, second := serve(r), serve(other)
 	settings := r.Write("prometheus.yml", fmt.Sprintf(`

@@ -6,13 +6,13 @@ import (
 	"time"
 
 	"github.com/ctxkeel/ctxkeel/e2e/rig"
-	"github.com/ctxkeel/ctxkeel/internal/ui/web/webtest"
+	"github.com/ctxkeel/ctxkeel/internal/host/fleettest"
 )
 
 func TestASessionShowsItsWork(t *testing.T) {
 	r := rig.New(t)
-	s := webtest.New(t, r.Home, r.Project, 1).Ask("Tune the lighthouse lamp. Never touch the lens.").Use("Read", "lamp.go", 900).Say("The lamp is tuned, and all 12 tests pass.", 30_000)
-	s.Ask("Now replace the foghorn's timer").Use("Read", "horn.go", 900).Say("I chose a quartz timer because it does not drift. Should the horn also sound at noon?", 40_000)
+	s := fleettest.Numbered(t, r.Home, r.Project, 1).Prompt("Tune the lighthouse lamp. Never touch the lens.").Use("Read", "lamp.go", 900).Say("The lamp is tuned, and all 12 tests pass.", 30_000)
+	s.Prompt("Now replace the foghorn's timer").Use("Read", "horn.go", 900).Say("I chose a quartz timer because it does not drift. Should the horn also sound at noon?", 40_000)
 	server, b := visit(r)
 	b.until(titles + ` == "Now replace the foghorn's timer"`)
 	b.open(server.url+"/session/claude-code/"+s.ID, "The work")
@@ -25,9 +25,9 @@ func TestASessionShowsItsWork(t *testing.T) {
 
 func TestTheReportFollowsItsPeriod(t *testing.T) {
 	r := rig.New(t)
-	s := webtest.New(t, r.Home, r.Project, 1)
+	s := fleettest.Numbered(t, r.Home, r.Project, 1)
 	s.Clock = time.Now().Add(-72 * time.Hour)
-	s.Ask("Tune the lighthouse lamp").Use("Read", "manual.txt", 30_000).Say("Tuned.", 50_000).Age(72 * time.Hour)
+	s.Prompt("Tune the lighthouse lamp").Use("Read", "manual.txt", 30_000).Say("Tuned.", 50_000).Age(72 * time.Hour)
 	_, b := visit(r)
 	b.click(`nav a[href="/report"]`)
 	b.see("1 session filled 1 context")

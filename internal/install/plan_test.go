@@ -194,3 +194,9 @@ func TestDiffOfAOneLineFileHasALineForEachValue(t *testing.T) {
 	c := Change{Path: "f", Before: []byte(`{"env":{"A":"private"},"list":[1]}`), After: []byte(`{"env":{"A":"private"},"list":[0,1]}`)}
 	testenv.Equal(t, string([]byte(c.Diff())), "--- f\n+++ f\n@@ -6 +6 @@\n+    0,\n")
 }
+
+// Settings as people have them, which an uninstall must give back byte for byte.
+var jsonFiles = []string{
+	"{}\n", `{"x":1}`, `{ "x": 1 }`, "\ufeff{\r\n\t\"x\": 1\r\n}", "{\n  a: {\n    x: 'it\\'s', /* c */\n  },\n}",
+	"{\n  \"a\": {\n    // none\n  }\n}", "{\"a\": {\n  \"x\": 1}}", `{"a":{"b":1},"a":{"x":1}}`,
+}

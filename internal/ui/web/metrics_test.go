@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ctxkeel/ctxkeel/internal/ui/web/webtest"
+	"github.com/ctxkeel/ctxkeel/internal/host/fleettest"
 )
 
 func TestMetrics(t *testing.T) {
@@ -31,9 +31,9 @@ func TestLabelsAreBoundedAndHoldNoText(t *testing.T) {
 	for n := range mostLabelled + 5 {
 		s.invent(n, "private words", 30_000)
 	}
-	named := webtest.New(t, s.m.Env.Home, s.project, 999)
-	named.Path, named.ID = strings.Replace(named.Path, named.ID, "private-name", 1), "private-name"
-	named.Ask("private words").Say("Done.", 30_000).Jam()
+	named := fleettest.Numbered(t, s.m.Env.Home, s.project, 999)
+	named.Path, named.ID, named.Log.ID = strings.Replace(named.Path, named.ID, "private-name", 1), "private-name", "private-name"
+	named.Prompt("private words").Say("Done.", 30_000).Jam()
 	s.m.Log("private-host", "hook", errors.New("private cause"))
 	s.start()
 	body := s.await("/metrics", `ctxkeel_sessions{host="claude-code",level="ok"} 106`, label(named.ID)+`"} 1`+"\n", "ctxkeel_other_failures_total 1")

@@ -20,9 +20,9 @@ import (
 
 	"github.com/ctxkeel/ctxkeel/internal/core/redact/redacttest"
 	"github.com/ctxkeel/ctxkeel/internal/engine"
+	"github.com/ctxkeel/ctxkeel/internal/host/fleettest"
 	"github.com/ctxkeel/ctxkeel/internal/host/hosttest"
 	"github.com/ctxkeel/ctxkeel/internal/host/registry"
-	"github.com/ctxkeel/ctxkeel/internal/ui/web/webtest"
 )
 
 const token = "not-a-real-token-0123"
@@ -41,8 +41,8 @@ func newSite(t *testing.T) *site {
 	return &site{Server: New(engine.New(env, registry.All(env), project), Access{Token: token, Local: true}), t: t, project: project}
 }
 
-func (s *site) invent(n int, prompt string, tokens int) *webtest.Session {
-	return webtest.New(s.t, s.m.Env.Home, s.project, n).Ask(prompt).Say("Done.", tokens)
+func (s *site) invent(n int, prompt string, tokens int) *fleettest.Transcript {
+	return fleettest.Numbered(s.t, s.m.Env.Home, s.project, n).Prompt(prompt).Say("Done.", tokens)
 }
 
 func (s *site) check(err error) {
@@ -109,7 +109,7 @@ func (s *site) titles(path string, want ...string) {
 	}
 }
 
-func page(s *webtest.Session) string { return "/api/sessions/claude-code/" + s.ID }
+func page(s *fleettest.Transcript) string { return "/api/sessions/claude-code/" + s.ID }
 
 func TestListsWorstFirst(t *testing.T) {
 	s := newSite(t)
@@ -126,7 +126,7 @@ func TestListsWorstFirst(t *testing.T) {
 func TestAnEarlierRuleIsPartOfTheWork(t *testing.T) {
 	s := newSite(t)
 	lamp := s.invent(1, "Tune the lighthouse lamp. Never touch the lens.", 30_000).Use("Read", "lamp.go", 900).Say("The lamp is tuned, and all 12 tests pass.", 31_000)
-	lamp.Ask("Now replace the foghorn's timer").Use("Read", "horn.go", 900).Say("Should the horn also sound at noon?", 40_000)
+	lamp.Prompt("Now replace the foghorn's timer").Use("Read", "horn.go", 900).Say("Should the horn also sound at noon?", 40_000)
 	s.start()
 	s.await(page(lamp), `"kind":"instruction","status":"live","text":"Never touch the lens."`)
 }
@@ -145,7 +145,7 @@ func TestPollsAreSparedUntilAChange(t *testing.T) {
 		if !spared(before) && !spared(tag()) { // a page's tag also moves with the clock
 			t.Errorf("%s was sent again unchanged", path)
 		}
-		live.Ask("More").Say("Done.", 41_000+i)
+		live.Prompt("More").Say("Done.", 41_000+i)
 		if s.await("/api/sessions", fmt.Sprint(41_000+i)); spared(before) {
 			t.Errorf("%s hid a change", path)
 		}
@@ -168,7 +168,7 @@ func TestOneBadSessionLeavesTheRest(t *testing.T) {
 
 func TestNoRouteTakesAPath(t *testing.T) {
 	s := newSite(t)
-	listed, elsewhere := s.invent(1, "listed", 30_000), webtest.New(t, t.TempDir(), s.project, 2).Ask("elsewhere").Say("Done.", 30_000)
+	listed, elsewhere := s.invent(1, "listed", 30_000), fleettest.Numbered(t, t.TempDir(), s.project, 2).Prompt("elsewhere").Say("Done.", 30_000)
 	s.start()
 	for _, path := range []string{
 		"/api/sessions/claude-code/" + url.PathEscape(elsewhere.Path), "/api/sessions/claude-code/" + url.PathEscape(listed.Path),

@@ -1,12 +1,10 @@
-//go:build unix
-
-package sandbox
+package recordtest
 
 import (
-	"fmt"
+	"os"
 	"path/filepath"
 
-	"github.com/ncruces/go-sqlite3"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 // format writes one host's records, with the fields of its recordings that ctxkeel needs.
@@ -18,37 +16,25 @@ type format interface {
 	compact(summary string)
 }
 
-const model = "claude-sonnet-4-6"
-
 func block(kind, text string) []object { return []object{{"type": kind, "text": text}} }
 
-func (s *Session) line(record object) { s.Append(JSON(record) + "\n") }
-
-// sql runs statements, in which each %s stands for a quoted value.
-func (s *Session) sql(statements string, values ...any) {
-	s.T.Helper()
-	conn, err := sqlite3.Open(s.Path)
-	s.Check(err)
-	defer conn.Close()
-	s.Check(conn.BusyTimeout(hang)) // the background indexer may be reading
-	quoted := make([]any, len(values))
-	for i, value := range values {
-		quoted[i] = sqlite3.Quote(value)
-	}
-	s.Check(conn.Exec("PRAGMA synchronous=OFF;" + fmt.Sprintf(statements, quoted...)))
-}
-
-type claude struct{ *Session }
+type claude struct{ *Log }
 
 func (c claude) add(kind string, record object) {
 	record["uuid"] = c.next()
-	record["type"], record["parentUuid"], record["timestamp"], record["sessionId"], record["cwd"] = kind, c.id(1), c.Clock, c.ID, c.Project
+	record["type"], record["parentUuid"], record["timestamp"], record["sessionId"], record["cwd"] = kind, c.id(1), c.Clock, c.ID, c.Dir
+	if c.Version != "" {
+		record["version"] = c.Version
+	}
+	if c.agent != "" {
+		record["agentId"], record["isSidechain"] = c.agent, true
+	}
 	c.line(record)
 }
 
 func (c claude) say(content []object) {
-	usage := object{"input_tokens": c.tokens, "output_tokens": 20}
-	c.add("assistant", object{"message": object{"id": c.id(0), "role": "assistant", "model": model, "usage": usage, "content": content}})
+	usage := object{"input_tokens": c.Tokens, "output_tokens": c.Generated}
+	c.add("assistant", object{"message": object{"id": c.id(0), "role": "assistant", "model": c.Model, "usage": usage, "content": content}})
 }
 
 func (c claude) open() { c.Append("") }
@@ -60,7 +46,11 @@ func (c claude) prompt(text string) {
 func (c claude) reply(text string) { c.say(block("text", text)) }
 
 func (c claude) shell(id, command, output string, failed bool) {
-	c.say([]object{{"type": "tool_use", "id": id, "name": "Bash", "input": object{"command": command}}})
+	c.use(id, "Bash", object{"command": command}, output, failed)
+}
+
+func (c claude) use(id, tool string, input object, output string, failed bool) {
+	c.say([]object{{"type": "tool_use", "id": id, "name": tool, "input": input}})
 	c.add("user", object{"message": object{"role": "user", "content": []object{{"type": "tool_result", "tool_use_id": id, "content": output, "is_error": failed}}}})
 }
 
@@ -69,24 +59,7 @@ func (c claude) compact(summary string) {
 	c.add("user", object{"isCompactSummary": true, "message": object{"role": "user", "content": summary}})
 }
 
-// Claude Code's records are the fullest, so tests of other kinds of record use them alone.
-
-// Call records any tool call of Claude Code, and its result.
-func (s *Session) Call(tool string, input map[string]any) {
-	id := "call" + s.next()
-	claude{s}.say([]object{{"type": "tool_use", "id": id, "name": tool, "input": input}})
-	claude{s}.add("user", object{"message": object{"role": "user", "content": []object{{"type": "tool_result", "tool_use_id": id, "content": "done"}}}})
-}
-
-// Refuse records a provider's error in Claude Code.
-func (s *Session) Refuse(status int, message string) {
-	claude{s}.add("assistant", object{
-		"isApiErrorMessage": true, "apiErrorStatus": status, "errorDetails": message,
-		"message": object{"role": "assistant", "model": "<synthetic>", "content": block("text", message)},
-	})
-}
-
-type codex struct{ *Session }
+type codex struct{ *Log }
 
 func (c codex) add(kind string, payload object) {
 	c.next()
@@ -94,14 +67,14 @@ func (c codex) add(kind string, payload object) {
 }
 
 func (c codex) count() {
-	usage := object{"input_tokens": c.tokens, "output_tokens": 20, "total_tokens": c.tokens + 20}
+	usage := object{"input_tokens": c.Tokens, "output_tokens": c.Generated, "total_tokens": c.Tokens + c.Generated}
 	total := object{"total_tokens": c.records * 1000}
 	c.add("event_msg", object{"type": "token_count", "info": object{"last_token_usage": usage, "total_token_usage": total, "model_context_window": 200_000}})
 }
 
 func (c codex) open() {
-	c.add("session_meta", object{"id": c.ID, "session_id": c.ID, "cwd": c.Project, "source": "cli", "cli_version": "0.150.0", "originator": "codex_cli_rs"})
-	c.add("turn_context", object{"cwd": c.Project, "model": "gpt-5.5"})
+	c.add("session_meta", object{"id": c.ID, "session_id": c.ID, "cwd": c.Dir, "source": "cli", "cli_version": "0.150.0", "originator": "codex_cli_rs"})
+	c.add("turn_context", object{"cwd": c.Dir, "model": "gpt-5.5"})
 }
 
 func (c codex) prompt(text string) {
@@ -116,14 +89,14 @@ func (c codex) reply(text string) {
 
 func (c codex) shell(id, command, output string, failed bool) {
 	code := map[bool]string{false: "0", true: "1"}[failed]
-	c.add("response_item", object{"type": "function_call", "name": "exec_command", "call_id": id, "arguments": JSON(object{"cmd": command})})
+	c.add("response_item", object{"type": "function_call", "name": "exec_command", "call_id": id, "arguments": encode(object{"cmd": command})})
 	c.add("response_item", object{"type": "function_call_output", "call_id": id, "output": "Chunk ID: 1\nProcess exited with code " + code + "\nOutput:\n" + output})
 	c.count()
 }
 
 func (c codex) compact(summary string) { c.add("compacted", object{"message": summary}) }
 
-type gemini struct{ *Session }
+type gemini struct{ *Log }
 
 func (g gemini) add(kind string, message object) {
 	message["id"] = g.next()
@@ -132,12 +105,12 @@ func (g gemini) add(kind string, message object) {
 }
 
 func (g gemini) say(message object) {
-	message["model"], message["tokens"] = "gemini-2.5-pro", object{"input": g.tokens, "output": 20, "total": g.tokens + 20}
+	message["model"], message["tokens"] = "gemini-2.5-pro", object{"input": g.Tokens, "output": g.Generated, "total": g.Tokens + g.Generated}
 	g.add("gemini", message)
 }
 
 func (g gemini) open() {
-	g.Write(filepath.Join(g.Home, ".gemini/tmp/project/.project_root"), g.Project)
+	testenv.Check(g.tb, os.WriteFile(filepath.Join(g.Path, "../../.project_root"), []byte(g.Dir), 0o644))
 	g.line(object{"sessionId": g.ID, "projectHash": "0", "startTime": g.Clock, "kind": "main"})
 }
 
@@ -159,9 +132,7 @@ func (g gemini) compact(summary string) {
 }
 
 // pi is also OpenClaw, which keeps the same entries in a database.
-type pi struct{ *Session }
-
-const openclawKey = "agent:main:main"
+type pi struct{ *Log }
 
 func (p pi) add(entry object) {
 	if entry["type"] != "session" {
@@ -172,13 +143,13 @@ func (p pi) add(entry object) {
 		p.line(entry)
 		return
 	}
-	p.sql(`INSERT INTO transcript_events VALUES (%s, %s, %s, %s, NULL); INSERT INTO session_transcript_active_events VALUES (%[1]s, %[2]s, %[2]s)`,
-		p.ID, p.records, JSON(entry), p.Clock.UnixMilli())
+	p.sql(`BEGIN; INSERT INTO transcript_events VALUES (%s, %s, %s, %s, NULL); INSERT INTO session_transcript_active_events VALUES (%[1]s, %[2]s, %[2]s); COMMIT`,
+		p.ID, p.records, encode(entry), p.Clock.UnixMilli())
 }
 
 func (p pi) say(content []object) {
-	usage := object{"input": p.tokens, "output": 20}
-	p.add(object{"type": "message", "message": object{"role": "assistant", "model": model, "stopReason": "stop", "usage": usage, "content": content}})
+	usage := object{"input": p.Tokens, "output": p.Generated}
+	p.add(object{"type": "message", "message": object{"role": "assistant", "model": p.Model, "stopReason": "stop", "usage": usage, "content": content}})
 }
 
 func (p pi) open() {
@@ -188,9 +159,10 @@ func (p pi) open() {
 			CREATE TABLE IF NOT EXISTS session_windows (session_id TEXT PRIMARY KEY, session_key TEXT);
 			CREATE TABLE IF NOT EXISTS transcript_events (session_id TEXT, seq INTEGER, event_json, created_at, event_zstd, PRIMARY KEY (session_id, seq));
 			CREATE TABLE IF NOT EXISTS session_transcript_active_events (session_id TEXT, active_position INTEGER, event_seq INTEGER, PRIMARY KEY (session_id, active_position));
-			INSERT OR REPLACE INTO session_nodes VALUES (%s, %s, '{"contextTokens":200000}', 1); INSERT INTO session_windows VALUES (%[2]s, %[1]s)`, openclawKey, p.ID)
+			INSERT OR REPLACE INTO session_nodes VALUES (%s, %s, %s, %s); INSERT INTO session_windows VALUES (%[2]s, %[1]s)`,
+			p.Key, p.ID, encode(p.Entry), p.Clock.UnixMilli())
 	}
-	p.add(object{"type": "session", "version": 3, "id": p.ID, "cwd": p.Project})
+	p.add(object{"type": "session", "version": 3, "id": p.ID, "cwd": p.Dir})
 }
 
 func (p pi) prompt(text string) {
@@ -212,19 +184,19 @@ func (p pi) compact(summary string) {
 	p.add(object{"type": "compaction", "summary": summary, "firstKeptEntryId": p.id(0)})
 }
 
-type opencode struct{ *Session }
+type opencode struct{ *Log }
 
 func (o opencode) add(info object, parts ...object) {
 	id := o.ID + o.next()
 	now := o.Clock.UnixMilli()
 	info["time"] = object{"created": now, "completed": now}
 	o.sql(`INSERT INTO message VALUES (%s, %s, %s, %[3]s, %s); UPDATE session SET time_updated = %[3]s;
-		INSERT INTO part SELECT %[1]s || key, %[1]s, %[2]s, %[3]s, %[3]s, value FROM json_each(%[5]s)`, id, o.ID, now, JSON(info), JSON(parts))
+		INSERT INTO part SELECT %[1]s || key, %[1]s, %[2]s, %[3]s, %[3]s, value FROM json_each(%[5]s)`, id, o.ID, now, encode(info), encode(parts))
 }
 
 func (o opencode) say(info, part object) {
-	tokens := object{"input": o.tokens, "output": 20, "total": o.tokens + 20}
-	info["role"], info["modelID"], info["providerID"], info["tokens"], info["finish"] = "assistant", model, "anthropic", tokens, "stop"
+	tokens := object{"input": o.Tokens, "output": o.Generated, "total": o.Tokens + o.Generated}
+	info["role"], info["modelID"], info["providerID"], info["tokens"], info["finish"] = "assistant", o.Model, "anthropic", tokens, "stop"
 	o.add(info, part, object{"type": "step-finish", "reason": "stop", "tokens": tokens})
 }
 
@@ -234,7 +206,7 @@ func (o opencode) open() {
 		CREATE TABLE IF NOT EXISTS part (id TEXT PRIMARY KEY, message_id, session_id, time_created, time_updated, data);
 		CREATE INDEX IF NOT EXISTS message_order ON message (session_id, time_created, id);
 		CREATE INDEX IF NOT EXISTS part_order ON part (message_id, id);
-		INSERT INTO session VALUES (%s, NULL, %s, %s)`, o.ID, o.Project, o.Clock.UnixMilli())
+		INSERT INTO session VALUES (%s, NULL, %s, %s)`, o.ID, o.Dir, o.Clock.UnixMilli())
 }
 
 func (o opencode) prompt(text string) { o.add(object{"role": "user"}, block("text", text)...) }
