@@ -68,7 +68,10 @@ func (b *Box) SessionNamed(host, id string) *Session {
 		Key: openclawKey, Entry: object{"contextTokens": 200_000},
 		Stem: "r", Clock: time.Now().Add(-time.Hour).UTC(), Tick: time.Millisecond, Tokens: 20_000, Generated: 20,
 	}
-	return &Session{b, log.Start(b.T)}
+	if log.Start(b.T); host == "claude-code" {
+		log.Append("") // some tests need the file before it has a record
+	}
+	return &Session{b, log}
 }
 
 // Reply records the model's words, and the size of the context. 0 leaves that as it was.

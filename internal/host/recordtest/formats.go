@@ -37,7 +37,7 @@ func (c claude) say(content []object) {
 	c.add("assistant", object{"message": object{"id": c.id(0), "role": "assistant", "model": c.Model, "usage": usage, "content": content}})
 }
 
-func (c claude) open() { c.Append("") }
+func (claude) open() {} // its file appears with its first record
 
 func (c claude) prompt(text string) {
 	c.add("user", object{"message": object{"role": "user", "content": text}})
