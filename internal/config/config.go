@@ -1,4 +1,4 @@
-// Package config reads the user's and the project's settings, and remembers where each came from.
+// Package config resolves the settings, keeping where each came from.
 //
 // A wrong setting is reported and skipped, and the rest still apply, so that a
 // typing mistake never turns protection off.

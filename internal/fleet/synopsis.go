@@ -79,19 +79,7 @@ func stoppedAt(material *brief.Material) string {
 }
 
 // glance puts text on one line, with each Markdown link as its words alone.
-func glance(text string) string {
-	var plain strings.Builder
-	for {
-		words, rest, isLink := strings.Cut(text, "](")
-		_, rest, closed := strings.Cut(rest, ")")
-		start := strings.LastIndexByte(words, '[')
-		if !isLink || !closed || start < 0 {
-			return prose.Line(plain.String()+text, longestLine)
-		}
-		plain.WriteString(words[:start] + words[start+1:])
-		text = rest
-	}
-}
+func glance(text string) string { return prose.Line(prose.WithoutLinks(text), longestLine) }
 
 // head is what a session's first records say. It is enough to tell whose the session is, at a small part of the cost of reading it.
 type head struct {

@@ -1,4 +1,4 @@
-// Package host is the contract between ctxkeel and the agents that it watches.
+// Package host is the contract that each host's adapter fulfils.
 //
 // An [Adapter] translates one host's records and hooks to the terms of package
 // event and back. It decides nothing. Abilities that only some hosts have are

@@ -1,5 +1,5 @@
-// Package install changes other programs' files so that each change can be shown
-// first and undone exactly. A [Journal] turns edits into a [Plan].
+// Package install makes changes to other programs' files that can be previewed, then undone exactly. A [Journal] turns
+// edits into a [Plan].
 package install
 
 import (

@@ -1,4 +1,4 @@
-// Package project says which project a folder is, and so where a session's words may go.
+// Package project says which project a folder is, which decides where a session's words may go.
 //
 // Start at [Registry.At] and [Project.Places].
 package project

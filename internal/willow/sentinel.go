@@ -1,5 +1,4 @@
-// Package willow works with a Willow installation: it reads the state files as
-// Willow's context sentinel does, probes its Postgres server and queues tasks.
+// Package willow is the client of a Willow installation.
 package willow
 
 import (

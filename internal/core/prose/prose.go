@@ -1,5 +1,4 @@
-// Package prose is the handling of text that every other package shares: decoding it,
-// finding its sentences, cutting it, and putting numbers into words.
+// Package prose is the handling of text that every other package shares.
 package prose
 
 import (

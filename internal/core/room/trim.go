@@ -1,5 +1,4 @@
-// Package room works out a compaction that needs no model: which tool results give way to
-// pointers ([Results.Trim]), and what stands in for a summary that failed ([Supply]).
+// Package room works out a compaction that needs no model.
 package room
 
 import (

@@ -1,4 +1,4 @@
-// Package session is the one fold of a session's events, which hooks, replay and eval all use.
+// Package session is the one fold of a session's events.
 package session
 
 import (

@@ -1,5 +1,4 @@
-// Package shell says what a command line would run, and which files it would
-// read or change. It runs nothing, and leaves out whatever it cannot know.
+// Package shell says what a command line would do. It runs nothing, and leaves out whatever it cannot know.
 package shell
 
 import (

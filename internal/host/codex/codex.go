@@ -1,4 +1,4 @@
-// Package codex translates the Codex CLI: its rollout files, hooks and settings.
+// Package codex translates the Codex CLI.
 package codex
 
 import (

@@ -1,4 +1,4 @@
-// Package gemini translates the Gemini CLI: its chat logs, hooks and settings.
+// Package gemini translates the Gemini CLI.
 package gemini
 
 import (

@@ -1,5 +1,5 @@
-// Package opencode is the adapter for OpenCode 1 and 2, which share a command, a
-// settings folder and a database, but neither tables nor a plugin interface.
+// Package opencode is the adapter for OpenCode. Versions 1 and 2 share a command, a settings folder and a database, but
+// neither tables nor a plugin interface.
 //
 // The host keeps every session in one SQLite database, beside the user's
 // credentials. Only the tables of sessions and their messages are ever read.

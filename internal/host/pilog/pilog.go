@@ -1,5 +1,5 @@
-// Package pilog translates the session entries that pi defines, and that OpenClaw
-// also stores, into events. Where the entries come from is the adapter's concern.
+// Package pilog translates into events the session entries that pi defines, which OpenClaw also stores. Where the entries
+// come from is the adapter's concern.
 package pilog
 
 import (

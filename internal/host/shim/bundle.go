@@ -1,5 +1,4 @@
-// Package shim is what the hosts with JavaScript plugins share: bridge.js, which
-// runs the binary, and the decoding of the signals that it sends.
+// Package shim is the bridge to the hosts that have JavaScript plugins.
 package shim
 
 import (

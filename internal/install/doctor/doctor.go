@@ -1,6 +1,5 @@
-// Package doctor looks for each way in which protection can be off without
-// anybody being told, and gives the fix. Like any report, it changes nothing
-// but the cache.
+// Package doctor diagnoses each way in which protection can be off without anybody being told. Like any report, it changes
+// nothing but the cache.
 package doctor
 
 import (

@@ -1,5 +1,4 @@
-// Package notes keeps the files that outlast a session: the state, the daily
-// summaries, the durable state, handoffs and checkpoints.
+// Package notes keeps the memory files, which outlast a session.
 //
 // Start at [Folder]. The files may have arrived with a clone, and people and
 // other programs edit them too. So reads are lenient, bounded and confined to the

@@ -1,4 +1,4 @@
-// Package recall searches what was said in sessions, and our own notes.
+// Package recall searches what past sessions left behind.
 //
 // An [Index] is one private SQLite file that several processes may share. It keeps
 // its own redacted copy of the text, in short passages, so a hit outlives the

@@ -1,5 +1,4 @@
-// Package tui is the live terminal view: every session on a [fleet.Board], worst
-// first, with a pane for one session's detail and keys that act on it after asking.
+// Package tui is the live terminal view of the sessions on a [fleet.Board].
 //
 // Text from a session reaches the screen only through [plain] or [wrap], which leave
 // nothing that a terminal would obey. No meaning rests on colour alone.

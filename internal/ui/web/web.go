@@ -1,4 +1,4 @@
-// Package web is the dashboard and the Prometheus endpoint. It only reads.
+// Package web serves the sessions' health over HTTP, to a browser or to Prometheus. It only reads.
 //
 // The pages are static files, which draw themselves from the JSON routes. Start at [Server.Serve].
 package web

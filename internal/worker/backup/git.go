@@ -1,4 +1,4 @@
-// Package backup commits and pushes the memory files with the user's own git.
+// Package backup backs up the memory files with the user's own git.
 //
 // It runs unattended beside somebody's work. So it builds each commit apart from
 // what they have staged, never prompts or forces, and runs none of the
