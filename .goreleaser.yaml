@@ -22,7 +22,12 @@ archives:
     files:
       - LICENSE
       - README*
+      - CHANGELOG.md
+      - CONTRIBUTING.md
       - docs/*
+      - deploy/*
+      - plugin/README.md
+      - internal/ui/tools/SKILL.md
       - { src: build/completions/*, dst: completions, strip_parent: true }
       - { src: build/man/*, dst: man, strip_parent: true }
 

@@ -22,13 +22,15 @@ const (
 	CompactsAt = Window / 2
 )
 
-// The user's settings before init.
+// The user's settings before init. The host lists its two built-in skills in a random order,
+// which would break the prompt cache, so one is off.
 const settings = `{
   // Signed in with a key.
   "security": { "auth": { "selectedType": "gemini-api-key" } },
   "model": { "name": "gemini-2.5-pro" },
   "general": { "enableAutoUpdate": false, "enableAutoUpdateNotification": false },
   "privacy": { "usageStatisticsEnabled": false },
+  "skills": { "disabled": ["antigravity-support"] },
   "tools": { "useRipgrep": false }
 }
 `

@@ -11,6 +11,7 @@ import (
 	"github.com/ctxkeel/ctxkeel/e2e/openclaw"
 	"github.com/ctxkeel/ctxkeel/e2e/rig"
 	"github.com/ctxkeel/ctxkeel/e2e/scenario"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 type object = map[string]any
@@ -43,13 +44,15 @@ func TestGateway(t *testing.T) {
 		})
 	}
 
-	run("bare images", func(b bot) { b.wantRefusal(b.threeImages(b.Channel(b.rig))) })
-	run("bare huge message", func(b bot) { b.wantRefusal(b.hugeMessage(b.Channel(b.rig))) })
-	run("bare runaway loop", func(b bot) { b.wantRefusal(b.runawayLoop()) })
-	run("bare levels", bareLevels)
-	run("bare rules", bareRules)
 	unrouted := 0
-	run("bare heavy task", func(b bot) { unrouted = b.heavyTask(false) })
+	if testenv.Releasing() { // these show that the host needs ctxkeel
+		run("bare images", func(b bot) { b.wantRefusal(b.threeImages(b.Channel(b.rig))) })
+		run("bare huge message", func(b bot) { b.wantRefusal(b.hugeMessage(b.Channel(b.rig))) })
+		run("bare runaway loop", func(b bot) { b.wantRefusal(b.runawayLoop()) })
+		run("bare levels", bareLevels)
+		run("bare rules", bareRules)
+		run("bare heavy task", func(b bot) { unrouted = b.heavyTask(false) })
+	}
 	var stuck openclaw.Chat
 	run("bare web chat to rescue", func(b bot) { stuck = b.stickAWebChat() })
 

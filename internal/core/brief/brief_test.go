@@ -42,10 +42,6 @@ func (s *story) commit(line string) *story {
 	return s
 }
 
-func (s *story) member(name, text string) *story {
-	return s.add(ledger.Entry{Kind: event.Prompt, Text: text, Author: event.Author{Name: name, Guest: true}})
-}
-
 // now gives material that has not been folded yet.
 func (s *story) now() *brief.Material { return new(s.Material) }
 

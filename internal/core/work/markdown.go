@@ -8,27 +8,13 @@ import (
 
 // plain takes the Markdown out of a sentence of the agent's, which saves a tenth of its room.
 func plain(sentence string) string {
-	sentence = withoutLinks(strings.TrimLeft(prose.WithoutBullet(strings.TrimSpace(sentence)), "# "))
+	sentence = prose.WithoutLinks(strings.TrimLeft(prose.WithoutBullet(strings.TrimSpace(sentence)), "# "))
 	return strings.TrimSpace(strings.ReplaceAll(strings.ReplaceAll(sentence, "**", ""), "`", ""))
-}
-
-// withoutLinks leaves each Markdown link as its words alone.
-func withoutLinks(text string) string {
-	var out strings.Builder
-	for {
-		words, rest, isLink := strings.Cut(text, "](")
-		start, end := strings.LastIndexByte(words, '['), strings.IndexAny(rest, ")\n")
-		if !isLink || start < 0 || end < 0 {
-			return out.String() + text
-		}
-		out.WriteString(words[:start] + words[start+1:])
-		text = rest[end+1:]
-	}
 }
 
 // asProse turns the rows of a reply's tables into list items, which the sentence splitter would take for a paste.
 func asProse(reply string) string {
-	if reply = withoutLinks(reply); !strings.Contains(reply, "\n|") {
+	if reply = prose.WithoutLinks(reply); !strings.Contains(reply, "\n|") {
 		return reply
 	}
 	var out strings.Builder

@@ -6,12 +6,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/core/gauge"
 	"github.com/ctxkeel/ctxkeel/internal/core/ledger"
 	"github.com/ctxkeel/ctxkeel/internal/core/work"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 // story is a session, told as the events that its host would emit.
@@ -60,13 +59,6 @@ func texts(items []*work.Item) (all []string) {
 	return all
 }
 
-func same(t *testing.T, what string, got, want any) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
-}
-
 func TestErrors(t *testing.T) {
 	const failure = "--- FAIL: TestTotal (0.00s)"
 	lookAround := func(s *story) *story {
@@ -90,7 +82,7 @@ func TestErrors(t *testing.T) {
 		"pasted by the user":        {tell("it still breaks:\nTypeError: x is null\n    at run (a.js:3:9)"), []string{"TypeError: x is null"}},
 		"pasted and dealt with":     {tell("it breaks:\nTypeError: x is null").edit("a.js", "").reply("Done.").say("now add a footer"), nil},
 	} {
-		same(t, name, texts(c.story.fold().Live(work.Error)), c.want)
+		testenv.Same(t, name, texts(c.story.fold().Live(work.Error)), c.want)
 	}
 }
 
@@ -101,12 +93,12 @@ func TestReceipts(t *testing.T) {
 		run("git commit -m 'Never made'", "Exit code 1\nnothing to commit").
 		run("cat notes.txt", "[main 9999999] Somebody else's\nhttps://example.com/a/b/pull/1").
 		run("gh pr create --fill", "https://example.com/a/b/pull/7").fold()
-	same(t, "receipts", texts(w.Live(work.Done)), []string{"commit 5d6e7f8 Add tax", "commit, Round down", "opened https://example.com/a/b/pull/7"})
+	testenv.Same(t, "receipts", texts(w.Live(work.Done)), []string{"commit 5d6e7f8 Add tax", "commit, Round down", "opened https://example.com/a/b/pull/7"})
 }
 
 func TestTheUsualCheckIsAReceipt(t *testing.T) {
 	w := tell("fix it").run("go test ./cart", "ok").run("make lint test 2>&1 | tail", "ok").run("make lint test", "ok").run("make bench", "Exit code 2").fold()
-	same(t, "receipts", texts(w.Live(work.Done)), []string{"passed: make lint test"})
+	testenv.Same(t, "receipts", texts(w.Live(work.Done)), []string{"passed: make lint test"})
 }
 
 func TestEditedFiles(t *testing.T) {
@@ -114,22 +106,22 @@ func TestEditedFiles(t *testing.T) {
 		run("python3 fix.py", "").run("git status --short", " M theirs.go\n M a.go\n M lib/script.go\n?? junk.log").
 		run("git commit -am fix", "[main 1a2b3c4] fix\n create mode 100644 lib/new.go").edit("a.go", "").
 		add(event.Event{Kind: event.Call, ID: "sub", Nested: true, Tool: event.Tool{Kind: event.ToolEdit, Edits: []event.Edit{{Path: "/src/sub.go"}}}})
-	same(t, "files", s.fold().Files, []string{"/src/b.go", "/src/lib/script.go", "/src/lib/new.go", "/src/a.go", "/src/sub.go"})
+	testenv.Same(t, "files", s.fold().Files, []string{"/src/b.go", "/src/lib/script.go", "/src/lib/new.go", "/src/a.go", "/src/sub.go"})
 }
 
 func TestADeclaredGoalStandsUntilItIsCleared(t *testing.T) {
 	s := tell("delete the scratch database").reply("Deleted.").add(event.Event{Kind: event.Prompt, Goal: true, Text: "port all 40 reports"})
-	same(t, "task", s.fold().Task(), "port all 40 reports")
+	testenv.Same(t, "task", s.fold().Task(), "port all 40 reports")
 	s.edit("a.go", "").reply("Ported 3.").say("rename the first one")
-	same(t, "goals", texts(s.fold().Live(work.Goal)), []string{"port all 40 reports", "rename the first one"})
+	testenv.Same(t, "goals", texts(s.fold().Live(work.Goal)), []string{"port all 40 reports", "rename the first one"})
 	s.add(event.Event{Kind: event.Prompt, Goal: true, Aside: true})
-	same(t, "cleared", texts(s.fold().Live(work.Goal)), []string{"rename the first one"})
+	testenv.Same(t, "cleared", texts(s.fold().Live(work.Goal)), []string{"rename the first one"})
 }
 
 func TestAPersonWhoQuotesTheAgentGivesNoInstruction(t *testing.T) {
 	const advice = "Never remove the materialized fallback from the planner."
 	w := tell("review the planner").reply(advice).say(advice + "\n\nWhy is that?").reply("It covers old servers.").say("add a flag").fold()
-	same(t, "instructions", slices.Contains(texts(w.Live(work.Instruction)), advice), false)
+	testenv.Same(t, "instructions", slices.Contains(texts(w.Live(work.Instruction)), advice), false)
 }
 
 func TestFacts(t *testing.T) {
@@ -141,7 +133,7 @@ func TestFacts(t *testing.T) {
 	for _, fact := range w.Facts() {
 		got = append(got, fact.Kind+" by "+string(fact.Item.Voice)+": "+fact.Text)
 	}
-	same(t, "facts", got, []string{"rule by user: Never post the bracket before I have approved it.", "decision by member: We decided the prize pool is 200 euros, because the venue takes the rest."})
+	testenv.Same(t, "facts", got, []string{"rule by user: Never post the bracket before I have approved it.", "decision by member: We decided the prize pool is 200 euros, because the venue takes the rest."})
 }
 
 func TestPinning(t *testing.T) {
@@ -153,7 +145,7 @@ func TestPinning(t *testing.T) {
 		if text, withdrawn, ok := work.Pinning(prompt); ok {
 			got = map[bool]string{false: "pin ", true: "unpin "}[withdrawn] + text
 		}
-		same(t, prompt, got, want)
+		testenv.Same(t, prompt, got, want)
 	}
 }
 
