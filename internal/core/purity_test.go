@@ -1,22 +1,16 @@
 package core
 
-import "slices"
-
-import "strconv"
-
-import "strings"
-
-import "path/filepath"
-
-import "io/fs"
-
-import "testing"
-
 import (
 	"go/ast"
 	"go/parser"
 	"go/token"
 	"go/types"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
 )
 
 func TestEverythingHereIsPure(t *testing.T) {

@@ -117,7 +117,7 @@ func (e *exam) warn(check, hostName, what, fix string) {
 
 // covers reports whether the examination concerns a host.
 func (e *exam) covers(hostName string) bool {
-	return !e.Named || slices.ContainsFunc(e.Scope.Hosts, func(a host.Adapter) bool { return a.Info().Name == hostName })
+	return !e.Named || slices.ContainsFunc(e.Hosts, func(a host.Adapter) bool { return a.Info().Name == hostName })
 }
 
 // Ago says roughly how long before now something happened.

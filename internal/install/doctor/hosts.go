@@ -16,7 +16,7 @@ import (
 )
 
 func (e *exam) checkHosts(ctx context.Context) {
-	for _, adapter := range e.Scope.Hosts {
+	for _, adapter := range e.Hosts {
 		e.report.Hosts = append(e.report.Hosts, e.checkHost(ctx, adapter))
 	}
 	needed := e.Named || len(e.since) == 0 && !e.report.Scheduled

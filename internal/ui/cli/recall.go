@@ -181,7 +181,7 @@ func sayHits(a *app, hits []recall.Hit, o recallOptions) {
 		if i > 0 {
 			fmt.Fprintln(a.out)
 		}
-		if i == full && i == 0 {
+		if i == 0 && full == 0 {
 			fmt.Fprintln(a.out, a.paint(yellow, "No hit has all of the words.")+"\n")
 		} else if i == full {
 			fmt.Fprintln(a.out, a.paint(yellow, "Full matches end here.")+"\n")
