@@ -108,7 +108,7 @@ func (e *exam) checkWatch() {
 	case !runs(receipt.Exe):
 		e.warn("watch", "", "the scheduled check runs "+receipt.Exe+", which is gone", again)
 	case last.Before(overdue) && receipt.At.Before(overdue):
-		e.warn("watch", "", fmt.Sprintf("cron should check every %d minutes, and the last check was %s", receipt.Minutes, Ago(last, e.engine.Now())),
+		e.warn("watch", "", fmt.Sprintf("the scheduled check should run every %d minutes, and the last was %s", receipt.Minutes, Ago(last, e.engine.Now())),
 			"check that cron or launchd is running, and "+again)
 	}
 }
