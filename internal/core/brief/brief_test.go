@@ -155,7 +155,7 @@ func TestTheTask(t *testing.T) {
 		"Port the page (done: commit 1a2b3c4 Port it) | status: a":                          done("Port the page").say("commit and push").commit("1a2b3c4 Port it").reply("Pushed."),
 		"yes (in answer to: Want me to add the missing index?)":                             newStory().say("why is it slow?").reply("It scans the table. Want me to add the missing index?").say("yes"),
 		"make the queue durable → 2 (in answer to: 2. Move it to Postgres, with one table)": newStory().say("make the queue durable").reply(options).say("2"),
-		"sí (in answer to: ¿Añado el índice que falta?)":                                    newStory().say("la búsqueda va lenta").reply("Recorre la tabla. ¿Añado el índice que falta?").say("sí"),
+		"sí (in answer to: ¿Añado el índice que falta?)":                                    newStory().say("la búsqueda va lenta").reply("Lee toda la tabla. ¿Añado el índice que falta?").say("sí"),
 		"--- FAIL: TestTotal (0.1s) |":                                                      done("Port the page").say("--- FAIL: TestTotal (0.1s)\nFAIL\tshop/cart\t0.2s"),
 	} {
 		holds(t, brief.Anchor(s.now()), "| task: "+want)

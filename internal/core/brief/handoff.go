@@ -62,15 +62,15 @@ func Handoff(m *Material) string {
 func Checkpoint(m *Material) string {
 	const room = 300
 	w := m.Work()
-	text := "Task: " + quote(work.Owner, prose.Line(cmp.Or(w.Task(), "none has been stated"), room)) + "."
+	sentences := []string{"Task: " + quote(work.Owner, prose.Line(cmp.Or(w.Task(), "none has been stated"), room))}
 	for _, one := range []part{{"Done", ofKind(work.Done)}, {"Decided", ofKind(work.Decision)}, {"Still failing", ofKind(work.Error)}, {"Open", ofKind(work.Open)}} {
 		p := page{label: func(*work.Item) string { return "" }, parts: []part{one}}
 		if p.fill(w.Live(), room); len(p.chosen) > 0 {
-			text += " " + one.heading + ": " + strings.ReplaceAll(strings.TrimSpace(p.lines(0)[2:]), "\n- ", "; ") + "."
+			sentences = append(sentences, one.heading+": "+strings.ReplaceAll(strings.TrimSpace(p.lines(0)[2:]), "\n- ", "; "))
 		}
 	}
 	if len(w.Files) > 0 {
-		text += " Edited: " + m.fileList(w.Files, room, 2*room) + "."
+		sentences = append(sentences, "Edited: "+m.fileList(w.Files, room, 2*room))
 	}
-	return text + " Next: " + strings.TrimSuffix(NextStep(m), ".") + "."
+	return strings.Join(sentences, ". ") + ". Next: " + strings.TrimSuffix(NextStep(m), ".") + "."
 }

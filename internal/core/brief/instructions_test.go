@@ -2,13 +2,13 @@ package brief_test
 
 import (
 	"fmt"
-	"github.com/ctxkeel/ctxkeel/internal/core/brief"
 	"math/rand/v2"
 	"os"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/brief"
 	"github.com/ctxkeel/ctxkeel/internal/core/prose"
 )
 

@@ -43,13 +43,13 @@ func (f *folder) followChat() {
 			if item.Kind != Goal && (banter && item.rating < 2 || refused && item.Voice == Member) {
 				item.Status = Finished
 			}
-			item.cues = item.cues.with(chatted)
+			item.cues = item.with(chatted)
 		}
 		asked := x.opening.any(requests, alters, errand, asks) || scan(x.own).any(requests, errand)
 		if waits := x.final == nil && x.calls == 0 && !x.stopped || x.promised(); asked && waits && !banter && !refused && !x.requested && !x.isUndone() {
 			voice, name := speaker(x.prompt.Author)
 			request := f.add(x, x.prompt, Item{Kind: Open, Text: prose.Line(x.own, longestNote), Voice: voice, Name: name, Need: sure, topics: substance(x.own)})
-			request.cues = request.cues.withIf(promises, x.promised())
+			request.cues = request.withIf(promises, x.promised())
 		}
 	}
 }

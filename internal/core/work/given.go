@@ -94,7 +94,7 @@ func (f *folder) carryOn(x *exchange, h handoff) {
 		return
 	}
 	for _, item := range h.items {
-		item.cues = item.cues.with(handedOver)
+		item.cues = item.with(handedOver)
 		f.add(x, x.prompt, item)
 	}
 }

@@ -92,7 +92,7 @@ func (f *folder) request(x *exchange) *Item {
 
 // findUnanswered adds the messages before the goal that the agent never got to answer, unless the next one overturned them.
 func (f *folder) findUnanswered() {
-	for x, found := f.exchanges[f.inHand].previous, 0; x != nil && (!x.over && !(f.Chat && x.calls > 0) || x.awaitsAnswer() || f.Chat && x.leadsUp()) && found < mostInHand; x = x.previous {
+	for x, found := f.exchanges[f.inHand].previous, 0; x != nil && (!x.over && (!f.Chat || x.calls == 0) || x.awaitsAnswer() || f.Chat && x.leadsUp()) && found < mostInHand; x = x.previous {
 		if x.next.opening.has(objects) && x.stopped {
 			return
 		}
@@ -234,7 +234,7 @@ func (f *folder) findUnreceipted() {
 	for x := f.exchanges[f.inHand].previous; x != nil && !x.hasReceipt(); x = x.previous {
 		answered := x.final != nil && len(substance(x.final.Text[:min(len(x.final.Text), longestGoal)])) > 2
 		isOrder := x.opening.has(alters) || !x.opening.any(asks, bare) && !answered
-		if isOrder && !x.requested && !x.prompt.Goal && !x.prompt.Author.Guest && len(substance(x.own)) > 1 && !x.isUndone() && !x.onlyInstructs() && !(f.Chat && answered) {
+		if isOrder && !x.requested && !x.prompt.Goal && !x.prompt.Author.Guest && len(substance(x.own)) > 1 && !x.isUndone() && !x.onlyInstructs() && (!f.Chat || !answered) {
 			first = x
 		}
 	}

@@ -11,7 +11,7 @@ import (
 func (f *folder) closeAnswered() {
 	said := slices.DeleteFunc(slices.Clone(f.Items), func(item *Item) bool { return item.Voice != Agent || !item.has(closes) || item.has(asks) })
 	for _, open := range f.Live(Open, Done) {
-		if open.any(tasked, asks) || open.Kind == Done && !(open.has(leaves) && open.has(closes)) {
+		if open.any(tasked, asks) || open.Kind == Done && (!open.has(leaves) || !open.has(closes)) {
 			continue
 		}
 		topics := slices.Clone(open.topics)

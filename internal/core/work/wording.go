@@ -170,10 +170,15 @@ func substance(sentence string) []uint32 {
 	return slices.DeleteFunc(typed.Topics(sentence), func(topic uint32) bool { return empty[topic] })
 }
 
+var choiceLeads = []string{
+	"yes", "yeah", "yep", "ok", "okay", "lets", "go", "with", "do", "option", "i", "id",
+	"think", "like", "it", "to", "prefer", "please", "and", "the", "use", "pick", "just",
+}
+
 // leadsToChoice reports whether a word may come before the mark of an option, as in "yes, let's go with B".
 func leadsToChoice(word string) bool {
 	word = strings.ToLower(strings.Trim(withoutApostrophes(word), ".,!"))
-	return strings.Contains(" yes yeah yep ok okay lets go with do option i id think like it to prefer please and the use pick just ", " "+word+" ")
+	return slices.Contains(choiceLeads, word)
 }
 
 // turnsMeaning reports whether a list's lead-in says that its items no longer hold.
