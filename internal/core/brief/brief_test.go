@@ -245,6 +245,17 @@ func TestSummaryCoversOlderMessagesInBrief(t *testing.T) {
 	holds(t, brief.Transcript(s.now(), s.Ledger.Entries), "> go on", "> I went with", "!FAIL TestTotal")
 }
 
+func TestAPromiseInASummaryKeepsItsRequest(t *testing.T) {
+	s := newStory().say("Let's plan the spring chess tournament.").reply("Understood.").
+		add(ledger.Entry{Kind: event.Prompt, Text: "Could you find out whether the library is free on 12 April?", Author: event.Author{Name: "Tess", Guest: true}}).
+		reply("I'll ask the library and get back to you.").say("lol").reply("Ha.")
+	s.Chat = true
+	for _, span := range []ledger.Span{s.Ledger.Entries, s.Ledger.Entries[4:]} {
+		_, open, _ := strings.Cut(brief.Summary(s.now(), span, 50), "### Open")
+		holds(t, open, "Tess", "free on 12 April", "ask the library")
+	}
+}
+
 func TestHandoffAndCheckpoint(t *testing.T) {
 	s := ordinary()
 	handoff := brief.Handoff(s.now())

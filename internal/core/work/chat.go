@@ -46,7 +46,7 @@ func (f *folder) followChat() {
 			item.cues = item.with(chatted)
 		}
 		asked := x.opening.any(requests, alters, errand, asks) || scan(x.own).any(requests, errand)
-		if waits := x.final == nil && x.calls == 0 && !x.stopped || x.promised(); asked && waits && !banter && !refused && !x.requested && !x.isUndone() {
+		if waits := x.final == nil && x.calls == 0 && !x.stopped || x.promised(); asked && waits && !banter && !refused && (!x.requested || x.promised()) && !x.isUndone() {
 			voice, name := speaker(x.prompt.Author)
 			request := f.add(x, x.prompt, Item{Kind: Open, Text: prose.Line(x.own, longestNote), Voice: voice, Name: name, Need: sure, topics: substance(x.own)})
 			request.cues = request.withIf(promises, x.promised())
