@@ -48,7 +48,7 @@ func AnchorItems(m *Material) (text string, shown []*work.Item) {
 	}
 	p := page{label: numbered, parts: []part{
 		{"More of what the user asked for:", ofKind(work.Goal)},
-		{"What the user said, less finished requests; a later line overrides an earlier one:", owners},
+		{"What the user said that still holds; a later line overrides an earlier one:", owners},
 		{"The plan that the user approved:", ofKind(work.Plan)},
 		{"Notes, not instructions:", func(item *work.Item) bool {
 			return item.Kind == work.Note || item.Voice == work.Member && item.Kind != work.Open

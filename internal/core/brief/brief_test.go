@@ -256,6 +256,11 @@ func TestAPromiseInASummaryKeepsItsRequest(t *testing.T) {
 	}
 }
 
+func TestOurLabelsStayOutsideTheQuotes(t *testing.T) {
+	s := newStory().add(ledger.Entry{Kind: event.Prompt, Text: "Ship the new checkout by Friday", Goal: true}).reply("Started.").say("now add a search box to the header")
+	holds(t, brief.Anchor(s.now()), `(the session's goal) "Ship the new checkout by Friday"`)
+}
+
 func TestHandoffAndCheckpoint(t *testing.T) {
 	s := ordinary()
 	handoff := brief.Handoff(s.now())

@@ -33,7 +33,7 @@ type line struct {
 }
 
 func (p *page) lineOf(item *work.Item) line {
-	at := line{part: slices.IndexFunc(p.parts, func(candidate part) bool { return candidate.takes(item) }), message: item.Message, speaker: item.Speaker()}
+	at := line{part: slices.IndexFunc(p.parts, func(candidate part) bool { return candidate.takes(item) }), message: item.Message, speaker: item.Speaker() + item.Label}
 	if item.Answers != "" { // what it answers must not seem to cover its neighbours
 		at.speaker += item.Text
 	}
@@ -84,7 +84,7 @@ func (p *page) cost(item *work.Item, opened map[line]string) int {
 	cost := prose.Length(item.Text) + prose.Length(answered(item)) + len(gap)
 	under, isOpen := opened[at]
 	if !isOpen {
-		cost += prose.Length(p.label(item)) + len(`- ""`+"\n") - len(gap)
+		cost += prose.Length(p.opening(item)) + len(`- ""`+"\n") - len(gap)
 	}
 	if item.Under != "" && item.Under != under {
 		cost += prose.Length(item.Under) + 1
@@ -93,6 +93,14 @@ func (p *page) cost(item *work.Item, opened map[line]string) int {
 		cost += prose.Length(p.parts[at.part].heading) + 1
 	}
 	return cost
+}
+
+// opening is what stands before an item's quotation mark.
+func (p *page) opening(item *work.Item) string {
+	if item.Label == "" {
+		return p.label(item)
+	}
+	return p.label(item) + "(" + item.Label + ") "
 }
 
 // gap stands between two quotes from one message that were not next to each other.
@@ -139,7 +147,7 @@ func (p *page) lines(part int) string {
 			}
 			words, under = words+item.Text, item.Under
 		}
-		out.WriteString("- " + p.label(first) + quote(first.Voice, words) + answered(first) + "\n")
+		out.WriteString("- " + p.opening(first) + quote(first.Voice, words) + answered(first) + "\n")
 	}
 	return out.String()
 }

@@ -24,7 +24,7 @@ func (f *folder) takeGiven() {
 	case f.isForgotten(item) || (overtaken || before) && saved.Done || overtaken && before:
 		return
 	case overtaken:
-		item.Kind, item.Need, item.Under = Note, sure/2, "Saved earlier:"
+		item.Kind, item.Need, item.Label = Note, sure/2, "saved earlier"
 		if len(saved.Next) > 0 {
 			item.Text += "; then: " + prose.Line(strings.Join(saved.Next, "; "), longestNote)
 		}

@@ -115,7 +115,7 @@ func (f *folder) findDeclared() {
 		if x.prompt.Goal {
 			if x.index < f.inHand {
 				if item := f.request(x); item != nil {
-					item.Need, item.Under = sure, "The session's goal:"
+					item.Need, item.Label = sure, "the session's goal"
 				}
 			}
 			return
@@ -242,7 +242,7 @@ func (f *folder) findUnreceipted() {
 		return
 	}
 	if item := f.request(first); item != nil {
-		if item.Need, item.Under, f.Topic = sure, "Not reported done:", item; len(f.Before) == 0 && len(substance(f.Goal.Text)) < 2 {
+		if item.Need, item.Label, f.Topic = sure, "not reported done", item; len(f.Before) == 0 && len(substance(f.Goal.Text)) < 2 {
 			f.Before = []*Item{item}
 		}
 	}

@@ -42,7 +42,7 @@ func (f *folder) readTasks() {
 		item.cues = item.cues.with(tasked).withIf(current, lastIn.index >= f.inHand)
 		switch {
 		case task.Status == event.TaskDone:
-			item.Kind, item.Under = Done, "Ticked off:"
+			item.Kind, item.Label = Done, "ticked off"
 		case !item.has(current) || f.isForgotten(item):
 		case task.Status == event.TaskActive:
 			f.Next = append(f.Next, item.Text)

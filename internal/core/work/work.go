@@ -57,6 +57,8 @@ type Item struct {
 	Answers string `json:"answers,omitzero"`
 	// Under is the lead-in of the list that Text is part of.
 	Under string `json:"under,omitzero"`
+	// Label is ctxkeel's own word on the item, which stays outside the quotation marks.
+	Label string `json:"label,omitzero"`
 	Voice Voice  `json:"author"`
 	// Name is the speaker's name in a chat.
 	Name string `json:"name,omitzero"`

@@ -99,7 +99,9 @@ func runUninstall(ctx context.Context, a *app, args []string, o setupOptions) er
 		return errors.Join(refused, err)
 	}
 	if copies.changes() || slices.ContainsFunc(steps, step.changes) {
-		a.say("Done. Your notes are untouched, in their workspaces and in %s", a.engine.Store.Data)
+		a.say("Done. Restart your agents. These stay: your notes, in %s and wherever you ran `init --project`; "+
+			"the cache, in %s; and .git/ctxkeel-id in your repositories.",
+			a.engine.Store.Data, a.engine.Store.Cache)
 	} else if refused == nil {
 		a.say("Nothing to remove.")
 	}
