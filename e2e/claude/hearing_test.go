@@ -3,6 +3,7 @@ package claude_test
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/ctxkeel/ctxkeel/e2e/mock"
 	"github.com/ctxkeel/ctxkeel/e2e/scenario"
@@ -17,8 +18,10 @@ func TestTerminalRewindsAnswersAndGoalsAreHeard(t *testing.T) {
 	term.Await("first answer")
 	term.Enter("/rewind")
 	term.Await("(current)")
+	time.Sleep(time.Second) // a new dialogue ignores keys for a moment, and these cannot be repeated
 	term.Press("Up", "Enter")
 	term.Await("Restore conversation")
+	time.Sleep(time.Second)
 	term.Press("Enter")
 	term.Await("❯ drop the audit table")
 	term.Press("C-u")
@@ -29,8 +32,7 @@ func TestTerminalRewindsAnswersAndGoalsAreHeard(t *testing.T) {
 	}}}), mock.Reply{Text: "second answer"})
 	term.Enter("build the invoice export")
 	term.Await("the one in production")
-	term.Press("Enter")
-	term.Await("second answer")
+	term.PressUntil("Enter", "second answer")
 	term.Enter("/goal port all 40 reports")
 	term.Await("Goal set")
 

@@ -3,7 +3,6 @@ package claude_test
 import (
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/ctxkeel/ctxkeel/e2e/mock"
 	"github.com/ctxkeel/ctxkeel/e2e/scenario"
@@ -53,28 +52,17 @@ func TestWordsTypedAtAPermissionPromptAreKept(t *testing.T) {
 	settings := r.InHome(".claude/settings.json")
 	r.Write(settings, strings.Replace(r.Read(settings), `"Bash", `, "", 1))
 	term := r.Terminal("claude --permission-mode default")
-	// press repeats a key until it has worked, because a new dialogue ignores keys for a moment.
-	press := func(key, until string) {
-		r.Await(until, func() bool {
-			done := strings.Contains(term.Screen(), until)
-			if !done {
-				term.Press(key)
-				time.Sleep(time.Second)
-			}
-			return done
-		})
-	}
 	term.Await("ctxkeel: ready")
 	h.Model().Queue(mock.Use("Bash", object{"command": "touch one"}), mock.Use("Bash", object{"command": "touch two"}), mock.Reply{Text: "all done"})
 	term.Enter(scenario.Task)
 
 	term.Await("tab to amend")
-	press("Tab", "tell Claude")
+	term.PressUntil("Tab", "tell Claude")
 	term.Enter(scenario.RuleA)
 	term.Await("touch two")
 	term.Await("tab to amend")
-	press("Up", "❯ 4. No")
-	press("Tab", "tell Claude")
+	term.PressUntil("Up", "❯ 4. No")
+	term.PressUntil("Tab", "tell Claude")
 	term.Enter(scenario.RuleB)
 	term.Await("all done")
 

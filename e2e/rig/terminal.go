@@ -64,6 +64,19 @@ func (term Terminal) Press(keys ...string) {
 	term.tmux(append([]string{"send-keys"}, keys...)...)
 }
 
+// PressUntil repeats a key until text is on the screen, because a new dialogue ignores keys for a moment.
+func (term Terminal) PressUntil(key, text string) {
+	term.rig.T.Helper()
+	term.rig.Await(text+" on the screen", func() bool {
+		done := strings.Contains(term.Screen(), text)
+		if !done {
+			term.Press(key)
+			time.Sleep(time.Second)
+		}
+		return done
+	})
+}
+
 // Enter types a line.
 func (term Terminal) Enter(text string) {
 	term.rig.T.Helper()
