@@ -2,9 +2,10 @@ package engine_test
 
 import (
 	"fmt"
-	"github.com/ctxkeel/ctxkeel/internal/engine"
 	"testing"
 	"time"
+
+	"github.com/ctxkeel/ctxkeel/internal/engine"
 
 	"github.com/ctxkeel/ctxkeel/internal/core/brief"
 	"github.com/ctxkeel/ctxkeel/internal/core/event"

@@ -80,7 +80,7 @@ func (k *Skimmer) Report(ctx context.Context, ref host.Ref, earlier *Skim, watch
 	if s.record.Erased {
 		return nil, nil
 	}
-	if earlier != nil && !(watched && earlier.Unwatched) {
+	if earlier != nil && (!watched || !earlier.Unwatched) {
 		s.reader = &reader{snapshot: snapshot{Fold: earlier.Fold, Cursor: host.Cursor{Damaged: earlier.Damaged}}}
 		if s.settle(); earlier.Withdrawn == len(k.houseOf(s).forgotten) {
 			return s.Report(), earlier

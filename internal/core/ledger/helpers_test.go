@@ -1,8 +1,9 @@
 package ledger
 
-import "github.com/ctxkeel/ctxkeel/internal/core/gauge"
-
-import "github.com/ctxkeel/ctxkeel/internal/core/event"
+import (
+	"github.com/ctxkeel/ctxkeel/internal/core/event"
+	"github.com/ctxkeel/ctxkeel/internal/core/gauge"
+)
 
 func fold(events ...event.Event) *Ledger {
 	var (

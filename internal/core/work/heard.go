@@ -83,7 +83,7 @@ func (f *folder) sayings() (all []saying) {
 			case e.Kind == event.Prompt && e.Asked != "":
 				voice, name := speaker(e.Author)
 				answer := f.add(x, e, Item{Kind: Decision, Text: prose.Line(e.Text, longestGoal), Answers: prose.Line(e.Asked, longestOption), Voice: voice, Name: name})
-				answer.cues = answer.cues.with(formAnswer)
+				answer.cues = answer.with(formAnswer)
 			case e.Kind == event.Prompt && !strings.HasPrefix(e.Text, "/"): // a command to the host is nothing to the agent
 				all = append(all, saying{exchange: x, entry: e, corrects: denied, after: x.entries[i+1:]})
 			case e.Kind == event.Result:
@@ -157,11 +157,11 @@ func (f *folder) hearSaying(s saying, sentences []typed.Sentence, from int, item
 		}
 		switch {
 		case s.requested && s.entry == s.prompt && inGoal <= longestGoal && item.rating < 2 && !item.has(constrains), s.entry == s.prompt && s.choice() != "" && quote == firstClause(s.own):
-			item.cues = item.cues.with(quoted)
+			item.cues = item.with(quoted)
 		case item.has(current) && s.entry == s.prompt && item.rating <= 0:
 			item.Kind = Goal
 		}
-		if item.cues = item.cues.withIf(decides, len(typed.Decisions(quote)) > 0); voice == Member {
+		if item.cues = item.withIf(decides, len(typed.Decisions(quote)) > 0); voice == Member {
 			item.Kind = Note
 		} else if item.Kind == Instruction && (item.has(decides) || item.has(answers) && item.rating <= 0 && item.any(proposes, assents)) {
 			item.Kind = Decision

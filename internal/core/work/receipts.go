@@ -39,7 +39,7 @@ func (f *folder) readTasks() {
 			continue
 		}
 		item := changed[task](Item{Kind: Open, Text: prose.Line(task.Text, longestTask), Voice: Agent, topics: substance(task.Text)})
-		item.cues = item.cues.with(tasked).withIf(current, lastIn.index >= f.inHand)
+		item.cues = item.with(tasked).withIf(current, lastIn.index >= f.inHand)
 		switch {
 		case task.Status == event.TaskDone:
 			item.Kind, item.Label = Done, "ticked off"

@@ -58,7 +58,7 @@ func (f *folder) revise(summary string) {
 	}
 	for i, item := range weighed {
 		if i < mostCompared && summary != "" && Conveys(summary, item.Text) {
-			item.cues = item.cues.with(summarised)
+			item.cues = item.with(summarised)
 		}
 		item.Need = item.need()
 		if item.Status != Live {
@@ -110,10 +110,10 @@ func (item *Item) compare(other *Item, ahead bool) {
 		return
 	}
 	if other.Message > item.Message && (other.Voice == item.Voice || other.Voice == Owner) {
-		item.cues = item.cues.with(restated)
+		item.cues = item.with(restated)
 	}
 	if ahead && !other.has(repeats) && (item.Voice != Owner || other.Voice == Owner) {
-		item.cues = item.cues.with(repeats)
+		item.cues = item.with(repeats)
 	}
 }
 

@@ -62,7 +62,7 @@ func (f *folder) readText(splitter *prose.Splitter, x *exchange, entry *ledger.E
 		isLead := i+1 < len(spans) && spans[i+1].Lead == i && len(quote) <= longestLead
 		// However little the last answers say, their first words tell how things stand.
 		isVerdict := i == 0 && (context.has(closes) && len(f.exchanges)-x.index <= 2 || context.has(latest)) && len(topics) > 0
-		if len(topics) < 2 && !isVerdict || isLead && !(context.has(approved) && i == 0) || len(items) == mostSentences {
+		if len(topics) < 2 && !isVerdict || isLead && (!context.has(approved) || i != 0) || len(items) == mostSentences {
 			continue
 		}
 		item := Item{Kind: Done, Text: prose.Line(quote, longestNote), Voice: Agent, Adjoins: last == i-1, topics: topics}
@@ -89,12 +89,12 @@ func (f *folder) readText(splitter *prose.Splitter, x *exchange, entry *ledger.E
 			item.Status = Finished // the work has moved on
 		case item.has(leadsOn) && (item.any(presents, intends, proposes, alters, errand) && len(quote) < announcement || len(topics) < 3):
 			continue // it only announces what follows
-		case item.has(intends) && x.over && !item.any(closes, finds, approved) && !(item.has(agreed) && item.has(opensTurn)):
+		case item.has(intends) && x.over && !item.any(closes, finds, approved) && (!item.has(agreed) || !item.has(opensTurn)):
 			continue // the turn's end says what came of it
 		case item.has(asks) || item.has(closes) && (item.has(promises) && !item.has(concedes) || item.any(leaves, follows) && (f.Chat || len(f.exchanges)-x.index <= recentChecks)):
 			item.Kind = Open
 		case len(typed.Decisions(quote)) > 0:
-			item.Kind, item.cues = Decision, item.cues.with(decides)
+			item.Kind, item.cues = Decision, item.with(decides)
 		case item.has(agreed) && item.place == 0 && item.has(talked) && !item.has(slight):
 			item.Kind = Decision
 		}

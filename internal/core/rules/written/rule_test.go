@@ -1,7 +1,5 @@
 package written
 
-import "github.com/ctxkeel/ctxkeel/internal/core/prose"
-
 import (
 	"fmt"
 	"os"
@@ -13,6 +11,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/prose"
 	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 

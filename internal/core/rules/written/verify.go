@@ -1,7 +1,5 @@
 package written
 
-import "github.com/ctxkeel/ctxkeel/internal/core/prose"
-
 import (
 	"errors"
 	"fmt"
@@ -9,6 +7,8 @@ import (
 	"slices"
 	"sort"
 	"strings"
+
+	"github.com/ctxkeel/ctxkeel/internal/core/prose"
 )
 
 // maxClaim is the longest text that Verify takes, in words.
