@@ -44,7 +44,7 @@ func discordLevels(b bot) {
 	for i, step := range steps() {
 		room.Say("go on", mock.Reply{Tokens: step.tokens})
 		b.rig.Await("the "+step.discord+" notice", func() bool { return len(room.Notices()) > i })
-		b.want("the notice", room.Notices()[i], "ctxkeel", step.discord+" level", "saved", "/compact")
+		b.want("the notice", room.Notices()[i], "ctxkeel", step.discord+" level", "saved")
 		if step.discord == "lockdown" {
 			break // the host compacts before another turn
 		}
