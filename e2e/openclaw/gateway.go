@@ -68,6 +68,7 @@ func New(r *rig.Rig) *Gateway {
 	r.Env["OPENCLAW_NO_RESPAWN"] = "1"
 	installPlugin(r, []string{discordPlugin})
 	r.Write(filepath.Join(g.Workspace, "memory", "2026-01-01.md"), "Onboarding is over.\n")
+	r.Must("git", "init", "-q", g.Workspace) // the host does this only for a workspace that it makes
 
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
