@@ -13,19 +13,18 @@ package rig
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"testing"
+
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 // What Main hands to the copy of the test binary that runs the tests.
 const (
 	envScratch  = "CTXKEEL_E2E_SCRATCH"
 	envPath     = "CTXKEEL_E2E_PATH"
-	envModule   = "CTXKEEL_E2E_MODULE"
 	envIsolated = "CTXKEEL_E2E_ISOLATED"
 )
 
@@ -65,17 +64,12 @@ func prepareAndRun(packages []string) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	module, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}").Output()
-	if err != nil {
-		return 0, fmt.Errorf("find the module: %w", err)
-	}
-	root := strings.TrimSpace(string(module))
-	if err := build(root, filepath.Join(scratch, "ctxkeel")); err != nil {
+	if err := testenv.Build(filepath.Join(scratch, "ctxkeel")); err != nil {
 		// Tests of the bare hosts can still run; the others fail when they reach for it.
 		fmt.Fprintln(os.Stderr, "rig:", err)
 	}
 
-	env := append(os.Environ(), envScratch+"="+scratch, envPath+"="+path, envModule+"="+root)
+	env := append(os.Environ(), envScratch+"="+scratch, envPath+"="+path)
 	args := os.Args
 	if prefix := isolation(); prefix != nil {
 		args, env = append(prefix, args...), append(env, envIsolated+"=1")
@@ -99,31 +93,4 @@ func isolation() []string {
 		}
 	}
 	return nil
-}
-
-func build(module, target string) error {
-	if given := os.Getenv("CTXKEEL_BIN"); given != "" {
-		binary, err := os.ReadFile(given)
-		if err != nil {
-			return err
-		}
-		return os.WriteFile(target, binary, 0o755)
-	}
-	cmd := exec.Command("go", "build", "-o", target, "./cmd/ctxkeel")
-	cmd.Dir = module
-	if out, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("build ctxkeel: %w\n%s", err, out)
-	}
-	return nil
-}
-
-// dependOnSource touches the product's files, because go test caches a result
-// until a file that the test looked at changes.
-func dependOnSource() {
-	for _, dir := range []string{"cmd", "internal"} {
-		_ = filepath.WalkDir(filepath.Join(os.Getenv(envModule), dir), func(path string, _ fs.DirEntry, err error) error {
-			_, _ = os.Stat(path)
-			return err
-		})
-	}
 }

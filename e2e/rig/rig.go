@@ -6,12 +6,13 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 // A Rig is one pretend user's machine. Its methods fail the test on any error.
@@ -24,10 +25,7 @@ type Rig struct {
 	Timeout time.Duration     // for one command or wait
 }
 
-var (
-	sourceOnce sync.Once
-	made       atomic.Int32
-)
+var made atomic.Int32
 
 // New makes an empty home and project, or skips the test unless CTXKEEL_E2E=1.
 func New(t testing.TB) *Rig {
@@ -39,7 +37,7 @@ func New(t testing.TB) *Rig {
 	if scratch == "" {
 		t.Fatal("TestMain must call rig.Main")
 	}
-	sourceOnce.Do(dependOnSource)
+	testenv.DependOnSource(t)
 
 	r := &Rig{T: t, Timeout: 3 * time.Minute}
 	scratch, err := filepath.EvalSymlinks(scratch)

@@ -20,10 +20,11 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 // hang is far above every deadline of the product, so that a busy machine fails no test.
@@ -65,17 +66,7 @@ func prepare() (err error) {
 			}
 		}
 	}
-	if given := os.Getenv("CTXKEEL_BIN"); given != "" {
-		binary, err := os.ReadFile(given)
-		if err != nil {
-			return err
-		}
-		return os.WriteFile(Binary(), binary, 0o755)
-	}
-	if out, err := exec.Command("go", "build", "-o", Binary(), "github.com/ctxkeel/ctxkeel/cmd/ctxkeel").CombinedOutput(); err != nil {
-		return fmt.Errorf("build ctxkeel: %w\n%s", err, out)
-	}
-	return nil
+	return testenv.Build(Binary())
 }
 
 // Binary is the ctxkeel under test.
@@ -83,16 +74,6 @@ func Binary() string { return filepath.Join(scratch, "ctxkeel") }
 
 // Program is where one of the few programs on a box's PATH is, if this system has it.
 func Program(name string) string { return filepath.Join(scratch, "path", name) }
-
-// dependOnSource looks at the product's files, because go test keeps a result until a file that a test looked at changes.
-func dependOnSource() {
-	for _, dir := range []string{"../../cmd", "../../internal"} {
-		_ = filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
-			_, _ = os.Stat(path)
-			return err
-		})
-	}
-}
 
 // A Box is one pretend user's machine. Its methods fail the test on any error.
 type Box struct {
@@ -106,12 +87,10 @@ type Box struct {
 	User *syscall.Credential
 }
 
-var sourceOnce sync.Once
-
 // New makes an empty home and project.
 func New(t testing.TB) *Box {
 	t.Helper()
-	sourceOnce.Do(dependOnSource)
+	testenv.DependOnSource(t)
 	b := &Box{T: t}
 	root := filepath.Join(scratch, "box"+rand.Text()[:10]) // unlike a test's own folder, another user can reach it
 	b.Check(os.Mkdir(root, 0o700))
