@@ -27,7 +27,7 @@ archives:
       - docs/*
       - deploy/*
       - plugin/README.md
-      - internal/ui/tools/SKILL.md
+      - plugin/skills/ctxkeel/SKILL.md
       - { src: build/completions/*, dst: completions, strip_parent: true }
       - { src: build/man/*, dst: man, strip_parent: true }
 

@@ -1,7 +1,6 @@
 package claude
 
 import (
-	_ "embed" // for module.js
 	"encoding/json"
 	"path/filepath"
 	"runtime"
@@ -11,10 +10,8 @@ import (
 	"github.com/ctxkeel/ctxkeel/internal/core/splice"
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/host/shim"
+	"github.com/ctxkeel/ctxkeel/plugin"
 )
-
-//go:embed module.js
-var moduleSource string
 
 const (
 	// compactEvent is the module's own event.
@@ -54,7 +51,7 @@ func (a *Adapter) moduleEdits(exe string) []splice.Edit {
 		return splice.File(filepath.Join(a.configDir(), "skills", "ctxkeel-module", path), about, []byte(content)).AsOptional()
 	}
 	return []splice.Edit{
-		file("hooks/module.js", "module", strings.Replace(moduleSource, asInPlugin, string(settings), 1)),
+		file("hooks/module.js", "module", strings.Replace(plugin.Module, asInPlugin, string(settings), 1)),
 		file("hooks/hooks.json", "module's hooks", `{ "description": "ctxkeel", "modules": ["./module.js"] }`+"\n"),
 		file(".claude-plugin/plugin.json", "module's manifest", manifest),
 	}
@@ -96,7 +93,7 @@ func sortUserText(ev *event.Event) {
 	}
 }
 
-// encodeRelayed gives the Relayed type of module.js.
+// encodeRelayed gives the Relayed type of [plugin.Module].
 func encodeRelayed(answer event.Answer, payload []byte) []byte {
 	if answer == (event.Answer{}) {
 		return nil

@@ -3,7 +3,6 @@ package claude
 import (
 	"encoding/json"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,26 +10,14 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/ctxkeel/ctxkeel/internal/host/hosttest"
 	"github.com/ctxkeel/ctxkeel/internal/testenv"
+	"github.com/ctxkeel/ctxkeel/plugin"
 )
 
-func readInCheckout(t *testing.T, path string) []byte {
-	t.Helper()
-	content, err := os.ReadFile(filepath.Join(testenv.Root(t), path))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return content
-}
-
-func TestPluginHasTheSkillAndTheModule(t *testing.T) {
-	for source, copied := range map[string]string{"internal/ui/tools/SKILL.md": "plugin/skills/ctxkeel/SKILL.md", "internal/host/claude/module.js": "plugin/hooks/module.js"} {
-		if diff := cmp.Diff(string(readInCheckout(t, source)), string(readInCheckout(t, copied))); diff != "" {
-			t.Errorf("run: cp %s %s\n%s", source, copied, diff)
-		}
-	}
-	if !strings.Contains(moduleSource, asInPlugin) {
-		t.Error("init cannot set the module up")
+func TestInitCanSetTheModuleUp(t *testing.T) {
+	if !strings.Contains(plugin.Module, asInPlugin) {
+		t.Errorf("the module lacks %s", asInPlugin)
 	}
 }
 
@@ -38,7 +25,7 @@ func TestPluginHasEveryHook(t *testing.T) {
 	var file struct {
 		Hooks map[string][]struct{ Hooks []struct{ Command string } }
 	}
-	if err := json.Unmarshal(readInCheckout(t, "plugin/hooks/hooks.json"), &file); err != nil {
+	if err := json.Unmarshal(hosttest.Content(t, filepath.Join(testenv.Root(t), "plugin/hooks/hooks.json")), &file); err != nil {
 		t.Fatal(err)
 	}
 	if diff := cmp.Diff(slices.Sorted(slices.Values(hookEvents())), slices.Sorted(maps.Keys(file.Hooks))); diff != "" {

@@ -20,6 +20,7 @@ import (
 	"github.com/ctxkeel/ctxkeel/internal/install"
 	"github.com/ctxkeel/ctxkeel/internal/install/doctor"
 	"github.com/ctxkeel/ctxkeel/internal/ui/tools"
+	"github.com/ctxkeel/ctxkeel/plugin"
 )
 
 // setupOptions is what a run of init, or of uninstall if remove is set, was asked to do.
@@ -140,7 +141,7 @@ func kit() (host.Kit, error) {
 		}
 	}
 	list, err := json.Marshal(tools.All())
-	return host.Kit{Exe: exe, Skill: tools.Skill, Tools: list, ReadOnly: tools.ReadOnly()}, err
+	return host.Kit{Exe: exe, Skill: plugin.Skill, Tools: list, ReadOnly: tools.ReadOnly()}, err
 }
 
 // step is one part of init or uninstall: a host, the project or the crontab.

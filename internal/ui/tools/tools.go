@@ -4,7 +4,6 @@ package tools
 
 import (
 	"context"
-	_ "embed" // for the skill
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -16,11 +15,6 @@ import (
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/project"
 )
-
-// Skill teaches an agent the workflows.
-//
-//go:embed SKILL.md
-var Skill string
 
 // MaxResult bounds every result, in bytes, so that ctxkeel never fills a context itself.
 const MaxResult = 10_000
