@@ -92,6 +92,15 @@ type RequestGauge struct {
 	Images int  `json:"images"`
 }
 
+// Shown puts the gauge in words. Bytes must be known.
+func (g RequestGauge) Shown() string {
+	limit := "an unknown limit"
+	if g.Limit != nil {
+		limit = prose.Size(*g.Limit)
+	}
+	return "~" + prose.Size(*g.Bytes) + " of " + limit + ", " + prose.Count(g.Images, "image")
+}
+
 // CycleCounts is the counts since the latest compaction.
 type CycleCounts struct {
 	Prompts   int `json:"prompts"`

@@ -40,8 +40,8 @@ func Exists(paths ...string) bool {
 // IsOff reports whether a setting that is on by default has been turned off.
 func IsOff(setting *bool) bool { return setting != nil && !*setting }
 
-// DecodeFile is [splice.Decode] for the file at path. Where there is no regular file, v is left alone.
-func DecodeFile(path string, v any) error {
+// ReadSettings hands decode the content of the file at path, if there is a regular file there.
+func ReadSettings(path string, decode func(doc []byte) error) error {
 	doc, err := disk.Read(path)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, disk.ErrIrregular) {
 		return nil
@@ -49,8 +49,15 @@ func DecodeFile(path string, v any) error {
 	if err != nil {
 		return err
 	}
-	if err := splice.Decode(doc, v); err != nil {
-		return fmt.Errorf("%s: %w", path, err)
-	}
-	return nil
+	return decode(doc)
+}
+
+// DecodeFile is [splice.Decode] for the file at path. Where there is no regular file, v is left alone.
+func DecodeFile(path string, v any) error {
+	return ReadSettings(path, func(doc []byte) error {
+		if err := splice.Decode(doc, v); err != nil {
+			return fmt.Errorf("%s: %w", path, err)
+		}
+		return nil
+	})
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -79,10 +78,7 @@ func replace(path string, content []byte) error {
 	if info, err := os.Stat(path); err == nil {
 		writer.Mode = info.Mode().Perm()
 	}
-	return writer.Replace(path, func(file io.Writer) error {
-		_, err := file.Write(content)
-		return err
-	})
+	return writer.Write(path, content)
 }
 
 // write replaces a file, keeping its mode, or makes it private. Nil deletes it.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/ctxkeel/ctxkeel/internal/config"
+	"github.com/ctxkeel/ctxkeel/internal/storage/disk"
 )
 
 // Project is a repository with all its worktrees, or else a plain folder, as seen from one of its checkouts.
@@ -131,7 +132,7 @@ func (p *Project) Key() Key { return Key{Dir: p.Dir, Hosted: p.Hosted} }
 
 // Shown gives a path as it is best shown: relative to the project, if it is inside.
 func (p *Project) Shown(path string) string {
-	if relative, err := filepath.Rel(p.Dir, path); err == nil && filepath.IsLocal(relative) {
+	if relative, ok := disk.Below(p.Dir, path); ok {
 		return relative
 	}
 	return path

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 
 	"github.com/ctxkeel/ctxkeel/internal/storage/disk"
 )
@@ -60,11 +59,7 @@ func (d *Document) Save(value any) error {
 	if err != nil || string(content) == d.loaded {
 		return err
 	}
-	err = disk.Writer{Cache: d.Cache}.Replace(d.Path, func(file io.Writer) error {
-		_, err := file.Write(content)
-		return err
-	})
-	if err != nil {
+	if err := (disk.Writer{Cache: d.Cache}).Write(d.Path, content); err != nil {
 		return err
 	}
 	d.loaded = string(content)

@@ -10,7 +10,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -122,12 +121,7 @@ func open(path string, flag int) (file *os.File, err error) {
 }
 
 // Replace writes a private file, whole or not at all.
-func Replace(path string, content []byte) error {
-	return disk.Replace(path, func(file io.Writer) error {
-		_, err := file.Write(content)
-		return err
-	})
-}
+func Replace(path string, content []byte) error { return disk.Writer{}.Write(path, content) }
 
 // Touch sets the time of an empty file that stands for an event.
 func Touch(path string, now time.Time) error {

@@ -64,3 +64,11 @@ func Abridge(text string, limit int) string {
 	}
 	return text[:head] + " […] " + text[tail:]
 }
+
+// RuneStart moves an offset in text back to the start of its character.
+func RuneStart(text string, i int) int {
+	for n := 1; n < utf8.UTFMax && i > 0 && i < len(text) && !utf8.RuneStart(text[i]); n++ {
+		i--
+	}
+	return i
+}

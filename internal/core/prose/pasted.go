@@ -1,7 +1,6 @@
 package prose
 
 import (
-	"slices"
 	"strings"
 )
 
@@ -139,20 +138,5 @@ func WithoutBullet(line string) string {
 	return line
 }
 
-// HasAnyPrefix reports whether s starts with one of the prefixes, none of which is empty.
-func HasAnyPrefix(s string, prefixes ...string) bool {
-	for _, p := range prefixes {
-		if len(s) >= len(p) && s[0] == p[0] && s[:len(p)] == p {
-			return true
-		}
-	}
-	return false
-}
-
 func isLetter(c byte) bool { return 'a' <= c|0x20 && c|0x20 <= 'z' }
 func isDigit(c byte) bool  { return '0' <= c && c <= '9' }
-
-// ContainsAny reports whether s holds one of the parts.
-func ContainsAny(s string, parts ...string) bool {
-	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(s, part) })
-}

@@ -4,7 +4,6 @@ import (
 	"iter"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 )
 
 const (
@@ -83,7 +82,7 @@ func (s *Splitter) findLines(text string, limit int) {
 	if i := strings.IndexByte(text[tail:], '\n'); i >= 0 && i < limit/6 {
 		tail += i
 	}
-	head, tail = runeStart(text, head), runeStart(text, tail)
+	head, tail = RuneStart(text, head), RuneStart(text, tail)
 	s.addLines(text, 0, head, false)
 	s.addLines(text, tail, len(text), strings.Count(text[:tail], "```")%2 == 1)
 }
@@ -169,7 +168,7 @@ func sentenceLength(text string, longest int) int {
 			case space > 0:
 				return space
 			}
-			return runeStart(text, i)
+			return RuneStart(text, i)
 		}
 		switch c := text[i]; c {
 		case ' ':
@@ -200,13 +199,6 @@ func endsSentence(text string) bool {
 		return false
 	}
 	return strings.TrimLeft(text, "*# 0123456789") != ""
-}
-
-func runeStart(text string, i int) int {
-	for n := 1; n < utf8.UTFMax && i > 0 && i < len(text) && !utf8.RuneStart(text[i]); n++ {
-		i--
-	}
-	return i
 }
 
 func isSpace(r rune) bool { return unicode.IsSpace(r) || r == '\ufeff' }

@@ -3,6 +3,8 @@ package shell
 import (
 	"slices"
 	"strings"
+
+	"github.com/ctxkeel/ctxkeel/internal/core/prose"
 )
 
 // Split sorts a program's arguments into words and flags.
@@ -79,28 +81,18 @@ func (c *Command) Rehearsal() bool {
 				return true
 			}
 		case "-h":
-			if c.Name == "git" || len(c.Flags) == 1 && len(flag) == 2 && among(c.Name, "npm pnpm yarn pip terraform kubectl helm cargo gh") {
+			if c.Name == "git" || len(c.Flags) == 1 && len(flag) == 2 && prose.Among(c.Name, "npm pnpm yarn pip terraform kubectl helm cargo gh") {
 				return true
 			}
 		}
 	}
 	switch c.Name {
 	case "git":
-		return among(c.first(), "push clean add rm mv") && c.Has("-n") || c.first() == "help"
+		return prose.Among(c.first(), "push clean add rm mv") && c.Has("-n") || c.first() == "help"
 	case "make", "rsync":
 		return c.Has("-n")
 	}
-	return c.first() == "help" && among(c.Name, "npm pnpm yarn pip go cargo docker kubectl helm gh brew")
-}
-
-// among reports whether word is in a list that spaces divide.
-func among(word, list string) bool {
-	for item := range strings.SplitSeq(list, " ") {
-		if item == word {
-			return word != ""
-		}
-	}
-	return false
+	return c.first() == "help" && prose.Among(c.Name, "npm pnpm yarn pip go cargo docker kubectl helm gh brew")
 }
 
 // takesValue reports whether the argument after flag belongs to it.
@@ -176,7 +168,7 @@ func takesValue(program, sub, flag string) bool {
 	case "npx", "bunx", "uvx":
 		list = "-p --package --from --with"
 	}
-	return among(flag, list)
+	return prose.Among(flag, list)
 }
 
 // unwrap divides a wrapper's arguments into its own and the command that it starts.
@@ -200,7 +192,7 @@ func unwrap(name string, args []string) (own, inner []string) {
 		}
 		return args, nil
 	default:
-		if len(args) > 0 && (strings.HasPrefix(name, "python") || among(name, "py node php ruby")) {
+		if len(args) > 0 && (strings.HasPrefix(name, "python") || prose.Among(name, "py node php ruby")) {
 			if args[0] == "-m" {
 				return args[:1], args[1:]
 			}
@@ -216,7 +208,7 @@ func unwrap(name string, args []string) (own, inner []string) {
 			i++
 		case strings.HasPrefix(arg, "-"), strings.Contains(arg, "="):
 		case subs != "":
-			if !among(arg, subs) {
+			if !prose.Among(arg, subs) {
 				return args, nil
 			}
 			subs = ""

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/ctxkeel/ctxkeel/internal/core/prose"
 )
 
 // Settings past these limits are refused.
@@ -16,8 +18,6 @@ const (
 	maxSize  = 32 << 20
 	maxDepth = 200
 )
-
-const bom = "\ufeff"
 
 // node is a value and its place in the document.
 type node struct {
@@ -73,7 +73,7 @@ func checkText(doc []byte) error {
 
 // errorAt never quotes the document, which may hold secrets.
 func errorAt(doc []byte, pos int, problem string) error {
-	line := bytes.TrimPrefix(doc[lineStart(doc, pos):pos], []byte(bom))
+	line := prose.WithoutBOM(doc[lineStart(doc, pos):pos])
 	return fmt.Errorf("line %d, column %d: %s", bytes.Count(doc[:pos], []byte("\n"))+1, utf8.RuneCount(line)+1, problem)
 }
 

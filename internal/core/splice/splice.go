@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+
+	"github.com/ctxkeel/ctxkeel/internal/core/prose"
 )
 
 // style is how new text is laid out among its neighbours.
@@ -56,7 +58,7 @@ func endsLine(doc []byte, pos int) bool {
 }
 
 // Blank reports whether text holds nothing but space.
-func Blank(text []byte) bool { return len(bytes.TrimSpace(bytes.TrimPrefix(text, []byte(bom)))) == 0 }
+func Blank(text []byte) bool { return len(bytes.TrimSpace(prose.WithoutBOM(text))) == 0 }
 
 func splice(doc []byte, from, to int, text string) []byte {
 	return slices.Concat(doc[:from], []byte(text), doc[to:])

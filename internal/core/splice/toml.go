@@ -10,6 +10,8 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
+
+	"github.com/ctxkeel/ctxkeel/internal/core/prose"
 )
 
 // TOMLTable is the edit that sets one table of a TOML file to value, a struct or
@@ -28,7 +30,7 @@ func setTable(doc []byte, value any, keys []string) ([]byte, error) {
 	if len(keys) == 0 {
 		return nil, errors.New("no key given")
 	}
-	body := bytes.TrimPrefix(doc, []byte(bom))
+	body := prose.WithoutBOM(doc)
 	before, err := decodeTOML(body)
 	if err != nil {
 		return nil, err

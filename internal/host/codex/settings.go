@@ -2,15 +2,12 @@ package codex
 
 import (
 	"cmp"
-	"errors"
-	"io/fs"
 
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/ctxkeel/ctxkeel/internal/core/prose"
 	"github.com/ctxkeel/ctxkeel/internal/core/splice"
 	"github.com/ctxkeel/ctxkeel/internal/host"
-	"github.com/ctxkeel/ctxkeel/internal/storage/disk"
 )
 
 const (
@@ -46,12 +43,5 @@ func decodeSettings(doc []byte, into any) error {
 }
 
 func readSettings(path string, into any) error {
-	doc, err := disk.Read(path)
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, disk.ErrIrregular) {
-		return nil
-	}
-	if err != nil {
-		return err
-	}
-	return decodeSettings(doc, into)
+	return host.ReadSettings(path, func(doc []byte) error { return decodeSettings(doc, into) })
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/ctxkeel/ctxkeel/internal/core/splice"
 	"github.com/ctxkeel/ctxkeel/internal/host"
+	"github.com/ctxkeel/ctxkeel/internal/storage/disk"
 )
 
 const (
@@ -117,14 +118,9 @@ func (a *Adapter) trusts(s *settings, dir string) bool {
 		if level == "TRUST_PARENT" {
 			covered = filepath.Dir(rule)
 		}
-		if below, err := filepath.Rel(resolved(covered), resolved(dir)); err == nil && filepath.IsLocal(below) && len(rule) > longest {
+		if disk.Inside(disk.Resolved(covered), disk.Resolved(dir)) && len(rule) > longest {
 			longest, trusted = len(rule), level != "DO_NOT_TRUST"
 		}
 	}
 	return trusted
-}
-
-func resolved(path string) string {
-	target, _ := filepath.EvalSymlinks(path)
-	return cmp.Or(target, path)
 }

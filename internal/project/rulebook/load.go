@@ -46,7 +46,7 @@ func Load(q Query) ([]written.File, error) {
 	}
 	for _, path := range l.extras() {
 		var from origin
-		if inside(l.root, path) {
+		if disk.Inside(l.root, path) {
 			from.fence = l.fence(l.root)
 		}
 		if !l.load(path, from) {
@@ -156,7 +156,7 @@ func missing(err error) bool {
 // confine returns the real path, which must lie within fence if there is one.
 func confine(path, fence string) (string, error) {
 	path, err := filepath.EvalSymlinks(path)
-	if err == nil && fence != "" && !inside(realPath(fence), path) {
+	if err == nil && fence != "" && !disk.Inside(disk.Resolved(fence), path) {
 		return "", errors.New("outside the project, which is not trusted; `ctxkeel init --project` trusts it")
 	}
 	return path, err

@@ -12,12 +12,13 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/ctxkeel/ctxkeel/internal/host"
+	"github.com/ctxkeel/ctxkeel/internal/storage/disk"
 )
 
 // scratch makes a home with a checkout in "p". A text of "-> x" makes a link.
 func scratch(t *testing.T, files map[string]string) Query {
 	t.Helper()
-	home := realPath(t.TempDir())
+	home := disk.Resolved(t.TempDir())
 	files["p/.git"] = ""
 	for name, text := range files {
 		path := filepath.Join(home, name)

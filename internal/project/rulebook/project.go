@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/ctxkeel/ctxkeel/internal/host"
+	"github.com/ctxkeel/ctxkeel/internal/storage/disk"
 )
 
 // Query says whose rules are wanted.
@@ -71,13 +72,13 @@ func locate(q Query) project {
 			break
 		}
 	}
-	resolved := realPath(p.root)
+	resolved := disk.Resolved(p.root)
 	for _, path := range q.Touched {
 		path = p.expand(path, p.Dir)
-		if rel, err := filepath.Rel(resolved, path); err == nil && filepath.IsLocal(rel) {
+		if rel, ok := disk.Below(resolved, path); ok {
 			path = filepath.Join(p.root, rel)
 		}
-		if inside(p.root, path) {
+		if disk.Inside(p.root, path) {
 			p.touched = append(p.touched, path)
 		}
 	}
@@ -103,7 +104,7 @@ func (p project) nested() []string {
 	}
 	var dirs []string
 	for _, path := range p.touched {
-		for dir := filepath.Dir(path); !inside(dir, p.Dir) && inside(p.root, dir); dir = filepath.Dir(dir) {
+		for dir := filepath.Dir(path); !disk.Inside(dir, p.Dir) && disk.Inside(p.root, dir); dir = filepath.Dir(dir) {
 			dirs = append(dirs, dir)
 		}
 	}
@@ -116,7 +117,7 @@ func (p project) fence(dir string) string {
 	switch {
 	case p.Trusted:
 		return ""
-	case inside(p.root, dir):
+	case disk.Inside(p.root, dir):
 		return p.root
 	}
 	return dir
@@ -164,16 +165,4 @@ func (p project) expandAll(names []string, dir string) []string {
 		paths[i] = p.expand(name, dir)
 	}
 	return paths
-}
-
-func inside(dir, path string) bool {
-	rel, err := filepath.Rel(dir, path)
-	return err == nil && filepath.IsLocal(rel)
-}
-
-func realPath(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	return path
 }

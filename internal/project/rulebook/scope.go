@@ -10,6 +10,7 @@ import (
 	"mvdan.cc/sh/v3/pattern"
 
 	"github.com/ctxkeel/ctxkeel/internal/core/rules/written"
+	"github.com/ctxkeel/ctxkeel/internal/storage/disk"
 )
 
 const maxPatterns = 256
@@ -78,7 +79,7 @@ func matchesAny(patterns []string, dir string, paths []string) bool {
 			continue
 		}
 		for _, path := range paths {
-			if rel, err := filepath.Rel(dir, path); err == nil && filepath.IsLocal(rel) && re.MatchString(filepath.ToSlash(rel)) {
+			if rel, ok := disk.Below(dir, path); ok && re.MatchString(filepath.ToSlash(rel)) {
 				return true
 			}
 		}

@@ -49,10 +49,3 @@ func ReadUpTo(path string, limit int64) ([]byte, error) {
 	_, err = content.ReadFrom(io.LimitReader(file, size))
 	return content.Bytes(), err
 }
-
-// Same reports whether two paths lead to one file or folder.
-func Same(a, b string) bool {
-	first, firstErr := os.Stat(a)
-	second, secondErr := os.Stat(b)
-	return a == b || firstErr == nil && secondErr == nil && os.SameFile(first, second)
-}

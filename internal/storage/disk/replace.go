@@ -59,6 +59,14 @@ func (w Writer) folder() folder {
 	return w.Root
 }
 
+// Write is [Writer.Replace] for content that is at hand.
+func (w Writer) Write(path string, content []byte) error {
+	return w.Replace(path, func(file io.Writer) error {
+		_, err := file.Write(content)
+		return err
+	})
+}
+
 // Replace makes a file, and its folders, from what fill writes. It appears whole or not at all.
 func (w Writer) Replace(path string, fill func(io.Writer) error) error {
 	in, dir := w.folder(), filepath.Dir(path)

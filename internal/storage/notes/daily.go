@@ -8,9 +8,10 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
+
+	"github.com/ctxkeel/ctxkeel/internal/core/prose"
 )
 
 // Summary is one compression of a session. Session, Cycle, Level and Round identify it.
@@ -110,18 +111,11 @@ func (s Summary) render() (string, error) {
 	}
 	tag, err := writeTag(s)
 	clock := s.At.Format("15:04")
-	marker := markerOpen + fmt.Sprintf("%s (%s tokens, %s level) -->\n", clock, thousands(s.Tokens), s.Level)
+	marker := markerOpen + fmt.Sprintf("%s (%s tokens, %s level) -->\n", clock, prose.Grouped(s.Tokens), s.Level)
 	if body == "" {
 		return marker + tag + "\n", err
 	}
 	return marker + summaryHeading + clock + "\n" + tag + "\n\n" + body + "\n", err
-}
-
-func thousands(n int) string {
-	if n < 1000 {
-		return strconv.Itoa(n)
-	}
-	return fmt.Sprintf("%s,%03d", thousands(n/1000), n%1000)
 }
 
 func parseSummaries(text string) []Summary {

@@ -3,7 +3,6 @@ package notes
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"path"
 	"strconv"
@@ -80,10 +79,7 @@ func (t tree) replace(name, content string, seen fs.FileInfo) error {
 		}
 		return nil
 	}}
-	return writer.Replace(t.local(name), func(file io.Writer) error {
-		_, err := io.WriteString(file, content)
-		return err
-	})
+	return writer.Write(t.local(name), []byte(content))
 }
 
 func (t tree) unchanged(name string, seen fs.FileInfo) bool {

@@ -3,6 +3,8 @@ package recall
 import (
 	"slices"
 	"strings"
+
+	"github.com/ctxkeel/ctxkeel/internal/core/prose"
 )
 
 const excerptSize = 400
@@ -17,7 +19,7 @@ func (q question) excerpt(text string, size int, weights []float64) string {
 	if start > 0 {
 		start, before = wordStart(text, start), "…"
 	}
-	end := runeStart(text, min(len(text), start+size))
+	end := prose.RuneStart(text, min(len(text), start+size))
 	if end < len(text) {
 		after = "…"
 	}
@@ -79,5 +81,5 @@ func ending(text string, size int) string {
 // wordStart moves i on to the next word, if that is near.
 func wordStart(text string, i int) int {
 	const near = 20
-	return runeStart(text, i+1+strings.IndexByte(text[i:min(len(text), i+near)], ' '))
+	return prose.RuneStart(text, i+1+strings.IndexByte(text[i:min(len(text), i+near)], ' '))
 }

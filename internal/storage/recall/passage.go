@@ -3,10 +3,10 @@ package recall
 import (
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/charmbracelet/x/ansi"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/prose"
 	"github.com/ctxkeel/ctxkeel/internal/core/redact"
 )
 
@@ -107,7 +107,7 @@ func boundary(text string, size int) int {
 	if len(text) <= size {
 		return len(text)
 	}
-	end := runeStart(text, size)
+	end := prose.RuneStart(text, size)
 	for _, separator := range []string{"\n\n", "\n", " ", "。", ","} {
 		if i := strings.LastIndex(text[size/2:end], separator); i >= 0 {
 			return size/2 + i + len(separator)
@@ -121,11 +121,4 @@ func cut(text string, size int) (head, rest string) {
 	end := boundary(text, size)
 	// The copy lets go of the whole text, which may be huge.
 	return strings.Clone(strings.ToValidUTF8(strings.TrimSpace(text[:end]), "\uFFFD")), text[end:]
-}
-
-func runeStart(text string, i int) int {
-	for back := 1; back < utf8.UTFMax && i > 0 && i < len(text) && !utf8.RuneStart(text[i]); back++ {
-		i--
-	}
-	return i
 }

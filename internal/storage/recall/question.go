@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"github.com/ctxkeel/ctxkeel/internal/core/prose"
 )
 
 const (
@@ -137,7 +139,7 @@ func (w word) clauses() []clause {
 	}
 	// The index matches by stem, so the passage may have another ending.
 	text := fold(w.text)
-	stem := text[:runeStart(text, max(min(len(text), 4), len(text)-3))]
+	stem := text[:prose.RuneStart(text, max(min(len(text), 4), len(text)-3))]
 	return []clause{{match: quoted(w.text), needles: []string{text, stem}}}
 }
 

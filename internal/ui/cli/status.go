@@ -227,11 +227,7 @@ func sayCard(a *app, r *engine.Report) {
 		row("Compacts", "at %s, in %s tokens%s", prose.Grouped(*c.CompactsAt), prose.Grouped(headroom(r)), forecastNote(r.Forecast))
 	}
 	if r.Request.Bytes != nil {
-		limit := "an unknown limit"
-		if r.Request.Limit != nil {
-			limit = prose.Size(*r.Request.Limit)
-		}
-		row("Request", "~%s of %s, %s", prose.Size(*r.Request.Bytes), limit, prose.Count(r.Request.Images, "image"))
+		row("Request", "%s", r.Request.Shown())
 	}
 	acts := ""
 	if r.Project.Config.Mode == policy.Strict { // elsewhere they would be a second verdict, on which nothing acts

@@ -118,11 +118,7 @@ func (p painter) gaugeLines(r *engine.Report, width int) (lines []string) {
 		prose.Short(c.Levels[0]), prose.Short(c.Levels[1]), prose.Short(c.Levels[2]), prose.Short(c.Levels[3])))
 	add("Forecast", compaction(r))
 	if r.Request.Bytes != nil {
-		limit := "an unknown limit"
-		if r.Request.Limit != nil {
-			limit = prose.Size(*r.Request.Limit)
-		}
-		add("Request", "~"+prose.Size(*r.Request.Bytes)+" of "+limit+", "+prose.Count(r.Request.Images, "image"))
+		add("Request", r.Request.Shown())
 	}
 	add("Cycle", fmt.Sprintf("%s, %s; %s so far", prose.Count(r.Cycle.Prompts, "prompt"), prose.Count(r.Cycle.ToolCalls, "tool call"),
 		prose.Count(r.Counts.Compactions, "compaction")))

@@ -19,6 +19,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/prose"
 	"github.com/ctxkeel/ctxkeel/internal/core/redact"
 )
 
@@ -160,5 +161,5 @@ func (r *repository) environment() []string {
 }
 
 func says(err error, phrases ...string) bool {
-	return err != nil && slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(err.Error(), phrase) })
+	return err != nil && prose.ContainsAny(err.Error(), phrases...)
 }

@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/ctxkeel/ctxkeel/internal/core/prose"
 )
 
 // parser reads what a sentence forbids.
@@ -119,7 +121,7 @@ func (p *parser) activity() string {
 		return "@pipe"
 	}
 	p.at++
-	if among(verb, "run running do use") && p.phrase("anything commands things", "with as using") {
+	if prose.Among(verb, "run running do use") && p.phrase("anything commands things", "with as using") {
 		if p.take("sudo root") {
 			return "sudo"
 		}
@@ -130,14 +132,14 @@ func (p *parser) activity() string {
 	}
 	p.skip(articles + " new extra more additional git npm python third-party external local remote unit pre-commit commit dev")
 	_ = p.ahead("migrations") && p.take("db database")
-	if object := p.peek().word; among(verb, "restart restarting") && object != "" && !english(object) {
+	if object := p.peek().word; prose.Among(verb, "restart restarting") && object != "" && !english(object) {
 		p.at++
 		p.take("service container")
-		if among(object, "services containers") {
+		if prose.Among(object, "services containers") {
 			return "@restart"
 		}
 		return "@restart ~" + object
-	} else if among(verb, "run running") && p.phrase("e2e integration smoke slow", "tests suite") {
+	} else if prose.Among(verb, "run running") && p.phrase("e2e integration smoke slow", "tests suite") {
 		return "@suite ~" + object
 	}
 	for _, a := range [...]struct{ verbs, nouns, target string }{
@@ -169,20 +171,20 @@ func (p *parser) activity() string {
 		{"use access", "internet network web", "@network"},
 		{"internet network", "access calls requests", "@network"},
 	} {
-		if among(verb, a.verbs) && p.take(a.nouns) {
+		if prose.Among(verb, a.verbs) && p.take(a.nouns) {
 			return a.target
 		}
 	}
 	switch {
-	case among(verb, "open opening create creating") && p.phrase("pull", "request requests"):
+	case prose.Among(verb, "open opening create creating") && p.phrase("pull", "request requests"):
 		return "gh pr create"
-	case among(verb, "run running") && p.phrase("test", "suite"):
+	case prose.Among(verb, "run running") && p.phrase("test", "suite"):
 		return "@test"
-	case among(verb, "run running") && p.phrase("drop", "table"):
+	case prose.Among(verb, "run running") && p.phrase("drop", "table"):
 		return "@drop-table"
-	case among(verb, "use using") && p.phrase("web", "search"):
+	case prose.Among(verb, "use using") && p.phrase("web", "search"):
 		return "@search"
-	case among(verb, "run running") && p.phrase("anything commands", "on against in", "prod production"):
+	case prose.Among(verb, "run running") && p.phrase("anything commands", "on against in", "prod production"):
 		return "@prod ~prod"
 	}
 	return ""
@@ -192,7 +194,7 @@ func (p *parser) activity() string {
 func pipesToShell(p *parser) bool {
 	start := p.cursor
 	p.take("pipe piping run running use using")
-	if words := strings.Fields(p.peek().text); len(words) > 2 && among(words[0], "curl wget") && among(words[len(words)-1], "sh bash") {
+	if words := strings.Fields(p.peek().text); len(words) > 2 && prose.Among(words[0], "curl wget") && prose.Among(words[len(words)-1], "sh bash") {
 		p.at++
 		return true
 	}
@@ -211,7 +213,7 @@ func apposition(p *parser) {
 		if t := p.tokens[p.at+n-1]; t.quoted || english(t.word) || strings.ContainsAny(t.word, "./") || program(t.word) {
 			return
 		}
-		if p.tokens[p.at+n].aside && strings.ContainsAny(p.tokens[p.at+n+1].text, "./") && !among(p.tokens[p.at+n+1].word, "e.g i.e") {
+		if p.tokens[p.at+n].aside && strings.ContainsAny(p.tokens[p.at+n+1].text, "./") && !prose.Among(p.tokens[p.at+n+1].word, "e.g i.e") {
 			p.at += n + 1
 			return
 		}
@@ -254,13 +256,13 @@ func (p *parser) flags(target string) string {
 func (p *parser) destination(target string) string {
 	before := p.cursor
 	p.skip("directly straight anything up")
-	git := strings.HasPrefix(target, "git ") || among(target, "@force-push @merge")
+	git := strings.HasPrefix(target, "git ") || prose.Among(target, "@force-push @merge")
 	if p.take("to on into onto against in") || git {
 		p.take("the")
 		var branches []string
 		for git {
 			name := strings.TrimPrefix(strings.ToLower(p.peek().text), "origin/")
-			if !among(name, "main master develop dev trunk production prod staging release") {
+			if !prose.Among(name, "main master develop dev trunk production prod staging release") {
 				break
 			}
 			branches = append(branches, name)
@@ -313,7 +315,7 @@ func (p *parser) command(runs bool) string {
 		}
 		words = append(words, p.peek().text)
 	}
-	if !first.quoted && len(words) > 1 && among(words[0], "make go find just kill") && !runs && !among(words[1], "get install mod generate clean deploy release test build -9 -delete") {
+	if !first.quoted && len(words) > 1 && prose.Among(words[0], "make go find just kill") && !runs && !prose.Among(words[1], "get install mod generate clean deploy release test build -9 -delete") {
 		return ""
 	}
 	words = append(words, strings.Fields(p.flags(""))...)

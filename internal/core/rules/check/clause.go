@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/prose"
 	"github.com/ctxkeel/ctxkeel/internal/core/shell"
 )
 
@@ -67,11 +68,11 @@ func (p *parser) prohibition() []Ban {
 			return nil
 		}
 		// "Stop docker" is an order to act.
-		if among(p.tokens[p.at-1].word, "stop quit") && !strings.HasSuffix(p.peek().word, "ing") && !p.sees("force manually") {
+		if prose.Among(p.tokens[p.at-1].word, "stop quit") && !strings.HasSuffix(p.peek().word, "ing") && !p.sees("force manually") {
 			return nil
 		}
 		_ = p.phrase(",", "ever") || p.phrase(",", "under", "any", "circumstances") || p.phrase("under", "any", "circumstances")
-		if among(p.tokens[p.at-1].word, "ever circumstances") {
+		if prose.Among(p.tokens[p.at-1].word, "ever circumstances") {
 			p.take(",")
 		}
 		p.phrase("even", "think", "about of")
@@ -84,18 +85,18 @@ func (p *parser) prohibition() []Ban {
 
 // ordered reports whether the "not" just passed belongs to "do not" or its kin.
 func (p *parser) ordered() bool {
-	return p.at > 1 && among(p.tokens[p.at-2].word, "do must may should shall to you youre are please lets")
+	return p.at > 1 && prose.Among(p.tokens[p.at-2].word, "do must may should shall to you youre are please lets")
 }
 
 // unable reports "can't push", which without "you" is a complaint.
 func (p *parser) unable() bool {
-	return among(p.tokens[p.at-1].word, "cant cannot") && (p.at < 2 || p.tokens[p.at-2].word != "you")
+	return prose.Among(p.tokens[p.at-1].word, "cant cannot") && (p.at < 2 || p.tokens[p.at-2].word != "you")
 }
 
 // noun reports whether what follows "no" is a thing, and not the order in "no push it".
 func (p *parser) noun() bool {
 	word := p.peek().word
-	if among(word, "use run do make add just") || fileVerb(word) != 0 && !strings.HasSuffix(word, "ing") && !strings.HasSuffix(word, "s") && !among(word, "new commit rm cat grep") {
+	if prose.Among(word, "use run do make add just") || fileVerb(word) != 0 && !strings.HasSuffix(word, "ing") && !strings.HasSuffix(word, "s") && !prose.Among(word, "new commit rm cat grep") {
 		return false
 	}
 	next := cursor{p.tokens, p.at + 1}
@@ -221,7 +222,7 @@ func (p *parser) preference() []Ban {
 		p.skip("plain bare raw")
 		bans := p.actions()
 		// "Use filter instead of find" is about code.
-		if len(bans) > 0 && bans[0].Ops == 0 && (known || !among(bans[0].Target, "find head tail sleep eval make go just kill node")) {
+		if len(bans) > 0 && bans[0].Ops == 0 && (known || !prose.Among(bans[0].Target, "find head tail sleep eval make go just kill node")) {
 			return bans
 		}
 		return nil
@@ -232,7 +233,7 @@ func (p *parser) preference() []Ban {
 	var bans []Ban
 	for _, family := range [...]string{"npm pnpm yarn bun", "pip uv poetry pipenv"} {
 		for rival := range strings.SplitSeq(family, " ") {
-			if among(liked, family) && rival != liked {
+			if prose.Among(liked, family) && rival != liked {
 				bans = append(bans, Ban{Target: rival + " install"})
 			}
 		}
@@ -288,7 +289,7 @@ func (p *parser) fileVerdict(targets []string, nothing bool) []Ban {
 		return banAll(targets, edits)
 	}
 	// "X is generated, so don't edit it."
-	for !p.done() && !p.sees(conditions) && !p.sees("never dont leave hands") && (!p.sees("not") || !among(p.tokens[p.at-1].word, "do")) {
+	for !p.done() && !p.sees(conditions) && !p.sees("never dont leave hands") && (!p.sees("not") || !prose.Among(p.tokens[p.at-1].word, "do")) {
 		p.at++
 	}
 	if p.phrase("leave", "it them", "alone") || p.phrase("hands", "off") {
@@ -327,7 +328,7 @@ func (p *parser) ending() bool {
 		p.take(fillers)
 	}
 	// After these, "I wrote" or "but x" goes on describing the object.
-	open := p.at > 0 && p.at <= len(p.tokens) && among(p.tokens[p.at-1].word,
+	open := p.at > 0 && p.at <= len(p.tokens) && prose.Among(p.tokens[p.at-1].word,
 		"anything everything files file code changes stuff things work tests migrations commits branches packages dependencies processes")
 	end := p.cursor
 	comma := p.take(",")
@@ -368,10 +369,10 @@ func alternatives(tokens []token, bans []Ban) []string {
 	var allowed []string
 	for at := 1; at < len(tokens); at++ {
 		p := parser{cursor: cursor{tokens, at}}
-		if !among(tokens[at-1].word, ", use but") {
+		if !prose.Among(tokens[at-1].word, ", use but") {
 			continue
 		}
-		offered := tokens[at-1].word == "use" && (at < 2 || !among(tokens[at-2].word, "never dont not ever"))
+		offered := tokens[at-1].word == "use" && (at < 2 || !prose.Among(tokens[at-2].word, "never dont not ever"))
 		command := p.command(false)
 		if command != "" && !slices.Contains(bans, Ban{Target: command}) && (offered || p.sees("is are") && p.ahead("fine ok okay allowed")) {
 			allowed = append(allowed, command)

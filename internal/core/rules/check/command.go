@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/prose"
 	"github.com/ctxkeel/ctxkeel/internal/core/shell"
 )
 
@@ -38,7 +39,7 @@ func plain(name string, words []string) []string {
 	case "t":
 		return []string{"test"}
 	case "run", "run-script":
-		if len(words) > 1 && !among(words[1], "install publish update version link") {
+		if len(words) > 1 && !prose.Among(words[1], "install publish update version link") {
 			return words[1:]
 		}
 	}
@@ -103,7 +104,7 @@ func harmless(pattern string, cmd *shell.Command) bool {
 	}
 	switch cmd.Words[0] {
 	case "stash", "worktree", "remote", "submodule":
-		return len(cmd.Words) > 1 && among(cmd.Words[1], "list show status")
+		return len(cmd.Words) > 1 && prose.Among(cmd.Words[1], "list show status")
 	case "tag", "branch":
 		return len(cmd.Words) == 1 || cmd.Has("-l") || cmd.Has("--list")
 	case "config":
@@ -118,7 +119,7 @@ func matchCommand(pattern, extra string, cmd shell.Command) bool {
 	case cmd.Name == "":
 		return false
 	case name == "*":
-		if among(cmd.Name, "echo printf grep egrep rg ag man") {
+		if prose.Among(cmd.Name, "echo printf grep egrep rg ag man") {
 			return false
 		}
 	case name == "docker" && cmd.Name == "docker-compose":
@@ -157,7 +158,7 @@ func matchCommand(pattern, extra string, cmd shell.Command) bool {
 	for i, want := range wanted {
 		at := slices.IndexFunc(words, func(word string) bool { return want == "_" || sameOperand(word, want) })
 		// A subcommand comes first; make's targets and rm's files come in any order.
-		if at < 0 || at > 0 && i == 0 && !among(name, "make rm gradle mvn rake rails") {
+		if at < 0 || at > 0 && i == 0 && !prose.Among(name, "make rm gradle mvn rake rails") {
 			return false
 		}
 		words = words[at+1:]
@@ -219,7 +220,7 @@ func hasFlag(cmd *shell.Command, flag string) bool {
 	case name == "git" && len(cmd.Words) > 0:
 		switch cmd.Words[0] {
 		case "push":
-			if among(flag, "-f --force") && slices.ContainsFunc(cmd.Words, func(w string) bool { return strings.HasPrefix(w, "+") }) {
+			if prose.Among(flag, "-f --force") && slices.ContainsFunc(cmd.Words, func(w string) bool { return strings.HasPrefix(w, "+") }) {
 				return true
 			}
 			spellings = "-f --force,-d --delete"
@@ -234,15 +235,15 @@ func hasFlag(cmd *shell.Command, flag string) bool {
 		spellings = "-i --in-place"
 	case javascript(name):
 		spellings = "-g --global,-f --force,-D --save-dev"
-	case among(name, "rm cp chmod chown"):
+	case prose.Among(name, "rm cp chmod chown"):
 		spellings = "-r -R --recursive,-f --force"
-	case among(name, "docker docker-compose"):
+	case prose.Among(name, "docker docker-compose"):
 		spellings = "-v --volumes,-a --all,-d --detach"
 	case name == "curl":
 		spellings = "-k --insecure"
 	}
 	for group := range strings.SplitSeq(spellings, ",") {
-		if among(flag, group) {
+		if prose.Among(flag, group) {
 			return slices.ContainsFunc(strings.Fields(group), cmd.Has)
 		}
 	}

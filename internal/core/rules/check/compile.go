@@ -5,6 +5,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/prose"
 	"github.com/ctxkeel/ctxkeel/internal/core/redact"
 )
 
@@ -85,7 +86,7 @@ func Quote(text string, limit int) string {
 
 func conditional(lead string) bool {
 	first, _, _ := strings.Cut(lead, " ")
-	return among(strings.ToLower(first), "if when while during before after unless example examples")
+	return prose.Among(strings.ToLower(first), "if when while during before after unless example examples")
 }
 
 // leadVerb gives the words that a list's introduction puts before each item.
@@ -105,7 +106,7 @@ func leadVerb(lead string) string {
 		return ""
 	}
 	verb := "never"
-	if word := c.peek().word; fileVerb(word) != 0 || among(word, "run use do") {
+	if word := c.peek().word; fileVerb(word) != 0 || prose.Among(word, "run use do") {
 		verb += " " + word
 		c.at++
 	}
@@ -150,15 +151,15 @@ func compile(sentence string, raw bool) (Rule, bool) {
 	if len(tokens) == 0 {
 		return Rule{}, false
 	}
-	polite := len(tokens) > 2 && among(tokens[0].word, "can could would") && among(tokens[1].word, "you u we")
-	if strings.HasSuffix(sentence, "?") && !polite && !among(tokens[len(tokens)-1].word, "ok okay yeah alright understood") {
+	polite := len(tokens) > 2 && prose.Among(tokens[0].word, "can could would") && prose.Among(tokens[1].word, "you u we")
+	if strings.HasSuffix(sentence, "?") && !polite && !prose.Among(tokens[len(tokens)-1].word, "ok okay yeah alright understood") {
 		return Rule{}, false
 	}
 	var rule Rule
 	describes := false // whether the clause so far has a subject of its own
 	for at := 0; at < len(tokens); at++ {
 		opens := at == 0 || tokens[at-1].word == ","
-		if !opens && !among(tokens[at].word, "but please pls just btw also so") && (describes || tokens[at].word != "and") {
+		if !opens && !prose.Among(tokens[at].word, "but please pls just btw also so") && (describes || tokens[at].word != "and") {
 			continue
 		}
 		p := parser{cursor: cursor{tokens, at}}

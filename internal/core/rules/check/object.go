@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/prose"
 	"github.com/ctxkeel/ctxkeel/internal/core/shell"
 )
 
@@ -88,11 +89,11 @@ func description(p *parser) {
 		if last := words[n-1]; last.quoted || english(last.word) || strings.ContainsAny(last.word, "./*") {
 			return
 		}
-		if !among(p.tokens[p.at+n].word, "in at under") || !strings.Contains(name, "/") {
+		if !prose.Among(p.tokens[p.at+n].word, "in at under") || !strings.Contains(name, "/") {
 			continue
 		}
 		named := slices.ContainsFunc(words, func(t token) bool { return len(t.word) > 2 && strings.Contains(name, t.word) })
-		if named || n == 2 && among(words[0].word, "config source data") && words[1].word == "files" {
+		if named || n == 2 && prose.Among(words[0].word, "config source data") && words[1].word == "files" {
 			p.at += n
 		}
 		return
@@ -107,7 +108,7 @@ func (p *parser) places() []string {
 		if p.take("anything everything files code stuff") || len(targets) == 0 {
 			p.take("in under inside within to")
 		}
-		target := p.place(p.at > 0 && among(p.tokens[p.at-1].word, "in under inside within outside of"))
+		target := p.place(p.at > 0 && prose.Among(p.tokens[p.at-1].word, "in under inside within outside of"))
 		if target == "" {
 			p.cursor = before
 			return targets
@@ -160,7 +161,7 @@ func (p *parser) place(inside bool) string {
 	case paths(name) != "":
 		p.take("config configs configuration workflows pipeline")
 		return paths(name)
-	case inside && among(name, "src lib app build public legacy infra config scripts assets generated data backend frontend server client secrets"):
+	case inside && prose.Among(name, "src lib app build public legacy infra config scripts assets generated data backend frontend server client secrets"):
 		return name
 	}
 	return ""

@@ -136,7 +136,7 @@ func stem(pattern string) string {
 }
 
 func holds(tokens []token, words string) bool {
-	return slices.ContainsFunc(tokens, func(t token) bool { return among(t.word, words) })
+	return slices.ContainsFunc(tokens, func(t token) bool { return prose.Among(t.word, words) })
 }
 
 // wants reports whether a sentence calls for what ban forbids. If loose, naming it
@@ -148,7 +148,7 @@ func wants(tokens []token, r *Rule, ban Ban, loose, withdrawn bool) bool {
 		case t.word == "," || t.word == "but":
 			negated = false
 			continue
-		case among(t.word, "never dont not no avoid stop without didnt shouldnt cant wont instead leave before") && (at > 0 || t.word != "no"):
+		case prose.Among(t.word, "never dont not no avoid stop without didnt shouldnt cant wont instead leave before") && (at > 0 || t.word != "no"):
 			negated = !withdrawn
 		}
 		if negated {
@@ -156,7 +156,7 @@ func wants(tokens []token, r *Rule, ban Ban, loose, withdrawn bool) bool {
 		}
 		if ban.Ops != 0 {
 			ops := fileVerb(t.word)
-			if among(t.word, "fix bump regenerate set implement replace apply") {
+			if prose.Among(t.word, "fix bump regenerate set implement replace apply") {
 				ops = edits
 			}
 			acts = acts || ops&ban.Ops != 0 || ban.Ops&shell.Read != 0 && t.word == "check"
@@ -168,7 +168,7 @@ func wants(tokens []token, r *Rule, ban Ban, loose, withdrawn bool) bool {
 			}
 			continue
 		}
-		if english(t.word) && t.word != "use" || !loose && at > 0 && !among(tokens[at-1].word, openers+" , then may ahead yes yeah go with using") {
+		if english(t.word) && t.word != "use" || !loose && at > 0 && !prose.Among(tokens[at-1].word, openers+" , then may ahead yes yeah go with using") {
 			continue
 		}
 		if next := (cursor{tokens, at + 1}); next.sees("message messages notifications notification hash history hook was failed fails") {
@@ -189,7 +189,7 @@ func wants(tokens []token, r *Rule, ban Ban, loose, withdrawn bool) bool {
 		if verb := gitVerb(strings.TrimPrefix(t.word, "/")); verb != "" && covers(verb, ban.Target) && (loose || !strings.HasSuffix(t.word, "s")) {
 			return true
 		}
-		if among(t.word, "install add") && among(ban.Target, "@add @install") && (t.word == "install" || holds(tokens, "package dependency library dep")) {
+		if prose.Among(t.word, "install add") && prose.Among(ban.Target, "@add @install") && (t.word == "install" || holds(tokens, "package dependency library dep")) {
 			return true
 		}
 	}

@@ -107,18 +107,3 @@ func (c *Call) Breaks(r *Rule, ban Ban) bool {
 	}
 	return false
 }
-
-// among reports whether word is in a list that spaces divide.
-func among(word, list string) bool {
-	for at := 0; word != ""; at++ {
-		i := strings.Index(list[at:], word)
-		if i < 0 {
-			break
-		}
-		at += i
-		if end := at + len(word); (at == 0 || list[at-1] == ' ') && (end == len(list) || list[end] == ' ') {
-			return !strings.Contains(word, " ")
-		}
-	}
-	return false
-}

@@ -34,7 +34,7 @@ func proseLines(text string) iter.Seq2[string, bool] {
 				continue
 			}
 			mark, rest, _ := strings.Cut(line, " ")
-			item := among(strings.TrimLeft(mark, "0123456789"), "- * + • . )")
+			item := prose.Among(strings.TrimLeft(mark, "0123456789"), "- * + • . )")
 			if item {
 				line = strings.TrimSpace(rest)
 			}
@@ -129,7 +129,7 @@ func (c *cursor) peek() token {
 
 func (c *cursor) done() bool { return c.at >= len(c.tokens) }
 
-func (c *cursor) sees(words string) bool { return among(c.peek().word, words) }
+func (c *cursor) sees(words string) bool { return prose.Among(c.peek().word, words) }
 
 // take passes the next word if it is one of words.
 func (c *cursor) take(words string) bool {

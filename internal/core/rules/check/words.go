@@ -1,9 +1,9 @@
 package check
 
 import (
-	"slices"
 	"strings"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/prose"
 	"github.com/ctxkeel/ctxkeel/internal/core/shell"
 )
 
@@ -93,7 +93,7 @@ func gitVerb(word string) string {
 
 // english reports the words that end a command that has no quotes round it.
 func english(word string) bool {
-	return word == "," || among(word, functional) || among(word, fillers) || among(word, reasons)
+	return word == "," || prose.Among(word, functional) || prose.Among(word, fillers) || prose.Among(word, reasons)
 }
 
 // A command pattern is a program ("*" for any), then what the command must have:
@@ -166,7 +166,7 @@ func patterns(activity string) string {
 
 // program reports whether word names a well-known command.
 func program(word string) bool {
-	return among(word, "git gh glab svn npm npx pnpm yarn bun bunx deno node nvm pip pip3 pipx pipenv poetry uv uvx conda mamba pdm python python3 python2 "+
+	return prose.Among(word, "git gh glab svn npm npx pnpm yarn bun bunx deno node nvm pip pip3 pipx pipenv poetry uv uvx conda mamba pdm python python3 python2 "+
 		"pytest unittest tox black ruff flake8 isort mypy pylint jest vitest mocha playwright cypress eslint prettier biome tsc ts-node tsx webpack vite lerna turbo nx "+
 		"go gofmt gofumpt golangci-lint cargo rustc rustup make cmake just bazel ninja gcc clang mvn mvnw gradle gradlew dotnet ruby gem bundle rails rake rspec php composer "+
 		"docker docker-compose podman kubectl helm terraform tofu terragrunt pulumi ansible ansible-playbook vagrant aws gcloud gsutil az cdk vercel netlify heroku fly flyctl firebase wrangler supabase "+
@@ -221,7 +221,7 @@ func extension(name string) string {
 	case "env":
 		return ".env|*.env|.env.local|.env.prod*|.env.dev*|.env.staging"
 	}
-	if among(name, "md json toml ini xml csv tsv sql proto tf tfvars tfstate pem key crt css scss html js jsx ts tsx py go rs rb java c h sh log lock snap ipynb svg png pdf db sqlite parquet po txt bak") {
+	if prose.Among(name, "md json toml ini xml csv tsv sql proto tf tfvars tfstate pem key crt css scss html js jsx ts tsx py go rs rb java c h sh log lock snap ipynb svg png pdf db sqlite parquet po txt bak") {
 		return "*." + name
 	}
 	return ""
@@ -229,7 +229,5 @@ func extension(name string) string {
 
 // private reports whether a path's name says that it holds secrets.
 func private(target string) bool {
-	return slices.ContainsFunc([]string{".env", "secret", "credential", ".ssh", ".aws", ".pem", ".key"}, func(s string) bool {
-		return strings.Contains(target, s)
-	})
+	return prose.ContainsAny(target, ".env", "secret", "credential", ".ssh", ".aws", ".pem", ".key")
 }

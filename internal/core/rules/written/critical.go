@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/ctxkeel/ctxkeel/internal/core/prose"
 )
 
 const (
@@ -81,7 +83,7 @@ func rank(all []statement) []candidate {
 func isEnglish(said []word) bool {
 	common := 0
 	for _, w := range said {
-		if among(w.text, "the is are to of and for with this that it not never always must use don't") {
+		if prose.Among(w.text, "the is are to of and for with this that it not never always must use don't") {
 			common++
 		}
 	}
@@ -111,7 +113,7 @@ func weigh(s statement) float64 {
 		{mentions(said, "emoji comment naming name indent indentation tab quote semicolon whitespace tone concise prose wording style capitalize docstring emdash em-dash"), -3},
 		{hasAny(said, "never"), 0.5},
 		{speaksForItself(s.Text), 1},
-		{slices.ContainsFunc(said, func(w word) bool { return w.shouted && among(w.text, "never not don't must always only") }), 1},
+		{slices.ContainsFunc(said, func(w word) bool { return w.shouted && prose.Among(w.text, "never not don't must always only") }), 1},
 		{hasAny(said[:min(len(said), 2)], stress), 2},
 		{hasAny(above, stress) || containsAny(strings.Join(s.headings, " "), "重要 중요"), 1.5},
 		{hasAny(above, "rules constraints boundaries guardrails"), 0.5},
@@ -138,7 +140,7 @@ func weigh(s statement) float64 {
 func mentions(said []word, list string) bool {
 	return slices.ContainsFunc(said, func(w word) bool {
 		for _, ending := range [...]string{"", "s", "es", "d", "ed", "ing", "ting"} {
-			if stem, ok := strings.CutSuffix(w.text, ending); ok && (among(stem, list) || ending == "ing" && among(stem+"e", list)) {
+			if stem, ok := strings.CutSuffix(w.text, ending); ok && (prose.Among(stem, list) || ending == "ing" && prose.Among(stem+"e", list)) {
 				return true
 			}
 		}
@@ -149,7 +151,7 @@ func mentions(said []word, list string) bool {
 func terms(said []word) map[string]bool {
 	set := map[string]bool{}
 	for _, w := range said {
-		if !among(w.text, "a an the to of in on or and for with is are be do you use") {
+		if !prose.Among(w.text, "a an the to of in on or and for with is are be do you use") {
 			set[w.text] = true
 		}
 	}

@@ -3,6 +3,8 @@ package written
 import (
 	"slices"
 	"strings"
+
+	"github.com/ctxkeel/ctxkeel/internal/core/prose"
 )
 
 const (
@@ -41,24 +43,24 @@ func forceOf(text string) force {
 func forceAt(said []word, i int) force {
 	w, before, next := said[i].text, wordAt(said, i-1), wordAt(said, i+1)
 	// An order has no subject, or has the reader as its subject.
-	opens := i == 0 || said[i-1].pause != noPause || among(before, "please and but so then") ||
+	opens := i == 0 || said[i-1].pause != noPause || prose.Among(before, "please and but so then") ||
 		!strings.ContainsFunc(before, isLetter)
-	addressed := opens || among(before, "you we agents") && !among(wordAt(said, i-2), "if when unless that")
-	modal := among(before, "must should shall may")
+	addressed := opens || prose.Among(before, "you we agents") && !prose.Among(wordAt(said, i-2), "if when unless that")
+	modal := prose.Among(before, "must should shall may")
 	// "Never prints" and "always added" report what a program does.
-	reports := strings.HasSuffix(next, "s") && !strings.HasSuffix(next, "ss") && !among(next, "focus alias") ||
-		strings.HasSuffix(next, "ed") && !among(next, "embed proceed exceed allowed")
+	reports := strings.HasSuffix(next, "s") && !strings.HasSuffix(next, "ss") && !prose.Among(next, "focus alias") ||
+		strings.HasSuffix(next, "ed") && !prose.Among(next, "embed proceed exceed allowed")
 	switch {
 	case w == "never" && (modal || !reports && (addressed || said[i].shouted)),
-		w == "not" && (modal || among(next, "allowed permitted") || before == "do" && (i < 2 || forceAt(said, i-1) > describes)),
-		among(w, "don't dont") && addressed,
-		among(w, "mustn't shouldn't"), among(w, banned), among(w, foreignNo),
-		w == "no" && (i == 0 || among(next, "circumstances")) && next != "need":
+		w == "not" && (modal || prose.Among(next, "allowed permitted") || before == "do" && (i < 2 || forceAt(said, i-1) > describes)),
+		prose.Among(w, "don't dont") && addressed,
+		prose.Among(w, "mustn't shouldn't"), prose.Among(w, banned), prose.Among(w, foreignNo),
+		w == "no" && (i == 0 || prose.Among(next, "circumstances")) && next != "need":
 		return forbids
-	case w == "must", w == "mandatory", among(w, foreignMust),
-		among(w, "always only avoid") && addressed && !reports:
+	case w == "must", w == "mandatory", prose.Among(w, foreignMust),
+		prose.Among(w, "always only avoid") && addressed && !reports:
 		return requires
-	case w == "should", addressed && isOrder(w) && !among(w, "never always only don't"):
+	case w == "should", addressed && isOrder(w) && !prose.Among(w, "never always only don't"):
 		return advises
 	}
 	return describes
@@ -67,7 +69,7 @@ func forceAt(said []word, i int) force {
 func isLetter(r rune) bool { return r >= 'a' && r <= 'z' }
 
 func isOrder(word string) bool {
-	return among(word, "never always only avoid don't do add answer apply ask assume be call check choose cite commit confirm "+
+	return prose.Among(word, "never always only avoid don't do add answer apply ask assume be call check choose cite commit confirm "+
 		"consider create declare define delete describe edit ensure escape explain fix follow format get give handle "+
 		"implement include keep leave let limit maintain make mark mention minimize obtain omit pass pin place prefer preserve "+
 		"push put read rebuild refuse regenerate remember remove replace reply respect respond reuse run sanitize save "+
@@ -82,12 +84,12 @@ func forbidsWhatFollows(lead string) bool {
 		return false
 	}
 	if hasAny(said, banned+" don'ts donts anti-patterns antipatterns anti-pattern non-goals") ||
-		len(said) <= 2 && among(wordAt(said, 0), "bad wrong incorrect") ||
+		len(said) <= 2 && prose.Among(wordAt(said, 0), "bad wrong incorrect") ||
 		hasAny(said, foreignNo) || containsAny(lead, foreignNoPart) {
 		return true
 	}
 	for i, w := range said {
-		if among(w.text, "never not don't dont avoid mustn't shouldn't cannot") && !among(wordAt(said, i+1), "forget") {
+		if prose.Among(w.text, "never not don't dont avoid mustn't shouldn't cannot") && !prose.Among(wordAt(said, i+1), "forget") {
 			rest := said[i+1:]
 			return len(rest) <= 1 || endsInColon(lead) || rest[0].text == "to" || hasAny(rest, "these this following below list without")
 		}
@@ -109,8 +111,8 @@ func speaksForItself(text string) bool {
 // offersAlternative reports whether text, in a list of prohibitions, says what to do instead.
 func offersAlternative(text string) bool {
 	said := words(text)
-	return among(wordAt(said, 0), "instead prefer ✅ ✔ ✓") ||
-		among(wordAt(said, 0), "do good correct fix") && said[0].pause == colon ||
+	return prose.Among(wordAt(said, 0), "instead prefer ✅ ✔ ✓") ||
+		prose.Among(wordAt(said, 0), "do good correct fix") && said[0].pause == colon ||
 		wordAt(said, 0) == "use" && wordAt(said, len(said)-1) == "instead" && !slices.ContainsFunc(said[:len(said)-1], func(w word) bool { return w.pause > noPause })
 }
 
@@ -156,6 +158,6 @@ func (p passage) context(text string) string {
 // qualifies reports whether a lead sets a condition on text, or gives it its force.
 func qualifies(lead, text string) bool {
 	said := words(lead)
-	return among(wordAt(said, 0), "if when whenever unless before after during while") ||
+	return prose.Among(wordAt(said, 0), "if when whenever unless before after during while") ||
 		!speaksForItself(text) && (hasAny(said, "ask approval permission confirmation") || len(said) <= 3 && hasAny(said, "always must only"))
 }

@@ -134,7 +134,7 @@ func closes(text string) bool {
 	text = strings.TrimRight(text, "*_)\"”' \n")
 	last, _ := utf8.DecodeLastRuneInString(text)
 	tail := strings.TrimLeft(text[strings.LastIndexAny(text, " \n")+1:], "(")
-	return strings.ContainsRune(".!?。！？", last) && !among(strings.ToLower(tail), "e.g. i.e. eg. ie. vs. cf. approx. z.b. .")
+	return strings.ContainsRune(".!?。！？", last) && !prose.Among(strings.ToLower(tail), "e.g. i.e. eg. ie. vs. cf. approx. z.b. .")
 }
 
 func unwrap(text string) string { return strings.ReplaceAll(strings.TrimSpace(text), "\n", " ") }
@@ -181,7 +181,7 @@ func startsOrder(text string) bool {
 		return false
 	}
 	said := words(nextField(text))
-	return len(said) > 0 && (isOrder(said[0].text) || among(said[0].text, "important critical"))
+	return len(said) > 0 && (isOrder(said[0].text) || prose.Among(said[0].text, "important critical"))
 }
 
 // maskCode overwrites code spans, keeping every offset.

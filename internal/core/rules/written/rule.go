@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/ctxkeel/ctxkeel/internal/core/prose"
 )
 
 // maxRule is the length, in characters, of a rule that is worth reciting.
@@ -17,18 +19,6 @@ type Rule struct {
 	Text, Path string
 	Line       int
 	Dropped    bool
-}
-
-// All returns every list item and sentence that reads as a rule, in the order of
-// the files. Code blocks, comments and front matter hold none.
-func All(files []File) []Rule {
-	var rules []Rule
-	for _, s := range statements(files) {
-		if s.force > describes {
-			rules = append(rules, s.Rule)
-		}
-	}
-	return rules
 }
 
 // statement is a list item or sentence, which may be a rule.
@@ -112,9 +102,9 @@ func (p passage) parts() []span {
 
 func refersBack(text string) bool {
 	said := words(text)
-	return among(wordAt(said, 0), "instead otherwise but except unless then") ||
+	return prose.Among(wordAt(said, 0), "instead otherwise but except unless then") ||
 		hasAny(said[:min(len(said), 5)], "it it's they them those that's") ||
-		among(wordAt(said, 0), "this that these") || among(wordAt(said, len(said)-1), "this that so instead")
+		prose.Among(wordAt(said, 0), "this that these") || prose.Among(wordAt(said, len(said)-1), "this that so instead")
 }
 
 // File is a rules file's text, in UTF-8 with plain newlines.

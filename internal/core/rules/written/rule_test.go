@@ -70,7 +70,7 @@ func TestAll(t *testing.T) {
 		"29 Don't: Drop the production database",
 		"32 No emojis in comments",
 	}
-	if diff := cmp.Diff(want, listed(All([]File{{Text: guide}}))); diff != "" {
+	if diff := cmp.Diff(want, listed(allRules([]File{{Text: guide}}))); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -86,7 +86,7 @@ func TestNoRuleReadsAsItsOpposite(t *testing.T) {
 		"## Never commit secrets\n- Use the vault":    "2 Use the vault",
 		"Do not do the following.\n\n- Edit the lock": "3 Do not do the following. Edit the lock",
 	} {
-		rules := All([]File{{Text: text}})
+		rules := allRules([]File{{Text: text}})
 		if !slices.Contains(listed(rules), want) {
 			t.Errorf("%q: got %q, want %q", text, listed(rules), want)
 		}
@@ -138,7 +138,7 @@ func TestRealFiles(t *testing.T) {
 		}
 		source := prose.Decode(string(content))
 		files := []File{{Path: path, Text: source}}
-		picks, all := Critical(files), All(files)
+		picks, all := Critical(files), allRules(files)
 		t.Logf("%s: %d rules\n%s", filepath.Base(path), len(all), strings.Join(listed(picks), "\n"))
 		if len(picks) < min(len(all), fewest) {
 			t.Errorf("%s: only %d picks", path, len(picks))
@@ -211,4 +211,16 @@ func BenchmarkCritical(b *testing.B) {
 	for b.Loop() {
 		Critical(files)
 	}
+}
+
+// allRules returns every list item and sentence that reads as a rule, in the order of
+// the files. Code blocks, comments and front matter hold none.
+func allRules(files []File) []Rule {
+	var rules []Rule
+	for _, s := range statements(files) {
+		if s.force > describes {
+			rules = append(rules, s.Rule)
+		}
+	}
+	return rules
 }

@@ -84,15 +84,15 @@ func matchesAt(said []word, at int, claim []word) bool {
 
 func isNegation(said []word, i int) bool {
 	w, next := said[i].text, wordAt(said, i+1)
-	if among(next, "forget hesitate") || w == "not" && next == "only" {
+	if prose.Among(next, "forget hesitate") || w == "not" && next == "only" {
 		return false
 	}
-	return among(w, "never not no nor neither cannot dont avoid nothing nobody") || strings.HasSuffix(w, "n't") ||
-		among(w, banned) || w == "instead" && next == "of" || w == "rather" && next == "than" || w == "refrain" || isForeignNegation(said, i)
+	return prose.Among(w, "never not no nor neither cannot dont avoid nothing nobody") || strings.HasSuffix(w, "n't") ||
+		prose.Among(w, banned) || w == "instead" && next == "of" || w == "rather" && next == "than" || w == "refrain" || isForeignNegation(said, i)
 }
 
 func isForeignNegation(said []word, i int) bool {
-	if among(said[i].text, foreignNo) {
+	if prose.Among(said[i].text, foreignNo) {
 		return true
 	}
 	run := said[i].text + wordAt(said, i+1) + wordAt(said, i+2) + wordAt(said, i+3)
@@ -114,10 +114,10 @@ func affirmed(said []word, from, to int) bool {
 			negated = true
 		case w.text == "without":
 			negated = !negated
-		case among(w.text, "if when unless because since") && !negated:
+		case prose.Among(w.text, "if when unless because since") && !negated:
 			condition = true
 		}
-		if w.pause != noPause && (condition || among(next, "use prefer instead just only so")) || among(next, "but always") || w.pause == comma && w.text[0] >= 0xe2 {
+		if w.pause != noPause && (condition || prose.Among(next, "use prefer instead just only so")) || prose.Among(next, "but always") || w.pause == comma && w.text[0] >= 0xe2 {
 			negated, condition = false, false
 		}
 	}
@@ -126,15 +126,15 @@ func affirmed(said []word, from, to int) bool {
 	if negated && !ownNegation {
 		return false
 	}
-	if said[to-1].pause == colon && among(wordAt(said, to), "never no "+banned) && said[to].pause == fullStop {
+	if said[to-1].pause == colon && prose.Among(wordAt(said, to), "never no "+banned) && said[to].pause == fullStop {
 		return false
 	}
 	for i := to; i < min(len(said), to+reach) && said[i-1].pause == noPause; i++ {
-		verb := among(said[i-1].text, "is are be strictly must should do")
-		if isForeignNegation(said, i) || verb && among(said[i].text, "not never discouraged "+banned) || among(said[i].text, "isn't aren't") {
-			return slices.ContainsFunc(said[from:to], func(w word) bool { return among(w.text, "never not don't") })
+		verb := prose.Among(said[i-1].text, "is are be strictly must should do")
+		if isForeignNegation(said, i) || verb && prose.Among(said[i].text, "not never discouraged "+banned) || prose.Among(said[i].text, "isn't aren't") {
+			return slices.ContainsFunc(said[from:to], func(w word) bool { return prose.Among(w.text, "never not don't") })
 		}
-		if among(said[i].text, "and but because if when unless that which so") {
+		if prose.Among(said[i].text, "and but because if when unless that which so") {
 			break
 		}
 	}

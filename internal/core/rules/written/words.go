@@ -5,6 +5,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/ctxkeel/ctxkeel/internal/core/prose"
 )
 
 // pause is the punctuation after a word.
@@ -47,7 +49,7 @@ func words(text string) []word {
 			if field != ">" && len(out) > 0 && out[len(out)-1].pause != colon {
 				mark(fullStop)
 			}
-		case among(field, "- – — | →"):
+		case prose.Among(field, "- – — | →"):
 			mark(semicolon)
 		default:
 			if lineStart = false; core != "" {
@@ -75,8 +77,8 @@ func nextField(text string) string {
 }
 
 func isMarker(field string) bool {
-	return strings.Trim(field, "#") == "" || among(field, "- * + > [ ] [x]") ||
-		len(field) > 1 && among(strings.TrimLeft(field, "0123456789"), ". )")
+	return strings.Trim(field, "#") == "" || prose.Among(field, "- * + > [ ] [x]") ||
+		len(field) > 1 && prose.Among(strings.TrimLeft(field, "0123456789"), ". )")
 }
 
 func pauseAfter(field string) pause {
@@ -95,23 +97,8 @@ func pauseAfter(field string) pause {
 	return noPause
 }
 
-// among reports whether word is in a list separated by spaces.
-func among(word, list string) bool {
-	for from := 0; word != ""; {
-		i := strings.Index(list[from:], word)
-		if i < 0 {
-			break
-		}
-		i, from = from+i, from+i+len(word)
-		if (i == 0 || list[i-1] == ' ') && (from == len(list) || list[from] == ' ') {
-			return true
-		}
-	}
-	return false
-}
-
 func hasAny(said []word, list string) bool {
-	return slices.ContainsFunc(said, func(w word) bool { return among(w.text, list) })
+	return slices.ContainsFunc(said, func(w word) bool { return prose.Among(w.text, list) })
 }
 
 // containsAny is for scripts whose words are not set apart by spaces.
