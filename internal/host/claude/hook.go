@@ -129,41 +129,26 @@ func toolEvent(kind event.Kind, in *fastjson.Value) event.Event {
 	return event.Event{Kind: kind, ID: host.Text(in, "tool_use_id"), Tool: describe(host.Text(in, "tool_name"), in.Get("tool_input"))}
 }
 
-type output struct {
-	Decision string    `json:"decision,omitzero"`
-	Reason   string    `json:"reason,omitzero"`
-	Message  string    `json:"systemMessage,omitzero"`
-	Specific *specific `json:"hookSpecificOutput,omitzero"`
-}
-
-type specific struct {
-	Event    string `json:"hookEventName"`
-	Context  string `json:"additionalContext,omitzero"`
-	Decision string `json:"permissionDecision,omitzero"`
-	Reason   string `json:"permissionDecisionReason,omitzero"`
-	Output   any    `json:"updatedToolOutput,omitzero"`
-}
-
 const resendOpening = "[ctxkeel] Your report is saved, but is too long to hand back. Reply with only the text below, unchanged.\n\n"
 
 func encode(hook string, answer event.Answer, payload []byte) []byte {
 	if answer == (event.Answer{}) {
 		return nil
 	}
-	out := output{Message: answer.Notify}
+	out := host.Reply{Message: answer.Notify}
 	switch {
 	case answer.Steer != "":
 		return fmt.Appendln(nil, answer.Steer)
 	case answer.Refuse != "" && hook == "PreToolUse":
-		out.Specific = &specific{Event: hook, Decision: "deny", Reason: answer.Refuse}
+		out.Specific = host.Specific{Event: hook, Decision: "deny", Reason: answer.Refuse}
 	case answer.Refuse != "":
 		out.Decision, out.Reason = "block", answer.Refuse
 	case answer.Replace != "" && hook == subagentStop:
 		out.Decision, out.Reason = "block", resendOpening+answer.Replace
 	case answer.Replace != "":
-		out.Specific = &specific{Event: hook, Output: replaceResponse(payload, answer.Replace)}
+		out.Specific = host.Specific{Event: hook, Output: replaceResponse(payload, answer.Replace)}
 	case answer.Inject != "":
-		out.Specific = &specific{Event: hook, Context: answer.Inject}
+		out.Specific = host.Specific{Event: hook, Context: answer.Inject}
 	}
 	encoded, err := json.Marshal(out)
 	if err != nil {

@@ -1,7 +1,6 @@
 package codex
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -93,23 +92,8 @@ func toolEvent(kind event.Kind, in *fastjson.Value) event.Event {
 	return event.Event{Kind: kind, ID: host.Text(in, "tool_use_id"), Tool: describe(host.Text(in, "tool_name"), host.JSON(args), args)}
 }
 
-// reply holds only keys that Codex knows: one other would void the whole answer.
-type reply struct {
-	Decision string   `json:"decision,omitzero"`
-	Reason   string   `json:"reason,omitzero"`
-	Message  string   `json:"systemMessage,omitzero"`
-	Specific specific `json:"hookSpecificOutput,omitzero"`
-}
-
-type specific struct {
-	Event    string `json:"hookEventName"`
-	Context  string `json:"additionalContext,omitzero"`
-	Decision string `json:"permissionDecision,omitzero"`
-	Reason   string `json:"permissionDecisionReason,omitzero"`
-}
-
 func encode(hook string, answer event.Answer) []byte {
-	out := reply{Message: answer.Notify}
+	out := host.Reply{Message: answer.Notify}
 	if hook != onCompact && hook != onStop {
 		out.Specific.Context = answer.Inject
 	}
@@ -121,12 +105,8 @@ func encode(hook string, answer event.Answer) []byte {
 	case hook == onResult && answer.Replace != "":
 		out.Decision, out.Reason = "block", answer.Replace
 	}
-	if out.Specific != (specific{}) {
+	if out.Specific != (host.Specific{}) {
 		out.Specific.Event = hook
 	}
-	var line bytes.Buffer
-	if out == (reply{}) || host.EncodeRecord(&line, out) != nil {
-		return nil
-	}
-	return line.Bytes()
+	return out.Line()
 }

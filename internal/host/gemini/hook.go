@@ -1,7 +1,6 @@
 package gemini
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"strings"
@@ -75,20 +74,8 @@ func (*Adapter) Hook(payload []byte) (host.Call, error) {
 	return call, nil
 }
 
-type reply struct {
-	Decision string   `json:"decision,omitzero"`
-	Reason   string   `json:"reason,omitzero"`
-	Message  string   `json:"systemMessage,omitzero"`
-	Specific specific `json:"hookSpecificOutput,omitzero"`
-}
-
-type specific struct {
-	Event   string `json:"hookEventName"`
-	Context string `json:"additionalContext"`
-}
-
 func encode(hook string, answer event.Answer) []byte {
-	out := reply{Message: answer.Notify}
+	out := host.Reply{Message: answer.Notify}
 	switch {
 	case (hook == onPrompt || hook == onCall) && answer.Refuse != "":
 		out.Decision, out.Reason = "deny", answer.Refuse
@@ -96,11 +83,7 @@ func encode(hook string, answer event.Answer) []byte {
 		// Denying a result replaces it, and drops any context given beside it.
 		out.Decision, out.Reason = "deny", strings.TrimSuffix(answer.Replace+"\n\n"+answer.Inject, "\n\n")
 	case (hook == onPrompt || hook == onResult) && answer.Inject != "":
-		out.Specific = specific{Event: hook, Context: answer.Inject}
+		out.Specific = host.Specific{Event: hook, Context: answer.Inject}
 	}
-	var line bytes.Buffer
-	if out == (reply{}) || host.EncodeRecord(&line, out) != nil {
-		return nil
-	}
-	return line.Bytes()
+	return out.Line()
 }
