@@ -3,7 +3,6 @@ package codex
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -48,22 +47,12 @@ func TestContract(t *testing.T) {
 }
 
 func TestEveryRecording(t *testing.T) {
-	dir := testenv.Shared(t, "hosts", "codex")
-	var expected map[string]struct {
-		Tokens               int    `json:"context_tokens"`
-		Calls                int    `json:"tool_calls"`
-		Overflow             bool   `json:"ends_in_overflow"`
-		StoredAt             string `json:"stored_at"`
-		Prompts, Compactions int
-	}
-	if err := json.Unmarshal(hosttest.Content(t, filepath.Join(dir, "expected.json")), &expected); err != nil {
-		t.Fatal(err)
-	}
-	suite := hosttest.Suite{New: newAdapter, Payloads: hosttest.Payloads(t, filepath.Join(dir, "recordings", "hooks", "*.jsonl"))}
+	dir, expected := hosttest.Recorded(t, "codex")
+	suite := hosttest.Suite{New: newAdapter, Payloads: hosttest.Payloads(t, filepath.Join(dir, "hooks", "*.jsonl"))}
 	env := hosttest.Env(t)
 	a, traits := New(env), New(env).Info().Traits
 	for file, want := range expected {
-		path := filepath.Join(dir, "recordings", file)
+		path := filepath.Join(dir, file)
 		hosttest.Put(t, filepath.Join(env.Home, want.StoredAt[2:]), hosttest.Content(t, path))
 		s := fold(t, a, path).State
 		if s.Exact() != (want.Tokens > 0) || (s.Refusal != nil) != want.Overflow || len(s.Unknown) > 0 {
@@ -75,15 +64,13 @@ func TestEveryRecording(t *testing.T) {
 		if want.Tokens == 0 {
 			want.Tokens = s.Measured() // stale
 		}
-		suite.Recordings = append(suite.Recordings, hosttest.Recording{
-			Path: path, Want: hosttest.Truth{Measured: want.Tokens, Prompts: want.Prompts, ToolCalls: want.Calls, Compactions: want.Compactions},
-		})
+		suite.Recordings = append(suite.Recordings, hosttest.Recording{Path: path, Want: want.Truth()})
 	}
 	suite.Run(t)
 
 	reverted := hosttest.Find(t, a, a.Roots()[0], "01a2ae2d-3550-7f40-8033-d141cecd97a1")
 	testenv.Same(t, "a reverted thread", hosttest.Fold(t, a, reverted).Truth(), hosttest.Truth{Measured: 8358, Prompts: 2})
-	child := fold(t, a, filepath.Join(dir, "recordings", "subagent-child.jsonl")).State.Facts
+	child := fold(t, a, filepath.Join(dir, "subagent-child.jsonl")).State.Facts
 	if child.Role != event.RoleSubagent || child.Parent != "01a2ae29-4f92-75b3-ae15-356b02c13cd8" || child.Model == "" {
 		t.Errorf("sub-agent = %+v", child)
 	}
@@ -91,7 +78,7 @@ func TestEveryRecording(t *testing.T) {
 		"compaction-manual.jsonl": {"compaction", "summary [host text blanked] MARK_SUMMARY the work so far."},
 		"compaction-remote.jsonl": {"compaction"},
 	} {
-		testenv.Same(t, file, hosttest.Story(t, a, filepath.Join(dir, "recordings", file), event.Compaction, event.Summary), want)
+		testenv.Same(t, file, hosttest.Story(t, a, filepath.Join(dir, file), event.Compaction, event.Summary), want)
 	}
 }
 

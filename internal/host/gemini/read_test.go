@@ -2,7 +2,6 @@ package gemini
 
 import (
 	"bytes"
-	"encoding/json"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -29,23 +28,13 @@ func TestContract(t *testing.T) {
 }
 
 func TestEveryRecording(t *testing.T) {
-	dir := testenv.Shared(t, "hosts", "gemini-cli")
-	var expected map[string]struct {
-		Tokens               int `json:"context_tokens"`
-		Calls                int `json:"tool_calls"`
-		Prompts, Compactions int
-	}
-	if err := json.Unmarshal(hosttest.Content(t, filepath.Join(dir, "expected.json")), &expected); err != nil {
-		t.Fatal(err)
-	}
-	suite := hosttest.Suite{New: newAdapter, Payloads: hosttest.Payloads(t, filepath.Join(dir, "recordings", "hooks", "*.jsonl"))}
+	dir, expected := hosttest.Recorded(t, "gemini-cli")
+	suite := hosttest.Suite{New: newAdapter, Payloads: hosttest.Payloads(t, filepath.Join(dir, "hooks", "*.jsonl"))}
 	a := New(hosttest.Env(t))
 	traits := a.Info().Traits
 	for file, want := range expected {
-		path := filepath.Join(dir, "recordings", file)
-		suite.Recordings = append(suite.Recordings, hosttest.Recording{
-			Path: path, Want: hosttest.Truth{Measured: want.Tokens, Prompts: want.Prompts, ToolCalls: want.Calls, Compactions: want.Compactions},
-		})
+		path := filepath.Join(dir, file)
+		suite.Recordings = append(suite.Recordings, hosttest.Recording{Path: path, Want: want.Truth()})
 		f := hosttest.Fold(t, a, host.Ref{Path: path})
 		c, orphans := f.State.Capacity(&traits, gauge.Overrides{}), f.Ledger.Conversation().Orphans()
 		if c.Window != 1_048_576 || c.CompactsAt != 524_288 || len(f.State.Unknown)+len(orphans) > 0 || !f.State.Exact() {

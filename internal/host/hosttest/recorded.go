@@ -12,6 +12,7 @@ import (
 
 	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/host"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 // Payloads reads the hook inputs in files of {stdin, stdout} lines.
@@ -31,6 +32,29 @@ func Payloads(tb testing.TB, pattern string) [][]byte {
 		tb.Fatalf("no hook payloads in %s", pattern)
 	}
 	return payloads
+}
+
+// Expected is what the shared material says of one recording.
+type Expected struct {
+	Tokens               int    `json:"context_tokens"`
+	Calls                int    `json:"tool_calls"`
+	Session              string `json:"session_id"`
+	Overflow             bool   `json:"ends_in_overflow"`
+	StoredAt             string `json:"stored_at"`
+	Prompts, Compactions int
+}
+
+// Truth gives the figures.
+func (e Expected) Truth() Truth {
+	return Truth{Measured: e.Tokens, Prompts: e.Prompts, ToolCalls: e.Calls, Compactions: e.Compactions}
+}
+
+// Recorded gives the folder of a host's recordings in the shared material, and what is expected of each file in it.
+func Recorded(tb testing.TB, hostName string) (dir string, expected map[string]Expected) {
+	tb.Helper()
+	dir = testenv.Shared(tb, "hosts", hostName)
+	testenv.Check(tb, json.Unmarshal(Content(tb, filepath.Join(dir, "expected.json")), &expected))
+	return filepath.Join(dir, "recordings"), expected
 }
 
 // Content reads a file.

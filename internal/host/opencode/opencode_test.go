@@ -2,7 +2,6 @@ package opencode_test
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -17,7 +16,6 @@ import (
 	"github.com/ctxkeel/ctxkeel/internal/host/hosttest"
 	"github.com/ctxkeel/ctxkeel/internal/host/opencode"
 	"github.com/ctxkeel/ctxkeel/internal/install"
-	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 const (
@@ -42,8 +40,13 @@ func restore(tb testing.TB, dump, path string) (exec func(sql string)) {
 			tb.Fatal(err)
 		}
 	}
-	exec("PRAGMA journal_mode=WAL; PRAGMA synchronous=OFF;" + string(hosttest.Content(tb, dump)))
-	if filepath.Base(dump) != "v2.sql" {
+	exec("PRAGMA journal_mode=WAL; PRAGMA synchronous=OFF;")
+	v1 := filepath.Base(dump) != "v2.sql"
+	if v1 && filepath.Dir(dump) == "testdata" { // these hold only rows
+		exec(string(hosttest.Content(tb, "testdata/schema.sql")))
+	}
+	exec(string(hosttest.Content(tb, dump)))
+	if v1 {
 		exec(indexes)
 	}
 	return exec
@@ -83,20 +86,10 @@ func TestContract(t *testing.T) {
 }
 
 func TestEveryRecording(t *testing.T) {
-	dir := filepath.Join(testenv.Shared(t, "hosts"), "opencode")
-	var expected map[string]struct {
-		Measured             int `json:"context_tokens"`
-		Prompts, Compactions int
-		ToolCalls            int    `json:"tool_calls"`
-		Session              string `json:"session_id"`
-	}
-	if err := json.Unmarshal(hosttest.Content(t, filepath.Join(dir, "expected.json")), &expected); err != nil {
-		t.Fatal(err)
-	}
+	dir, expected := hosttest.Recorded(t, "opencode")
 	var recordings []hosttest.Recording
 	for name, e := range expected {
-		want := hosttest.Truth{Measured: e.Measured, Prompts: e.Prompts, ToolCalls: e.ToolCalls, Compactions: e.Compactions}
-		recordings = append(recordings, hosttest.Recording{Path: recorded(t, filepath.Join(dir, "recordings", name)), Session: e.Session, Want: want})
+		recordings = append(recordings, hosttest.Recording{Path: recorded(t, filepath.Join(dir, name)), Session: e.Session, Want: e.Truth()})
 	}
 	suite(recordings...).Run(t)
 }

@@ -2,7 +2,6 @@ package pi_test
 
 import (
 	"bytes"
-	"encoding/json"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -43,19 +42,10 @@ func TestContract(t *testing.T) {
 }
 
 func TestEveryRecording(t *testing.T) {
-	dir := filepath.Join(testenv.Shared(t, "hosts"), "pi")
-	var expected map[string]struct {
-		Measured             int `json:"context_tokens"`
-		Prompts, Compactions int
-		ToolCalls            int `json:"tool_calls"`
-	}
-	if err := json.Unmarshal(hosttest.Content(t, filepath.Join(dir, "expected.json")), &expected); err != nil {
-		t.Fatal(err)
-	}
+	dir, expected := hosttest.Recorded(t, "pi")
 	var recordings []hosttest.Recording
 	for name, e := range expected {
-		want := hosttest.Truth{Measured: e.Measured, Prompts: e.Prompts, ToolCalls: e.ToolCalls, Compactions: e.Compactions}
-		recordings = append(recordings, hosttest.Recording{Path: filepath.Join(dir, "recordings", name), Want: want})
+		recordings = append(recordings, hosttest.Recording{Path: filepath.Join(dir, name), Want: e.Truth()})
 	}
 	suite(recordings...).Run(t)
 }
