@@ -28,11 +28,7 @@ type anthropicBlock struct {
 type anthropicContent []anthropicBlock
 
 func (c *anthropicContent) UnmarshalJSON(data []byte) error {
-	if data[0] == '"' {
-		*c = anthropicContent{{Type: "text"}}
-		return json.Unmarshal(data, &(*c)[0].Text)
-	}
-	return json.Unmarshal(data, (*[]anthropicBlock)(c))
+	return json.Unmarshal(asList(data), (*[]anthropicBlock)(c))
 }
 
 func (c anthropicContent) message(role string) Message {
@@ -125,7 +121,6 @@ func wantsSummaryTags(r Request) bool {
 
 // Answer implements [Protocol].
 func (Anthropic) Answer(w http.ResponseWriter, r Request) {
-	type object = map[string]any
 	if r.CountOnly {
 		WriteJSON(w, http.StatusOK, object{"input_tokens": r.Tokens})
 		return
@@ -161,10 +156,7 @@ func (Anthropic) Answer(w http.ResponseWriter, r Request) {
 		return
 	}
 
-	send := func(name string, event object) {
-		event["type"] = name
-		WriteEvent(w, name, event)
-	}
+	send := typedEvents(w)
 	message["content"], message["stop_reason"] = []object{}, nil
 	send("message_start", object{"message": message})
 	for i, block := range blocks {

@@ -95,7 +95,6 @@ func (Gemini) Decode(r *Request) error {
 
 // Answer implements [Protocol].
 func (Gemini) Answer(w http.ResponseWriter, r Request) {
-	type object = map[string]any
 	if r.CountOnly {
 		WriteJSON(w, http.StatusOK, object{"totalTokens": r.Tokens})
 		return
@@ -140,5 +139,5 @@ func (Gemini) Word(r Refusal) (status int, message string, body any) {
 	case CallWithoutResult, ResultWithoutCall:
 		message = "Please ensure that the number of function response parts is equal to the number of function call parts of the function call turn."
 	}
-	return status, message, map[string]any{"error": map[string]any{"code": status, "message": message, "status": "INVALID_ARGUMENT"}}
+	return status, message, object{"error": object{"code": status, "message": message, "status": "INVALID_ARGUMENT"}}
 }

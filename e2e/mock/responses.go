@@ -22,11 +22,7 @@ type responsesPart struct {
 type responsesContent []responsesPart
 
 func (c *responsesContent) UnmarshalJSON(data []byte) error {
-	if data[0] == '"' {
-		*c = responsesContent{{}}
-		return json.Unmarshal(data, &(*c)[0].Text)
-	}
-	return json.Unmarshal(data, (*[]responsesPart)(c))
+	return json.Unmarshal(asList(data), (*[]responsesPart)(c))
 }
 
 func (c responsesContent) message(role string) Message {
@@ -102,11 +98,7 @@ func (Responses) Decode(r *Request) error {
 
 // Answer implements [Protocol].
 func (Responses) Answer(w http.ResponseWriter, r Request) {
-	type object = map[string]any
-	send := func(name string, event object) {
-		event["type"] = name
-		WriteEvent(w, name, event)
-	}
+	send := typedEvents(w)
 	id := fmt.Sprintf("resp_%d", r.Number)
 	send("response.created", object{"response": object{"id": id}})
 	if bytes.Contains(r.Body, []byte(`"type":"compaction_trigger"`)) { // the provider's own compaction, which no client can read
@@ -154,5 +146,5 @@ func (Responses) Word(r Refusal) (status int, message string, body any) {
 	case ResultWithoutCall:
 		message = fmt.Sprintf("No tool call found for function call output with call_id %s.", r.ID)
 	}
-	return status, message, map[string]any{"error": map[string]string{"message": message, "type": "invalid_request_error", "code": code}}
+	return status, message, object{"error": map[string]string{"message": message, "type": "invalid_request_error", "code": code}}
 }

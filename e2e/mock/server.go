@@ -238,3 +238,21 @@ func encode(value any) []byte {
 	}
 	return bytes.TrimSuffix(b.Bytes(), []byte("\n"))
 }
+
+type object = map[string]any
+
+// typedEvents gives a [WriteEvent] for the protocols whose events repeat their name as their type.
+func typedEvents(w http.ResponseWriter) func(name string, event object) {
+	return func(name string, event object) {
+		event["type"] = name
+		WriteEvent(w, name, event)
+	}
+}
+
+// asList gives the list of one text block that a JSON string stands for, and any other content as it is.
+func asList(content []byte) []byte {
+	if content[0] != '"' {
+		return content
+	}
+	return fmt.Appendf(nil, `[{"type":"text","text":%s}]`, content)
+}
