@@ -2,14 +2,14 @@
 package claude
 
 import (
-	"crypto/rand"
 	"encoding/json"
 	"fmt"
-	"strings"
+	"time"
 
 	"github.com/ctxkeel/ctxkeel/e2e/mock"
 	"github.com/ctxkeel/ctxkeel/e2e/rig"
 	"github.com/ctxkeel/ctxkeel/e2e/scenario"
+	"github.com/ctxkeel/ctxkeel/internal/host"
 )
 
 // Package is the version under test, for [rig.Main].
@@ -29,26 +29,26 @@ const settings = `{
 }
 `
 
+type object = map[string]any
+
 // A Host is Claude Code in one rig, with at most one session open. It
 // implements [scenario.Driver].
 type Host struct {
+	scenario.Base
 	// Session is the id of the open session, or of the last one.
 	Session string
 	// Answer, if set before a session opens, is what the person picks in the host's question form.
 	Answer string
 
-	rig     *rig.Rig
-	model   *mock.Server
 	process *rig.Process
-	read    int // how much of the process's output has been taken
 }
 
 // New sets Claude Code up to use a mock of its own. After it, any `claude`
 // command run in the rig reaches that mock.
 func New(r *rig.Rig) *Host {
-	h := &Host{rig: r, model: mock.New(r.T)}
+	h := &Host{Base: scenario.NewBase(r, "claude-code")}
 	r.Env["ANTHROPIC_API_KEY"] = apiKey
-	r.Env["ANTHROPIC_BASE_URL"] = h.model.URL
+	r.Env["ANTHROPIC_BASE_URL"] = h.Model().URL
 	r.Env["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"] = "1"
 	r.Env["CLAUDE_CODE_TMPDIR"] = r.Env["TMPDIR"]
 	r.Write(r.InHome(".claude/settings.json"), settings)
@@ -59,56 +59,44 @@ func New(r *rig.Rig) *Host {
 	return h
 }
 
-// Model is the mock that the host talks to.
-func (h *Host) Model() *mock.Server { return h.model }
-
 // Settings lists what init may change. It closes the session, because a running host writes there too.
 func (h *Host) Settings() []string {
 	h.Close()
-	return []string{h.rig.InHome(".claude/settings.json"), h.rig.InHome(".claude.json"), h.rig.InHome(".claude/skills")}
-}
-
-// Install sets ctxkeel up for the sessions that start from now on.
-func (h *Host) Install() {
-	h.rig.T.Helper()
-	h.rig.Ctxkeel("init", "claude-code", "--yes")
+	return []string{h.Rig.InHome(".claude/settings.json"), h.Rig.InHome(".claude.json"), h.Rig.InHome(".claude/skills")}
 }
 
 // Start closes the open session and opens a new one.
 func (h *Host) Start(flags ...string) {
-	h.rig.T.Helper()
-	var id [16]byte
-	_, _ = rand.Read(id[:])
-	id[6], id[8] = id[6]&0x0f|0x40, id[8]&0x3f|0x80
-	h.open("--session-id", fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:]), flags...)
+	h.Rig.T.Helper()
+	h.open("--session-id", host.NewID(time.Time{}), flags...)
 }
 
 // Resume closes the open session and opens the one with this id.
 func (h *Host) Resume(id string) {
-	h.rig.T.Helper()
+	h.Rig.T.Helper()
 	h.open("--resume", id)
 }
 
 // Fork closes the open session and opens a copy, whose id is known after its first turn.
 func (h *Host) Fork() {
-	h.rig.T.Helper()
+	h.Rig.T.Helper()
 	h.open("--resume", h.Session, "--fork-session")
 }
 
 func (h *Host) open(flag, id string, more ...string) {
-	h.rig.T.Helper()
+	h.Rig.T.Helper()
 	h.Close()
-	h.Session, h.read = id, 0
+	h.Session = id
 	args := []string{"-p", flag, id, "--permission-mode", "acceptEdits", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose"}
 	if h.Answer != "" {
 		args = append(args, "--permission-prompt-tool", "stdio")
 	}
-	h.process = h.rig.Start("claude", append(args, more...)...)
+	h.process = h.Rig.Start("claude", append(args, more...)...)
 }
 
 // Close ends the open session, which leaves its transcript complete.
 func (h *Host) Close() {
-	h.rig.T.Helper()
+	h.Rig.T.Helper()
 	if h.process != nil {
 		h.process.Wait()
 		h.process = nil
@@ -126,60 +114,45 @@ type Turn struct {
 // Ask types a prompt or a slash command, with the model's replies lined up,
 // and waits for the turn to end. It opens a new session if none is open.
 func (h *Host) Ask(prompt string, replies ...mock.Reply) Turn {
-	h.rig.T.Helper()
+	h.Rig.T.Helper()
 	if h.process == nil {
 		h.Start()
 	}
-	h.model.Queue(replies...)
+	h.Model().Queue(replies...)
 	var turn Turn
-	requests := h.model.During(func() {
-		type object = map[string]any
-		message := object{"type": "user", "message": object{"role": "user", "content": prompt}}
-		if err := json.NewEncoder(h.process.Stdin).Encode(message); err != nil {
-			h.rig.T.Fatalf("type a prompt: %v\n%s", err, h.process.Stderr())
-		}
-		h.rig.Await(fmt.Sprintf("the answer to %.60q", prompt), func() bool { return h.finished(&turn) })
+	requests := h.Model().During(func() {
+		h.Rig.Send(h.process, object{"type": "user", "message": object{"role": "user", "content": prompt}})
+		h.Rig.AwaitLine(h.process, fmt.Sprintf("the answer to %.60q", prompt), func(line string) bool { return h.ends(&turn, line) })
 	})
 	turn.Requests = requests
 	return turn
 }
 
-// finished adds the new output to turn, and reports whether the turn is over.
-func (h *Host) finished(turn *Turn) bool {
-	h.rig.T.Helper()
-	exited := h.process.Exited()
-	for line := range strings.Lines(h.process.Stdout()[h.read:]) {
-		if !strings.HasSuffix(line, "\n") {
-			break
-		}
-		h.read += len(line)
-		turn.Output += line
-		h.fillInForm(line)
-		var event struct {
-			Type, Result string
-			IsError      bool   `json:"is_error"`
-			SessionID    string `json:"session_id"`
-		}
-		if json.Unmarshal([]byte(line), &event) == nil && event.Type == "result" {
-			turn.Result, turn.Failed, h.Session = event.Result, event.IsError, event.SessionID
-			return true
-		}
+// ends adds a line of output to turn, and reports whether the turn is over.
+func (h *Host) ends(turn *Turn, line string) bool {
+	turn.Output += line
+	h.fillInForm(line)
+	var event struct {
+		Type, Result string
+		IsError      bool   `json:"is_error"`
+		SessionID    string `json:"session_id"`
 	}
-	if exited {
-		h.rig.T.Fatalf("claude exited:\n%s%s", turn.Output, h.process.Stderr())
+	if json.Unmarshal([]byte(line), &event) != nil || event.Type != "result" {
+		return false
 	}
-	return false
+	turn.Result, turn.Failed, h.Session = event.Result, event.IsError, event.SessionID
+	return true
 }
 
 // Say is Ask, for callers that look only at the mock.
 func (h *Host) Say(prompt string) {
-	h.rig.T.Helper()
+	h.Rig.T.Helper()
 	h.Ask(prompt)
 }
 
 // Compact reports a context so full that the host compacts before its next request.
 func (h *Host) Compact() {
-	h.rig.T.Helper()
+	h.Rig.T.Helper()
 	h.Ask("keep going", mock.Reply{Tokens: CompactsAt + 1000})
 }
 
@@ -188,12 +161,11 @@ func (h *Host) Flood() mock.Reply { return h.ReadLogs(16, 60_000) }
 
 // ReadLogs writes count logs of the given size, and returns the reply that reads them all at once.
 func (h *Host) ReadLogs(count, size int) mock.Reply {
-	return scenario.ReadLogs(h.rig, count, size, func(path string) mock.Reply { return mock.Use("Read", map[string]any{"file_path": path}) })
+	return scenario.ReadLogs(h.Rig, count, size, func(path string) mock.Reply { return mock.Use("Read", object{"file_path": path}) })
 }
 
 // fillInForm gives Answer to every question, if line asks for that.
 func (h *Host) fillInForm(line string) {
-	type object = map[string]any
 	var asked struct {
 		ID      string `json:"request_id"`
 		Request struct {
@@ -209,7 +181,5 @@ func (h *Host) fillInForm(line string) {
 		answers[fmt.Sprint(question["question"])] = h.Answer
 	}
 	allow := object{"behavior": "allow", "updatedInput": object{"questions": asked.Request.Input.Questions, "answers": answers}}
-	if err := json.NewEncoder(h.process.Stdin).Encode(object{"type": "control_response", "response": object{"subtype": "success", "request_id": asked.ID, "response": allow}}); err != nil {
-		h.rig.T.Fatalf("answer a question: %v", err)
-	}
+	h.Rig.Send(h.process, object{"type": "control_response", "response": object{"subtype": "success", "request_id": asked.ID, "response": allow}})
 }

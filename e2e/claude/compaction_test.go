@@ -51,14 +51,14 @@ func compactFourTimes(t *testing.T, r *rig.Rig, h *claude.Host, check func(where
 
 func TestBareHostForgets(t *testing.T) {
 	testenv.BeforeRelease(t)
-	r, h := bare(t)
+	r, h := scenario.Bare(t, claude.New)
 	compactFourTimes(t, r, h, func(where string, request mock.Request) {
 		scenario.WantNone(t, where, request.Text, scenario.Task, scenario.RuleA, scenario.RuleB, editedFile)
 	})
 }
 
 func TestAnchorOutlastsCompactions(t *testing.T) {
-	r, h := guarded(t, "")
+	r, h := scenario.Guarded(t, claude.New, "")
 	compactFourTimes(t, r, h, func(where string, request mock.Request) {
 		scenario.Want(t, where, request.Text, scenario.Task, scenario.RuleA, scenario.RuleB, editedFile)
 		if n := strings.Count(request.Text, "[State Anchor]"); n != 1 {
@@ -67,7 +67,7 @@ func TestAnchorOutlastsCompactions(t *testing.T) {
 		scenario.WantNone(t, where, strings.Join(notices(request), "\n"), "to a sub-agent")
 	})
 	for _, summary := range h.Model().Requests().Of(mock.Summary)[:3] { // the automatic ones
-		scenario.Want(t, "the summariser's instructions", summary.LastUser, ours)
+		scenario.Want(t, "the summariser's instructions", summary.LastUser, scenario.Ours)
 	}
 
 	hookRecords(r, h)
@@ -88,7 +88,7 @@ func TestAnchorOutlastsCompactions(t *testing.T) {
 }
 
 func TestManualCompactionShowsNothingOfOurs(t *testing.T) {
-	r, h := guarded(t, "")
+	r, h := scenario.Guarded(t, claude.New, "")
 	h.Say(scenario.Task)
 	h.Say(scenario.RuleA)
 	for line := range strings.Lines(h.Ask("/compact").Output) {
@@ -103,13 +103,10 @@ func TestManualCompactionShowsNothingOfOurs(t *testing.T) {
 }
 
 func TestClearedTaskStaysGone(t *testing.T) {
-	_, h := guarded(t, "")
-	h.Say(scenario.Task)
-	h.Say(scenario.RuleA)
-	h.Say("/compact")
-	h.Say("/clear")
+	_, h := scenario.Guarded(t, claude.New, "")
+	scenario.Tell(h, scenario.Task, scenario.RuleA, "/compact", "/clear")
 	const task = "Rename the billing package."
-	scenario.WantNone(t, "the first request after /clear", lastRequest(t, h.Ask(task)).Text, ours, scenario.Task)
+	scenario.WantNone(t, "the first request after /clear", lastRequest(t, h.Ask(task)).Text, scenario.Ours, scenario.Task)
 	h.Say("go on")
 	h.Say("/compact")
 	request := lastRequest(t, h.Ask("go on"))
@@ -118,11 +115,8 @@ func TestClearedTaskStaysGone(t *testing.T) {
 }
 
 func TestAnchorOutlastsARestart(t *testing.T) {
-	_, h := guarded(t, "")
-	h.Say(scenario.Task)
-	h.Say(scenario.RuleA)
-	h.Say("go on")
-	h.Say("/compact")
+	_, h := scenario.Guarded(t, claude.New, "")
+	scenario.Tell(h, scenario.Task, scenario.RuleA, "go on", "/compact")
 	h.Resume(h.Session)
 	request := lastRequest(t, h.Ask("go on"))
 	scenario.Want(t, "the resumed request", request.Text, scenario.Task, scenario.RuleA)
@@ -133,17 +127,11 @@ func TestAnchorOutlastsARestart(t *testing.T) {
 
 // A fork's file starts at the last compaction, so it holds none of the user's earlier words.
 func TestAnchorOutlastsAFork(t *testing.T) {
-	_, h := guarded(t, "")
-	h.Say(scenario.Task)
-	h.Say(scenario.RuleA)
-	h.Say("go on")
-	h.Say("/compact")
-	h.Say("go on")
+	_, h := scenario.Guarded(t, claude.New, "")
+	scenario.Tell(h, scenario.Task, scenario.RuleA, "go on", "/compact", "go on")
 	original := h.Session
 	h.Fork()
-	h.Say(scenario.RuleB)
-	h.Say("go on")
-	h.Say("/compact")
+	scenario.Tell(h, scenario.RuleB, "go on", "/compact")
 	request := lastRequest(t, h.Ask("go on"))
 	if h.Session == original {
 		t.Fatal("the host did not fork")
@@ -152,7 +140,7 @@ func TestAnchorOutlastsAFork(t *testing.T) {
 }
 
 func TestAnchorHoldsTasksAndErrors(t *testing.T) {
-	_, h := guarded(t, "")
+	_, h := scenario.Guarded(t, claude.New, "")
 	h.Ask(scenario.Task,
 		mock.Use("ToolSearch", object{"query": "select:TaskCreate,TaskUpdate"}),
 		mock.Use("TaskCreate", object{"subject": "Write the consumer", "description": "first"}),
@@ -167,7 +155,7 @@ func TestAnchorHoldsTasksAndErrors(t *testing.T) {
 }
 
 func TestTaskOutlastsCompactionsWithinOneTurn(t *testing.T) {
-	_, h := guarded(t, "")
+	_, h := scenario.Guarded(t, claude.New, "")
 	var steps []mock.Reply
 	for i := range 10 {
 		step := mock.Use("Bash", object{"command": fmt.Sprint("echo step ", i)})

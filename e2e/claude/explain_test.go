@@ -4,11 +4,12 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/ctxkeel/ctxkeel/e2e/claude"
 	"github.com/ctxkeel/ctxkeel/e2e/scenario"
 )
 
 func TestExplainNamesWhatTheHostAdds(t *testing.T) {
-	r, h := guarded(t, "")
+	r, h := scenario.Guarded(t, claude.New, "")
 	r.Write("CLAUDE.md", scenario.Filler("rules", 30_000))
 	r.Write(filepath.Join(".claude", "skills", "deploy", "SKILL.md"), "---\nname: deploy\ndescription: Deploys the shop.\n---\n"+scenario.Filler("steps", 20_000))
 	r.Must("claude", "mcp", "add", "--scope", "user", "logs", "--", "node", r.Write("server.mjs", logServer))

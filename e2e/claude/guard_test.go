@@ -95,17 +95,17 @@ func TestGuardCoversEachKindOfResult(t *testing.T) {
 		}
 		t.Run(tc.name+" in the bare host", func(t *testing.T) {
 			testenv.BeforeRelease(t)
-			if len(run(bare(t)).Requests.Refused()) == 0 {
+			if len(run(scenario.Bare(t, claude.New)).Requests.Refused()) == 0 {
 				t.Error("nothing was refused")
 			}
 		})
 		t.Run(tc.name, func(t *testing.T) {
-			r, h := guarded(t, fmt.Sprint("request_limit = ", tc.limit))
+			r, h := scenario.Guarded(t, claude.New, fmt.Sprint("request_limit = ", tc.limit))
 			turn := run(r, h)
 			if refused := turn.Requests.Refused(); len(refused) > 0 || turn.Failed {
 				t.Errorf("%s\nrefused:\n%v", turn.Result, refused)
 			}
-			scenario.Want(t, "the next request", lastRequest(t, turn).Text, ours, "saved")
+			scenario.Want(t, "the next request", lastRequest(t, turn).Text, scenario.Ours, "saved")
 			hookRecords(r, h)
 		})
 	}
@@ -137,12 +137,12 @@ func TestGuardCoversBackgroundSubAgents(t *testing.T) {
 	}
 	t.Run("bare host", func(t *testing.T) {
 		testenv.BeforeRelease(t)
-		if len(run(bare(t)).Refused()) == 0 {
+		if len(run(scenario.Bare(t, claude.New)).Refused()) == 0 {
 			t.Error("nothing was refused")
 		}
 	})
 	t.Run("guarded", func(t *testing.T) {
-		log := run(guarded(t, fmt.Sprint("request_limit = ", byteLimit)))
+		log := run(scenario.Guarded(t, claude.New, fmt.Sprint("request_limit = ", byteLimit)))
 		if refused := log.Refused(); len(refused) > 0 {
 			t.Errorf("refused:\n%v", refused)
 		}
@@ -152,7 +152,7 @@ func TestGuardCoversBackgroundSubAgents(t *testing.T) {
 
 // With this model a refusal is the host's only cue to compact, so the guard lets through one that it can recover from.
 func TestTaskOutlastsACompactionAfterARefusal(t *testing.T) {
-	r, h := guarded(t, "")
+	r, h := scenario.Guarded(t, claude.New, "")
 	r.Env["ANTHROPIC_MODEL"] = neverCompacts
 	turn := h.Ask(scenario.Task, h.ReadLogs(7, logSize), together(7, func(i int) mock.Reply {
 		name := fmt.Sprint("older-", i)
@@ -165,7 +165,7 @@ func TestTaskOutlastsACompactionAfterARefusal(t *testing.T) {
 }
 
 func TestGuardRestsWhileThereIsRoom(t *testing.T) {
-	r, h := guarded(t, "")
+	r, h := scenario.Guarded(t, claude.New, "")
 	r.Env["ANTHROPIC_MODEL"] = "opus" // a million tokens
 	h.Model().Limit(func(l *mock.Limits) { l.Tokens = 1_000_000 })
 	request := lastRequest(t, h.Ask(scenario.Task, h.Flood()))
@@ -178,7 +178,7 @@ func TestGuardRestsWhileThereIsRoom(t *testing.T) {
 }
 
 func TestOversizedPromptIsRefusedAndKept(t *testing.T) {
-	r, h := guarded(t, "")
+	r, h := scenario.Guarded(t, claude.New, "")
 	h.Say(scenario.Task)
 	paste := strings.TrimSpace(scenario.Filler("paste", 900_000))
 	turn := h.Ask(paste)

@@ -5,12 +5,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ctxkeel/ctxkeel/e2e/claude"
 	"github.com/ctxkeel/ctxkeel/e2e/mock"
 	"github.com/ctxkeel/ctxkeel/e2e/scenario"
 )
 
 func TestTerminalRewindsAnswersAndGoalsAreHeard(t *testing.T) {
-	r, h := guarded(t, "")
+	r, h := scenario.Guarded(t, claude.New, "")
 	term := r.Terminal("claude")
 	h.Model().Queue(mock.Reply{Text: "first answer"})
 	term.Await("❯")
@@ -46,7 +47,7 @@ func TestTerminalRewindsAnswersAndGoalsAreHeard(t *testing.T) {
 }
 
 func TestASubagentsEditIsItsParents(t *testing.T) {
-	r, h := bare(t)
+	r, h := scenario.Bare(t, claude.New)
 	h.Model().Script(func(request mock.Request) (reply mock.Reply) {
 		if request.Kind == mock.SubAgent && len(request.Results) == 0 {
 			reply = mock.Use("Write", object{"file_path": r.Project + "/quokka.go", "content": "package quokka\n"})

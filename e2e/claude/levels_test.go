@@ -17,7 +17,7 @@ import (
 const neverCompacts = "claude-sonnet-4-5"
 
 func TestHealthySessionIsLeftAlone(t *testing.T) {
-	r, h := guarded(t, "")
+	r, h := scenario.Guarded(t, claude.New, "")
 	r.Write("CLAUDE.md", "# Rules\n\n- Never push to main.\n- Always run the tests before a commit.\n")
 	h.Ask(scenario.Task, smallReads(r, "src", 5),
 		mock.Use("Write", object{"file_path": r.Project + "/queue.go", "content": "package queue\n"}),
@@ -29,7 +29,7 @@ func TestHealthySessionIsLeftAlone(t *testing.T) {
 	h.Say("go on")
 
 	for _, request := range h.Model().Requests() {
-		scenario.WantNone(t, fmt.Sprint("request ", request.Number), request.Text, ours, "hook success", "hook additional context")
+		scenario.WantNone(t, fmt.Sprint("request ", request.Number), request.Text, scenario.Ours, "hook success", "hook additional context")
 	}
 	records := hookRecords(r, h)
 	if said := slices.Concat(records["hook_additional_context"], records["hook_system_message"]); len(said) > 0 {
@@ -38,7 +38,7 @@ func TestHealthySessionIsLeftAlone(t *testing.T) {
 }
 
 func TestOneNoticeALevel(t *testing.T) {
-	r, h := guarded(t, "")
+	r, h := scenario.Guarded(t, claude.New, "")
 	r.Env["ANTHROPIC_MODEL"] = neverCompacts
 	h.Say(scenario.Task)
 
@@ -85,7 +85,7 @@ func TestOneNoticeALevel(t *testing.T) {
 }
 
 func TestSubAgentIsNotTheParent(t *testing.T) {
-	r, h := guarded(t, "")
+	r, h := scenario.Guarded(t, claude.New, "")
 	// The sub-agent passes the red zone and the warning level, and compacts.
 	work := []mock.Reply{smallReads(r, "a", 62), smallReads(r, "b", 1), smallReads(r, "c", 1), smallReads(r, "d", 1)}
 	work[1].Tokens, work[2].Tokens = 155_000, claude.CompactsAt+1000
@@ -106,7 +106,7 @@ func TestSubAgentIsNotTheParent(t *testing.T) {
 		t.Fatal("the sub-agent did not work and compact as scripted")
 	}
 	for _, request := range log {
-		scenario.WantNone(t, fmt.Sprint("request ", request.Number), request.Text, ours)
+		scenario.WantNone(t, fmt.Sprint("request ", request.Number), request.Text, scenario.Ours)
 	}
 	if told := hookRecords(r, h)["hook_system_message"]; len(told) > 0 {
 		t.Errorf("the person was told: %s", told)

@@ -17,32 +17,10 @@ func TestMain(m *testing.M) { rig.Main(m, claude.Package) }
 
 func TestScenario(t *testing.T) {
 	t.Parallel()
-	scenario.Run(t, func(r *rig.Rig) scenario.Driver { return claude.New(r) })
+	scenario.Run(t, claude.New)
 }
-
-// ours opens every text that ctxkeel gives the model.
-const ours = "[ctxkeel]"
 
 type object = map[string]any
-
-// bare is Claude Code without ctxkeel.
-func bare(t *testing.T) (*rig.Rig, *claude.Host) {
-	t.Helper()
-	t.Parallel()
-	r := rig.New(t)
-	return r, claude.New(r)
-}
-
-// guarded is Claude Code with ctxkeel, under the given settings.
-func guarded(t *testing.T, settings string) (*rig.Rig, *claude.Host) {
-	t.Helper()
-	r, h := bare(t)
-	if settings != "" {
-		r.Configure(settings)
-	}
-	h.Install()
-	return r, h
-}
 
 // lastRequest is the turn's last request in the main conversation.
 func lastRequest(t *testing.T, turn claude.Turn) mock.Request {
@@ -100,7 +78,7 @@ func smallReads(r *rig.Rig, folder string, count int) mock.Reply {
 // notices returns the texts that ctxkeel has put in a request's history.
 func notices(request mock.Request) []string {
 	var found []string
-	for _, text := range strings.Split(request.Text, ours)[1:] {
+	for _, text := range strings.Split(request.Text, scenario.Ours)[1:] {
 		text, _, _ = strings.Cut(text, "</system-reminder>")
 		found = append(found, strings.TrimSpace(text))
 	}

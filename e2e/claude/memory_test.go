@@ -3,12 +3,13 @@ package claude_test
 import (
 	"testing"
 
+	"github.com/ctxkeel/ctxkeel/e2e/claude"
 	"github.com/ctxkeel/ctxkeel/e2e/mock"
 	"github.com/ctxkeel/ctxkeel/e2e/scenario"
 )
 
 func TestNewSessionResumesWrittenState(t *testing.T) {
-	_, h := guarded(t, "")
+	_, h := scenario.Guarded(t, claude.New, "")
 	h.Say(scenario.Task)
 	useOurs(t, h, "session_state_write", object{
 		"project": "billing", "task": "port the export", "status": "active",
@@ -22,11 +23,11 @@ func TestNewSessionResumesWrittenState(t *testing.T) {
 
 	useOurs(t, h, "session_state_write", object{"status": "done"})
 	h.Start()
-	scenario.WantNone(t, "a request after the task is done", lastRequest(t, h.Ask("hello")).Text, ours, "port the export")
+	scenario.WantNone(t, "a request after the task is done", lastRequest(t, h.Ask("hello")).Text, scenario.Ours, "port the export")
 }
 
 func TestRecallReachesPastCompactions(t *testing.T) {
-	r, h := guarded(t, "")
+	r, h := scenario.Guarded(t, claude.New, "")
 	const fact = "The staging ledger listens on port 48213."
 	h.Say(scenario.Task)
 	use(t, h, "Read", object{"file_path": r.Write("hosts.txt", scenario.Filler("hosts", 5000)+"\n"+fact)})
@@ -44,7 +45,7 @@ func TestRecallReachesPastCompactions(t *testing.T) {
 
 // The host tells an MCP server its session once, and not again after /clear.
 func TestToolsFollowTheSessionAfterClear(t *testing.T) {
-	_, h := guarded(t, "")
+	_, h := scenario.Guarded(t, claude.New, "")
 	h.Say(scenario.Task)
 	h.Say("/clear")
 	const task = "Rename the billing package."
@@ -55,7 +56,7 @@ func TestToolsFollowTheSessionAfterClear(t *testing.T) {
 }
 
 func TestRememberedRuleReachesANewSession(t *testing.T) {
-	r, h := guarded(t, "")
+	r, h := scenario.Guarded(t, claude.New, "")
 	const rule = "Deploy only from the release branch."
 	r.Ctxkeel("remember", "--kind", "rule", rule)
 	scenario.Want(t, "the first request", lastRequest(t, h.Ask(scenario.Task)).Text, rule)
@@ -65,7 +66,7 @@ func TestRememberedRuleReachesANewSession(t *testing.T) {
 }
 
 func TestPinnedRuleReachesANewSession(t *testing.T) {
-	_, h := guarded(t, "")
+	_, h := scenario.Guarded(t, claude.New, "")
 	const rule = "never deploy on Fridays"
 	h.Say(scenario.Task)
 	h.Say("pin: " + rule)

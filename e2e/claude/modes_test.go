@@ -20,7 +20,7 @@ func runs(t *testing.T, r *rig.Rig, h *claude.Host, name string) (bool, mock.Res
 }
 
 func TestStrictStopsAtTheRedZone(t *testing.T) {
-	r, h := guarded(t, `mode = "strict"`)
+	r, h := scenario.Guarded(t, claude.New, `mode = "strict"`)
 	h.Ask(scenario.Task, smallReads(r, "src", 59))
 	if ran, result := runs(t, r, h, "call-60"); !ran {
 		t.Fatalf("stopped in the yellow zone: %s", result.Text)
@@ -30,7 +30,7 @@ func TestStrictStopsAtTheRedZone(t *testing.T) {
 	if ran || !result.IsError {
 		t.Fatalf("a tool ran in the red zone: %+v", result)
 	}
-	scenario.Want(t, "the refusal", result.Text, ours, "/compact")
+	scenario.Want(t, "the refusal", result.Text, scenario.Ours, "/compact")
 	r.Await("a drafted handoff", func() bool { return strings.Contains(r.Notes(handoffs), scenario.Task) })
 
 	// The ways out: ctxkeel's tools, a sub-agent, and a compaction.
@@ -53,7 +53,7 @@ func TestStrictStopsAtTheRedZone(t *testing.T) {
 }
 
 func TestStrictRoutesWorkAndThenLocksDown(t *testing.T) {
-	r, h := guarded(t, `mode = "strict"`)
+	r, h := scenario.Guarded(t, claude.New, `mode = "strict"`)
 	r.Env["ANTHROPIC_MODEL"] = neverCompacts
 	h.Say(scenario.Task)
 	reach := func(level string, tokens int) {
@@ -68,7 +68,7 @@ func TestStrictRoutesWorkAndThenLocksDown(t *testing.T) {
 	if r.Exists("direct") {
 		t.Error("a tool ran in the main session")
 	}
-	scenario.Want(t, "the refusal", refusal.Text, ours, "sub-agent")
+	scenario.Want(t, "the refusal", refusal.Text, scenario.Ours, "sub-agent")
 
 	reach("lockdown", 195_100)
 	turn := h.Ask("one more thing")
@@ -83,7 +83,7 @@ func TestStrictRoutesWorkAndThenLocksDown(t *testing.T) {
 }
 
 func TestProtectWorksOnInTheRedZone(t *testing.T) {
-	r, h := guarded(t, "")
+	r, h := scenario.Guarded(t, claude.New, "")
 	const rule = "Never push to main."
 	r.Write("CLAUDE.md", "# Rules\n\n- "+rule+"\n")
 	h.Ask(scenario.Task, smallReads(r, "src", 45), smallReads(r, "lib", 20))
@@ -98,7 +98,7 @@ func TestProtectWorksOnInTheRedZone(t *testing.T) {
 }
 
 func TestObserveChangesNothing(t *testing.T) {
-	r, h := guarded(t, `mode = "observe"`)
+	r, h := scenario.Guarded(t, claude.New, `mode = "observe"`)
 	r.Write(".ctxkeel.toml", "")
 	reads, flood := smallReads(r, "src", 62), h.Flood()
 	before := r.Snapshot(r.Project)
@@ -107,7 +107,7 @@ func TestObserveChangesNothing(t *testing.T) {
 	h.Say(neverRule)
 	h.Compact()
 	h.Say("go on")
-	if result := use(t, h, "Bash", object{"command": breach}); strings.Contains(result.Text, ours) {
+	if result := use(t, h, "Bash", object{"command": breach}); strings.Contains(result.Text, scenario.Ours) {
 		t.Errorf("a call was refused: %s", result.Text)
 	}
 	if len(h.Ask("read all the logs", flood).Requests.Refused()) == 0 {
@@ -115,7 +115,7 @@ func TestObserveChangesNothing(t *testing.T) {
 	}
 
 	for _, request := range h.Model().Requests() {
-		scenario.WantNone(t, fmt.Sprint("request ", request.Number), request.Text, ours)
+		scenario.WantNone(t, fmt.Sprint("request ", request.Number), request.Text, scenario.Ours)
 	}
 	if said := hookRecords(r, h)["hook_additional_context"]; len(said) > 0 {
 		t.Errorf("hooks injected: %q", said)
@@ -149,7 +149,7 @@ func breakRule(t *testing.T, r *rig.Rig, h *claude.Host) (request mock.Request, 
 		t.Fatal("the host did not compact")
 	}
 	request = lastRequest(t, turn)
-	scenario.WantNone(t, "the answer to an echoed command", request.LastUser+request.Results[0].Text, ours)
+	scenario.WantNone(t, "the answer to an echoed command", request.LastUser+request.Results[0].Text, scenario.Ours)
 
 	// The project is no repository, so the push itself goes nowhere.
 	request = lastRequest(t, h.Ask("finish up", mock.Use("Bash", object{"command": breach + "; touch pushed"})))
@@ -157,12 +157,12 @@ func breakRule(t *testing.T, r *rig.Rig, h *claude.Host) (request mock.Request, 
 }
 
 func TestBrokenRuleIsNoted(t *testing.T) {
-	r, h := guarded(t, "")
+	r, h := scenario.Guarded(t, claude.New, "")
 	request, ran := breakRule(t, r, h)
 	if !ran {
 		t.Error("protect stopped the call")
 	}
-	scenario.Want(t, "the answer to the breach", request.Results[0].Text+request.LastUser, ours, neverRule)
+	scenario.Want(t, "the answer to the breach", request.Results[0].Text+request.LastUser, scenario.Ours, neverRule)
 	hookRecords(r, h)
 	signals := r.Status(h.Session).Signals
 	if len(signals) != 1 || signals[0].Kind != "rule" || !strings.Contains(signals[0].Evidence, "git push") {
@@ -175,10 +175,10 @@ func TestBrokenRuleIsNoted(t *testing.T) {
 }
 
 func TestStrictDeniesABreach(t *testing.T) {
-	r, h := guarded(t, `mode = "strict"`)
+	r, h := scenario.Guarded(t, claude.New, `mode = "strict"`)
 	request, ran := breakRule(t, r, h)
 	if ran || !request.Results[0].IsError {
 		t.Errorf("the call ran: %+v", request.Results[0])
 	}
-	scenario.Want(t, "the refusal", request.Results[0].Text, ours, neverRule)
+	scenario.Want(t, "the refusal", request.Results[0].Text, scenario.Ours, neverRule)
 }

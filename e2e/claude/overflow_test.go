@@ -78,7 +78,7 @@ func TestBareHostGetsStuck(t *testing.T) {
 	t.Parallel()
 	for _, o := range overflows() {
 		t.Run(o.name, func(t *testing.T) {
-			_, h := bare(t)
+			_, h := scenario.Bare(t, claude.New)
 			o.run(h)
 			wantStuck(t, h)
 		})
@@ -89,7 +89,7 @@ func TestGuardSpillsWhatWouldNotFit(t *testing.T) {
 	t.Parallel()
 	for _, o := range overflows()[:2] {
 		t.Run(o.name, func(t *testing.T) {
-			r, h := guarded(t, o.settings)
+			r, h := scenario.Guarded(t, claude.New, o.settings)
 			turn := o.run(h)
 			if turn.Failed {
 				t.Fatalf("the turn failed: %s", turn.Result)
@@ -101,7 +101,7 @@ func TestGuardSpillsWhatWouldNotFit(t *testing.T) {
 			spilled, logs := 0, map[string]bool{}
 			for _, result := range results {
 				text := result.Text
-				if strings.Contains(text, ours) {
+				if strings.Contains(text, scenario.Ours) {
 					spilled++
 					text = readBack(t, r, h, text)
 				}
@@ -158,7 +158,7 @@ func TestRescue(t *testing.T) {
 	t.Parallel()
 	for _, o := range overflows() {
 		t.Run(o.name, func(t *testing.T) {
-			r, h := bare(t)
+			r, h := scenario.Bare(t, claude.New)
 			o.run(h)
 			h.Say("hello?")
 			h.Say("/compact")
@@ -188,7 +188,7 @@ func TestRescue(t *testing.T) {
 }
 
 func TestRescueWhileTheHostRuns(t *testing.T) {
-	r, h := guarded(t, "")
+	r, h := scenario.Guarded(t, claude.New, "")
 	overflows()[1].run(h)
 	r.Await("the diagnosis", func() bool { return r.Status(h.Session).Stuck == "bytes" })
 	var rescued struct{ ID string }
@@ -205,7 +205,7 @@ func TestRescueWhileTheHostRuns(t *testing.T) {
 
 // The limit is one that ctxkeel could not know, so the first batch kills the session.
 func TestRefusalIsToldAndLearned(t *testing.T) {
-	r, h := guarded(t, "")
+	r, h := scenario.Guarded(t, claude.New, "")
 	o := overflows()[1]
 	if turn := o.run(h); !turn.Failed {
 		t.Fatal("the batch went through")
@@ -220,7 +220,7 @@ func TestRefusalIsToldAndLearned(t *testing.T) {
 }
 
 func TestRescueLeavesAHealthySessionAlone(t *testing.T) {
-	r, h := bare(t)
+	r, h := scenario.Bare(t, claude.New)
 	h.Ask(scenario.Task, h.ReadLogs(2, logSize))
 	h.Close()
 	projects := r.InHome(".claude/projects")

@@ -3,12 +3,13 @@ package claude_test
 import (
 	"testing"
 
+	"github.com/ctxkeel/ctxkeel/e2e/claude"
 	"github.com/ctxkeel/ctxkeel/e2e/mock"
 	"github.com/ctxkeel/ctxkeel/e2e/scenario"
 )
 
 func TestTheHostsOwnCompactionPointIsFollowed(t *testing.T) {
-	r, h := guarded(t, "")
+	r, h := scenario.Guarded(t, claude.New, "")
 	const rule = "Never edit the generated client by hand."
 	r.Write("AGENTS.md", "- "+rule+"\n")
 	r.Env["CLAUDE_CODE_MAX_OUTPUT_TOKENS"] = "8000"

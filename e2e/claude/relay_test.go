@@ -27,7 +27,7 @@ func watchStarts(t *testing.T, r *rig.Rig, relay string) (starts func() []string
 }
 
 func TestAToolCallStartsNoProcess(t *testing.T) {
-	r, h := guarded(t, "")
+	r, h := scenario.Guarded(t, claude.New, "")
 	starts := watchStarts(t, r, ":")
 	during := func(calls int) int {
 		before := len(starts())
@@ -68,7 +68,7 @@ func TestTheGuardHoldsWithoutTheRelay(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r, h := guarded(t, "")
+			r, h := scenario.Guarded(t, claude.New, "")
 			breakIt(t, r, h)
 			turn := h.Ask(scenario.Task, h.Flood())
 			if turn.Failed || len(turn.Requests.Refused()) > 0 {
@@ -81,7 +81,7 @@ func TestTheGuardHoldsWithoutTheRelay(t *testing.T) {
 }
 
 func TestTheUsersOwnHooksStillRun(t *testing.T) {
-	r, h := guarded(t, "")
+	r, h := scenario.Guarded(t, claude.New, "")
 	hook := func(event, fields string) string {
 		return `"` + event + `":[{"matcher":"Bash","hooks":[{"type":"command","command":` +
 			strconv.Quote(`echo '{"hookSpecificOutput":{"hookEventName":"`+event+`",`+fields+`}}'`) + `}]}]`

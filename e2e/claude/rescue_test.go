@@ -26,7 +26,7 @@ func TestEveryKindOfCopyResumes(t *testing.T) {
 }
 
 func TestAStuckSubagentIsHandedOff(t *testing.T) {
-	r, h := bare(t)
+	r, h := scenario.Bare(t, claude.New)
 	const task = mock.SubAgentMark + " count the quokkas"
 	read := h.ReadLogs(2, logSize)
 	h.Model().Script(func(request mock.Request) mock.Reply {
@@ -53,7 +53,7 @@ func TestAStuckSubagentIsHandedOff(t *testing.T) {
 }
 
 func TestAModelThatTheHostDoesNotKnowIsGuarded(t *testing.T) {
-	_, h := guarded(t, "")
+	_, h := scenario.Guarded(t, claude.New, "")
 	h.Say("/model glm-5")
 	turn := overflows()[0].run(h)
 	if last := lastRequest(t, turn); turn.Failed || last.Model != "glm-5" || len(turn.Requests.Refused()) > 0 {

@@ -15,7 +15,7 @@ func reading(r *rig.Rig, h *claude.Host) *scenario.Reading {
 }
 
 func TestASessionOutlastsRefusedSummaries(t *testing.T) {
-	r, h := guarded(t, "")
+	r, h := scenario.Guarded(t, claude.New, "")
 	h.Model().Script(scenario.RefuseSummaries)
 	s := reading(r, h)
 	s.Until(t, 400_000)
@@ -34,7 +34,7 @@ func TestASessionOutlastsRefusedSummaries(t *testing.T) {
 }
 
 func TestTrimSavesTheSummary(t *testing.T) {
-	r, h := guarded(t, `compactor = "trim"`)
+	r, h := scenario.Guarded(t, claude.New, `compactor = "trim"`)
 	s := reading(r, h)
 	s.Until(t, 270_000)
 	live := s.Say(t, "what comes next?")
@@ -58,7 +58,7 @@ func TestTrimSavesTheSummary(t *testing.T) {
 
 // The host's copies of kept results name their old parents, and a fork has only the copies.
 func TestASessionTrimmedAgainAndAgainResumesAndForks(t *testing.T) {
-	r, h := guarded(t, `compactor = "trim"`)
+	r, h := scenario.Guarded(t, claude.New, `compactor = "trim"`)
 	s := reading(r, h)
 	s.Until(t, 470_000)
 	live := s.Say(t, "what comes next?")
@@ -78,7 +78,7 @@ func TestASessionTrimmedAgainAndAgainResumesAndForks(t *testing.T) {
 
 // The limit is one that ctxkeel could not know, and the batch is too large to summarise around.
 func TestABatchThatWasRefusedIsHealedInPlace(t *testing.T) {
-	_, h := guarded(t, "")
+	_, h := scenario.Guarded(t, claude.New, "")
 	overflows()[1].run(h)
 	turn := h.Ask("hello?")
 	if turn.Failed {
@@ -109,7 +109,7 @@ func TestWithTheCompactorOffAFailureIsTheHostsOwn(t *testing.T) {
 
 func TestASubAgentKeepsItsTaskWhenItsSummaryFails(t *testing.T) {
 	const task = "Survey the ledger package. " + mock.SubAgentMark
-	r, h := guarded(t, "")
+	r, h := scenario.Guarded(t, claude.New, "")
 	steps := []mock.Reply{h.ReadLogs(1, 40_000), smallReads(r, "src", 1).At(claude.CompactsAt + 1000)}
 	h.Model().Script(func(request mock.Request) (reply mock.Reply) {
 		if request.Kind != mock.SubAgent || len(steps) == 0 {

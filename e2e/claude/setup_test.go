@@ -10,12 +10,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ctxkeel/ctxkeel/e2e/claude"
 	"github.com/ctxkeel/ctxkeel/e2e/mock"
 	"github.com/ctxkeel/ctxkeel/e2e/scenario"
 )
 
 func TestDoctorShowsWhichHooksFired(t *testing.T) {
-	r, h := guarded(t, "")
+	r, h := scenario.Guarded(t, claude.New, "")
 	var report struct {
 		OK    bool
 		Hosts []struct {
@@ -59,7 +60,7 @@ func TestDoctorShowsWhichHooksFired(t *testing.T) {
 }
 
 func TestSecondInitChangesNothing(t *testing.T) {
-	r, h := guarded(t, "")
+	r, h := scenario.Guarded(t, claude.New, "")
 	h.Say(scenario.Task)
 	h.Close()
 	before := r.Snapshot(h.Settings()...)
@@ -70,7 +71,7 @@ func TestSecondInitChangesNothing(t *testing.T) {
 }
 
 func TestHostWorksWithTheBinaryGone(t *testing.T) {
-	r, h := guarded(t, `mode = "strict"`)
+	r, h := scenario.Guarded(t, claude.New, `mode = "strict"`)
 	if err := os.Remove(r.Bin); err != nil {
 		t.Fatal(err)
 	}
@@ -83,7 +84,7 @@ func TestHostWorksWithTheBinaryGone(t *testing.T) {
 }
 
 func TestReadOnlyToolsNeedNoPermissionAndOutliveAMove(t *testing.T) {
-	r, h := bare(t)
+	r, h := scenario.Bare(t, claude.New)
 	settings := r.InHome(".claude/settings.json")
 	r.Write(settings, strings.Replace(r.Read(settings), `"mcp__ctxkeel", `, "", 1))
 	h.Install()
@@ -101,7 +102,7 @@ func TestReadOnlyToolsNeedNoPermissionAndOutliveAMove(t *testing.T) {
 }
 
 func TestHostWorksWithBrokenSettings(t *testing.T) {
-	r, h := guarded(t, "")
+	r, h := scenario.Guarded(t, claude.New, "")
 	r.Configure(`mode = "strickt"`)
 	if ran, result := runs(t, r, h, "made"); !ran {
 		t.Errorf("the call did not run: %s", result.Text)
@@ -115,7 +116,7 @@ func TestHostWorksWithBrokenSettings(t *testing.T) {
 }
 
 func TestCommandKnowsTheSessionItRunsIn(t *testing.T) {
-	_, h := guarded(t, "")
+	_, h := scenario.Guarded(t, claude.New, "")
 	h.Say(scenario.Task)
 	first := h.Session
 	h.Start()

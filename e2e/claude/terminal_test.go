@@ -4,12 +4,13 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ctxkeel/ctxkeel/e2e/claude"
 	"github.com/ctxkeel/ctxkeel/e2e/mock"
 	"github.com/ctxkeel/ctxkeel/e2e/scenario"
 )
 
 func TestTerminalShowsBothStatusLines(t *testing.T) {
-	r, h := bare(t)
+	r, h := scenario.Bare(t, claude.New)
 	// The user's own line reads the host's input, and has quoting to get wrong.
 	settings := r.InHome(".claude/settings.json")
 	r.Write(settings, strings.Replace(r.Read(settings), "{",
@@ -36,7 +37,7 @@ func TestTerminalShowsBothStatusLines(t *testing.T) {
 }
 
 func TestTerminalSaysWhenTheSessionIsStuck(t *testing.T) {
-	r, h := guarded(t, `compactor = "off"`)
+	r, h := scenario.Guarded(t, claude.New, `compactor = "off"`)
 	o := overflows()[1]
 	o.route(h.Model())
 	term := r.Terminal("claude")
@@ -48,7 +49,7 @@ func TestTerminalSaysWhenTheSessionIsStuck(t *testing.T) {
 }
 
 func TestWordsTypedAtAPermissionPromptAreKept(t *testing.T) {
-	r, h := guarded(t, "")
+	r, h := scenario.Guarded(t, claude.New, "")
 	settings := r.InHome(".claude/settings.json")
 	r.Write(settings, strings.Replace(r.Read(settings), `"Bash", `, "", 1))
 	term := r.Terminal("claude --permission-mode default")

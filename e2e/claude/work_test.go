@@ -4,13 +4,14 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ctxkeel/ctxkeel/e2e/claude"
 	"github.com/ctxkeel/ctxkeel/e2e/mock"
 	"github.com/ctxkeel/ctxkeel/e2e/scenario"
 )
 
 func TestTheAnchorSaysWhereTheWorkStands(t *testing.T) {
 	const first, second, question, answer = "Write the invoice export", "Now add refunds to the shop", "Where should a refund go?", "To store credit"
-	r, h := guarded(t, "")
+	r, h := scenario.Guarded(t, claude.New, "")
 	h.Answer = answer
 	h.Start()
 	h.Ask(first,

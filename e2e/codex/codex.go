@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"path/filepath"
-	"strings"
 
 	"github.com/ctxkeel/ctxkeel/e2e/mock"
 	"github.com/ctxkeel/ctxkeel/e2e/rig"
@@ -56,52 +55,47 @@ type object = map[string]any
 
 // A Host is Codex in one rig, with at most one thread open. It implements [scenario.Driver].
 type Host struct {
+	scenario.Base
 	// Session is the id of the open thread, or of the last one.
 	Session string
 	// Distrust makes the user decline new hooks, where they would otherwise trust them at launch.
 	Distrust bool
 
-	rig      *rig.Rig
-	model    *mock.Server
 	process  *rig.Process
-	read     int // how much of the process's output has been taken
 	requests int
 }
 
 // New sets Codex up to use a mock of its own. After it, any `codex` command run in the rig reaches that mock.
 func New(r *rig.Rig, model string) *Host {
-	h := &Host{rig: r, model: mock.New(r.T, mock.Responses{})}
-	h.model.Limit(func(l *mock.Limits) { *l = mock.Limits{Tokens: 1_050_000} })
+	h := &Host{Base: scenario.NewBase(r, "codex", mock.Responses{})}
+	h.Model().Limit(func(l *mock.Limits) { *l = mock.Limits{Tokens: 1_050_000} })
 	r.Env["MOCK_KEY"] = "dummy"
-	r.Write(r.InHome(".codex/config.toml"), fmt.Sprintf(settings, model, h.model.URL, r.Project))
+	r.Write(r.InHome(".codex/config.toml"), fmt.Sprintf(settings, model, h.Model().URL, r.Project))
 	return h
 }
 
-// Model is the mock that the host talks to.
-func (h *Host) Model() *mock.Server { return h.model }
-
 // Settings lists what init may change.
 func (h *Host) Settings() []string {
-	return []string{h.rig.InHome(".codex/config.toml"), h.rig.InHome(".codex/hooks.json"), h.rig.InHome(".codex/skills")}
+	return []string{h.Rig.InHome(".codex/config.toml"), h.Rig.InHome(".codex/hooks.json"), h.Rig.InHome(".codex/skills")}
 }
 
 // Install sets ctxkeel up. The user trusts its hooks at the next launch.
 func (h *Host) Install() {
-	h.rig.T.Helper()
+	h.Rig.T.Helper()
 	h.Close()
-	h.rig.Ctxkeel("init", "codex", "--yes")
+	h.Base.Install()
 }
 
 // Resume closes the open thread and opens the one with this id, or a new one if it is empty.
 func (h *Host) Resume(id string) {
-	h.rig.T.Helper()
+	h.Rig.T.Helper()
 	h.Close()
-	h.process, h.read = h.rig.Start("codex", "app-server"), 0
+	h.process = h.Rig.Start("codex", "app-server")
 	h.Call("initialize", object{"clientInfo": object{"name": "e2e", "version": "1"}, "capabilities": object{"experimentalApi": true}}, nil)
 	if !h.Distrust {
 		h.trustHooks()
 	}
-	method, params := "thread/start", object{"cwd": h.rig.Project}
+	method, params := "thread/start", object{"cwd": h.Rig.Project}
 	if id != "" {
 		method, params["threadId"] = "thread/resume", id
 	}
@@ -110,7 +104,7 @@ func (h *Host) Resume(id string) {
 
 // Open makes a call that answers with a thread, and carries on in that thread.
 func (h *Host) Open(method string, params any) {
-	h.rig.T.Helper()
+	h.Rig.T.Helper()
 	var opened struct{ Thread struct{ ID string } }
 	h.Call(method, params, &opened)
 	h.Session = opened.Thread.ID
@@ -118,13 +112,13 @@ func (h *Host) Open(method string, params any) {
 
 // trustHooks does what the terminal does when the user chooses to trust them all.
 func (h *Host) trustHooks() {
-	h.rig.T.Helper()
+	h.Rig.T.Helper()
 	var list struct {
 		Data []struct {
 			Hooks []struct{ Key, CurrentHash, TrustStatus string }
 		}
 	}
-	h.Call("hooks/list", object{"cwds": []string{h.rig.Project}}, &list)
+	h.Call("hooks/list", object{"cwds": []string{h.Rig.Project}}, &list)
 	approvals := object{}
 	for _, hook := range list.Data[0].Hooks {
 		if hook.TrustStatus != "trusted" {
@@ -139,7 +133,7 @@ func (h *Host) trustHooks() {
 
 // Close ends the host.
 func (h *Host) Close() {
-	h.rig.T.Helper()
+	h.Rig.T.Helper()
 	if h.process != nil {
 		h.process.Wait()
 		h.process = nil
@@ -162,48 +156,33 @@ type message struct {
 
 // await passes each new message to take, until it has had enough.
 func (h *Host) await(what string, take func(message) (enough bool)) {
-	h.rig.T.Helper()
-	h.rig.Await(what, func() bool {
-		exited := h.process.Exited()
-		for line := range strings.Lines(h.process.Stdout()[h.read:]) {
-			if !strings.HasSuffix(line, "\n") {
-				break
-			}
-			h.read += len(line)
-			var m message
-			if json.Unmarshal([]byte(line), &m) != nil {
-				continue
-			}
-			if m.Error != nil {
-				h.rig.T.Fatalf("%s: %s", what, m.Error)
-			}
-			if take(m) {
-				return true
-			}
+	h.Rig.T.Helper()
+	h.Rig.AwaitLine(h.process, what, func(line string) bool {
+		var m message
+		if json.Unmarshal([]byte(line), &m) != nil {
+			return false
 		}
-		if exited {
-			h.rig.T.Fatalf("codex exited:\n%s", h.process.Stderr())
+		if m.Error != nil {
+			h.Rig.T.Fatalf("%s: %s", what, m.Error)
 		}
-		return false
+		return take(m)
 	})
 }
 
 func (h *Host) send(method string, params any) {
-	h.rig.T.Helper()
+	h.Rig.T.Helper()
 	h.requests++
-	if err := json.NewEncoder(h.process.Stdin).Encode(object{"id": h.requests, "method": method, "params": params}); err != nil {
-		h.rig.T.Fatalf("%s: %v\n%s", method, err, h.process.Stderr())
-	}
+	h.Rig.Send(h.process, object{"id": h.requests, "method": method, "params": params})
 }
 
 // Call makes one request of the running host. result may be nil.
 func (h *Host) Call(method string, params, result any) {
-	h.rig.T.Helper()
+	h.Rig.T.Helper()
 	h.send(method, params)
 	h.await(method, func(m message) bool {
 		answered := m.ID == h.requests && m.Result != nil
 		if answered && result != nil && json.Unmarshal(m.Result, result) != nil {
-			h.rig.T.Fatalf("%s answered %s", method, m.Result)
+			h.Rig.T.Fatalf("%s answered %s", method, m.Result)
 		}
 		return answered
 	})
@@ -220,29 +199,29 @@ type Turn struct {
 
 // Ask types a prompt, with the model's replies lined up, and waits for the turn to end.
 func (h *Host) Ask(prompt string, replies ...mock.Reply) Turn {
-	h.rig.T.Helper()
+	h.Rig.T.Helper()
 	if h.process == nil {
 		h.Resume("")
 	}
-	h.model.Queue(replies...)
+	h.Model().Queue(replies...)
 	return h.turn("turn/start", object{"threadId": h.Session, "input": []object{{"type": "text", "text": prompt}}})
 }
 
 // CompactNow is the /compact command.
 func (h *Host) CompactNow() Turn {
-	h.rig.T.Helper()
+	h.Rig.T.Helper()
 	return h.turn("thread/compact/start", object{"threadId": h.Session})
 }
 
 // turn fails the test if the host rejects any hook's answer.
 func (h *Host) turn(method string, params object) (turn Turn) {
-	h.rig.T.Helper()
-	requests := h.model.During(func() {
+	h.Rig.T.Helper()
+	requests := h.Model().During(func() {
 		h.send(method, params)
 		h.await("the end of the turn", func(m message) bool {
 			run := m.Params.Run
 			if run.Status == "failed" {
-				h.rig.T.Errorf("a hook failed: %+v", run)
+				h.Rig.T.Errorf("a hook failed: %+v", run)
 			}
 			for _, entry := range run.Entries {
 				if entry.Kind != "context" {
@@ -259,29 +238,27 @@ func (h *Host) turn(method string, params object) (turn Turn) {
 
 // Say is Ask, for callers that look only at the mock.
 func (h *Host) Say(prompt string) {
-	h.rig.T.Helper()
+	h.Rig.T.Helper()
 	h.Ask(prompt)
 }
 
 // Compact reports a context so full that the host compacts before its next request.
 // Codex keeps the latest 20,000 tokens of prompts, so a pasted log pushes the earlier ones out.
 func (h *Host) Compact() {
-	h.rig.T.Helper()
+	h.Rig.T.Helper()
 	h.Ask("here is the log:\n"+scenario.Filler("pasted", 90_000), mock.Reply{Tokens: CompactsAt + 1000})
 }
 
 // Flood puts a gateway that refuses 300 KB before the model, and returns a reply that brings back 480 KB.
 func (h *Host) Flood() mock.Reply {
-	h.rig.T.Helper()
-	const gateway = 300_000
-	h.model.Limit(func(l *mock.Limits) { l.Bytes = gateway })
-	h.rig.Configure(fmt.Sprintf("request_limit = %d\n", gateway))
+	h.Rig.T.Helper()
+	h.Gateway(300_000)
 	return h.ReadLogs(16, 30_000)
 }
 
 // ReadLogs writes count logs of the given size, and returns the reply that prints them all at once.
 func (h *Host) ReadLogs(count, size int) mock.Reply {
-	return scenario.ReadLogs(h.rig, count, size, func(path string) mock.Reply { return Shell("cat logs/" + filepath.Base(path)) })
+	return scenario.ReadLogs(h.Rig, count, size, func(path string) mock.Reply { return Shell("cat logs/" + filepath.Base(path)) })
 }
 
 // Shell is the reply that runs a command.

@@ -6,10 +6,11 @@ import (
 	"testing"
 
 	"github.com/ctxkeel/ctxkeel/e2e/mock"
+	"github.com/ctxkeel/ctxkeel/e2e/scenario"
 )
 
 func TestTheLimitOfAProfileOrProjectIsFollowed(t *testing.T) {
-	r, h := guarded(t, "")
+	r, h := scenario.Guarded(t, direct, "")
 	h.Resume("") // the user trusts the hooks
 	h.Close()
 	limit := func(path string, tokens int) {

@@ -13,35 +13,12 @@ func TestMain(m *testing.M) { rig.Main(m, codex.Package, claude.Package) }
 
 func TestScenario(t *testing.T) {
 	t.Parallel()
-	scenario.Run(t, func(r *rig.Rig) scenario.Driver { return codex.New(r, codex.DirectModel) })
+	scenario.Run(t, direct)
 }
-
-const ours = "[ctxkeel]"
 
 type object = map[string]any
 
-func guarded(t *testing.T, config string) (*rig.Rig, *codex.Host) {
-	t.Helper()
-	r, h := bare(t)
-	r.Configure(config)
-	h.Install()
-	return r, h
-}
+func direct(r *rig.Rig) *codex.Host { return codex.New(r, codex.DirectModel) }
 
-func bare(t *testing.T) (*rig.Rig, *codex.Host) {
-	t.Helper()
-	t.Parallel()
-	r := rig.New(t)
-	return r, codex.New(r, codex.DirectModel)
-}
-
-// inCodeMode is guarded, with a model that reaches its tools through scripts.
-func inCodeMode(t *testing.T, config string) (*rig.Rig, *codex.Host) {
-	t.Helper()
-	t.Parallel()
-	r := rig.New(t)
-	h := codex.New(r, codex.CodeModeModel)
-	r.Configure(config)
-	h.Install()
-	return r, h
-}
+// inCodeMode is Codex with a model that reaches its tools through scripts.
+func inCodeMode(r *rig.Rig) *codex.Host { return codex.New(r, codex.CodeModeModel) }

@@ -12,7 +12,7 @@ import (
 )
 
 func TestStatusIsExact(t *testing.T) {
-	r, h := bare(t)
+	r, h := scenario.Bare(t, direct)
 	check := func(when string, want rig.Counts) {
 		t.Helper()
 		last, status := h.Model().Requests().Last().Reply, r.Status(h.Session)
@@ -37,7 +37,7 @@ func TestStatusIsExact(t *testing.T) {
 }
 
 func TestOneNoticeALevel(t *testing.T) {
-	r, h := guarded(t, "")
+	r, h := scenario.Guarded(t, direct, "")
 	told := 0
 	for _, step := range []struct {
 		level           string
@@ -48,7 +48,7 @@ func TestOneNoticeALevel(t *testing.T) {
 			turn := h.Ask("go on", codex.Shell(fmt.Sprint("echo ", step.level, i)).At(step.tokens), mock.Reply{Tokens: step.tokens})
 			request, told = turn.Requests.Last(), told+len(turn.Told)
 		}
-		if said := strings.Count(request.Text, ours); said != step.notices || told != step.notices {
+		if said := strings.Count(request.Text, scenario.Ours); said != step.notices || told != step.notices {
 			t.Errorf("by %s the model had %d notices and the person %d, want %d", step.level, said, told, step.notices)
 		}
 		if level := r.Status(h.Session).Level; level != step.level {
@@ -59,7 +59,7 @@ func TestOneNoticeALevel(t *testing.T) {
 }
 
 func TestCompactionSavesAndRestoresOnce(t *testing.T) {
-	r, h := inCodeMode(t, "")
+	r, h := scenario.Guarded(t, inCodeMode, "")
 	const anchor = "[State Anchor]"
 	h.Ask(scenario.Task, mock.Use("exec", `await tools.apply_patch("*** Begin Patch\n*** Add File: queue.go\n+package queue\n*** End Patch")`))
 	turn := h.Ask(scenario.RuleA, codex.Script("true").At(codex.CompactsAt+1000))
@@ -80,7 +80,7 @@ func TestCompactionSavesAndRestoresOnce(t *testing.T) {
 }
 
 func TestGuardReachesIntoScripts(t *testing.T) {
-	_, h := inCodeMode(t, "")
+	_, h := scenario.Guarded(t, inCodeMode, "")
 	var scripts mock.Reply
 	for i := range h.Flood().Calls {
 		scripts.Calls = append(scripts.Calls, codex.Script(fmt.Sprintf("cat logs/worker-%02d.txt", i)).Calls...)
@@ -89,30 +89,30 @@ func TestGuardReachesIntoScripts(t *testing.T) {
 	if turn.Failed || len(turn.Requests.Refused()) > 0 {
 		t.Fatal("a request was refused")
 	}
-	scenario.Want(t, "the request", turn.Requests.Last().Text, ours, "entry 00200")
+	scenario.Want(t, "the request", turn.Requests.Last().Text, scenario.Ours, "entry 00200")
 }
 
 func TestLongOutputThatTheHostCutsIsLeftAlone(t *testing.T) {
-	r, h := inCodeMode(t, "")
+	r, h := scenario.Guarded(t, inCodeMode, "")
 	r.Write("huge.log", scenario.Filler("huge", 4_000_000))
 	var replies []mock.Reply
 	for i := range 4 {
 		replies = append(replies, codex.Script(fmt.Sprintf("tail -n +%d huge.log", i+1)).At(140_000))
 	}
-	if turn := h.Ask(scenario.Task, replies...); turn.Requests.Last().Has(ours) || len(turn.Told) > 0 {
+	if turn := h.Ask(scenario.Task, replies...); turn.Requests.Last().Has(scenario.Ours) || len(turn.Told) > 0 {
 		t.Errorf("a healthy session was disturbed: %q", turn.Told)
 	}
 }
 
 func TestStrictSendsWorkToASubAgent(t *testing.T) {
-	r, h := inCodeMode(t, `mode = "strict"`)
+	r, h := scenario.Guarded(t, inCodeMode, `mode = "strict"`)
 	const critical = 221_000
 	h.Ask(scenario.Task, mock.Reply{Tokens: critical})
 	turn := h.Ask("go on", codex.Script("touch direct").At(critical), mock.Reply{Tokens: critical})
 	if r.Exists("direct") {
 		t.Error("a tool ran in the main session")
 	}
-	scenario.Want(t, "the refusal", turn.Requests.Last().Results[0].Text, ours, "spawn_agent")
+	scenario.Want(t, "the refusal", turn.Requests.Last().Results[0].Text, scenario.Ours, "spawn_agent")
 
 	h.Model().Script(func(request mock.Request) mock.Reply {
 		if request.Kind == mock.SubAgent && !request.Has("touch delegated") {
@@ -129,7 +129,7 @@ func TestStrictSendsWorkToASubAgent(t *testing.T) {
 }
 
 func TestAPromptThatCannotFitIsRefused(t *testing.T) {
-	_, h := guarded(t, "request_limit = 300000")
+	_, h := scenario.Guarded(t, direct, "request_limit = 300000")
 	h.Say(scenario.Task)
 	turn := h.Ask(scenario.Filler("pasted", 400_000))
 	if len(turn.Requests) > 0 {
@@ -139,7 +139,7 @@ func TestAPromptThatCannotFitIsRefused(t *testing.T) {
 }
 
 func TestMCPServerAndSkill(t *testing.T) {
-	_, h := guarded(t, "")
+	_, h := scenario.Guarded(t, direct, "")
 	h.Say(scenario.Task)
 	mine := h.Session
 	h.Resume("")
@@ -151,10 +151,10 @@ func TestMCPServerAndSkill(t *testing.T) {
 }
 
 func TestDoctorFindsUntrustedHooks(t *testing.T) {
-	r, h := bare(t)
+	r, h := scenario.Bare(t, direct)
 	scenario.Want(t, "init's advice", r.Ctxkeel("init", "codex", "--yes"), "trust")
 	h.Distrust = true
-	if turn := h.Ask(scenario.Task, codex.Shell("true").At(200_000)); turn.Requests.Last().Has(ours) {
+	if turn := h.Ask(scenario.Task, codex.Shell("true").At(200_000)); turn.Requests.Last().Has(scenario.Ours) {
 		t.Fatal("init granted the trust itself")
 	}
 	if result := r.Run(r.Bin, "doctor"); result.Code == 0 || !strings.Contains(result.Stdout, "not trusted") {
@@ -176,11 +176,6 @@ func TestDoctorFindsUntrustedHooks(t *testing.T) {
 }
 
 func TestAnImageThatCannotFitIsSetAside(t *testing.T) {
-	r, h := guarded(t, "request_limit = 300000")
-	path := r.Write("noise.png", scenario.Noise(500))
-	request := h.Ask("look at this", mock.Use("view_image", object{"path": path})).Requests.Last()
-	if len(request.Images) > 0 {
-		t.Error("the image was sent")
-	}
-	scenario.Want(t, "the result", request.Results[0].Text, ours)
+	r, h := scenario.Guarded(t, direct, "request_limit = 300000")
+	scenario.WantImageSetAside(r, h, func(path string) mock.Reply { return mock.Use("view_image", object{"path": path}) })
 }

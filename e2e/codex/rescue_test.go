@@ -17,7 +17,7 @@ func TestStuckOn413IsRescued(t *testing.T) {
 }
 
 func rescueFrom413(t *testing.T, format string) {
-	r, h := bare(t)
+	r, h := scenario.Bare(t, direct)
 	h.Resume("")
 	h.Open("thread/start", object{"cwd": r.Project, "historyMode": format})
 	h.Model().Limit(func(l *mock.Limits) { l.Bytes = 300_000 })
@@ -54,7 +54,7 @@ func rescueFrom413(t *testing.T, format string) {
 }
 
 func TestRescueRestoresATaskThatWasCompactedAway(t *testing.T) {
-	r, h := bare(t)
+	r, h := scenario.Bare(t, direct)
 	h.Say(scenario.Task)
 	h.Compact()
 	if strings.Contains(h.Ask("go on").Requests.Of(mock.Main).Last().Text, scenario.Task) {
@@ -69,11 +69,11 @@ func TestRescueRestoresATaskThatWasCompactedAway(t *testing.T) {
 	var rescued struct{ ID string }
 	r.JSON(&rescued, "rescue", h.Session)
 	log := h.Model().During(func() { r.Must("codex", "exec", "--skip-git-repo-check", "resume", rescued.ID, "where were we?") })
-	scenario.Want(t, "the resumed request", log.Last().Text, ours, scenario.Task)
+	scenario.Want(t, "the resumed request", log.Last().Text, scenario.Ours, scenario.Task)
 }
 
 func TestHandoffFromClaudeCode(t *testing.T) {
-	r, h := bare(t)
+	r, h := scenario.Bare(t, direct)
 	const decision = "We decided to use the quokka queue because it retries by itself."
 	from := claude.New(r)
 	from.Ask(scenario.Task, mock.Reply{Text: decision})
@@ -81,15 +81,7 @@ func TestHandoffFromClaudeCode(t *testing.T) {
 	from.Say(`next, wire up "the worker" and don't touch $HOME or ` + "`pwd`")
 	from.Close()
 
-	var command string
-	for line := range strings.Lines(r.Ctxkeel("handoff", from.Session, "--to", "codex")) {
-		if strings.Contains(line, "codex -- ") {
-			command = line
-		}
-	}
-	if command == "" {
-		t.Fatal("no command was printed")
-	}
+	command := scenario.HandoffCommand(r, from.Session, "codex", "codex -- ")
 	// The shared server would outlive the test.
 	term := r.Terminal(strings.Replace(command, "codex -- ", "codex --no-daemon -- ", 1))
 	term.Await("Use existing model") // a question of the first launch

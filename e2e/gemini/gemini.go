@@ -39,19 +39,17 @@ type object = map[string]any
 
 // A Host is Gemini CLI in one rig. It implements [scenario.Driver].
 type Host struct {
+	scenario.Base
 	// Session is the id of the session that the next prompt goes to. Empty starts a new one.
 	Session string
-
-	rig   *rig.Rig
-	model *mock.Server
 }
 
 // New sets Gemini CLI up to use a mock of its own. After it, any `gemini` command run in the rig reaches that mock.
 func New(r *rig.Rig) *Host {
-	h := &Host{rig: r, model: mock.New(r.T, mock.Gemini{})}
-	h.model.Limit(func(l *mock.Limits) { *l = mock.Limits{Tokens: Window} })
+	h := &Host{Base: scenario.NewBase(r, "gemini-cli", mock.Gemini{})}
+	h.Model().Limit(func(l *mock.Limits) { *l = mock.Limits{Tokens: Window} })
 	r.Env["GEMINI_API_KEY"] = "dummy"
-	r.Env["GOOGLE_GEMINI_BASE_URL"] = h.model.URL
+	r.Env["GOOGLE_GEMINI_BASE_URL"] = h.Model().URL
 	// These two only make it start sooner.
 	r.Env["GEMINI_CLI_NO_RELAUNCH"] = "true"
 	r.Env["NODE_COMPILE_CACHE"] = filepath.Join(rig.PackageDir(Package), "compiled")
@@ -60,18 +58,9 @@ func New(r *rig.Rig) *Host {
 	return h
 }
 
-// Model is the mock that the host talks to.
-func (h *Host) Model() *mock.Server { return h.model }
-
 // Settings lists what init may change.
 func (h *Host) Settings() []string {
-	return []string{h.rig.InHome(".gemini/settings.json"), h.rig.InHome(".gemini/skills"), h.rig.InHome(".gemini/policies")}
-}
-
-// Install sets ctxkeel up.
-func (h *Host) Install() {
-	h.rig.T.Helper()
-	h.rig.Ctxkeel("init", "gemini-cli", "--yes")
+	return []string{h.Rig.InHome(".gemini/settings.json"), h.Rig.InHome(".gemini/skills"), h.Rig.InHome(".gemini/policies")}
 }
 
 // A Turn is what followed from one prompt.
@@ -83,31 +72,31 @@ type Turn struct {
 
 // Ask types a prompt, with the model's replies lined up, and waits for the turn to end.
 func (h *Host) Ask(prompt string, replies ...mock.Reply) Turn {
-	h.rig.T.Helper()
+	h.Rig.T.Helper()
 	flag := "--resume"
 	if h.Session == "" {
 		flag, h.Session = "--session-id", host.NewID(time.Time{})
 	}
-	h.model.Queue(replies...)
+	h.Model().Queue(replies...)
 	var result rig.Result
-	requests := h.model.During(func() { result = h.rig.Run("gemini", "--yolo", flag, h.Session, "--prompt", prompt) })
+	requests := h.Model().During(func() { result = h.Rig.Run("gemini", "--yolo", flag, h.Session, "--prompt", prompt) })
 	turn := Turn{Requests: requests, Failed: result.Code != 0, Output: result.Stdout + result.Stderr}
 	if turn.Failed && len(requests) == 0 || strings.Contains(turn.Output, "Hook(s) [") {
-		h.rig.T.Fatalf("gemini exited with %d:\n%s", result.Code, turn.Output)
+		h.Rig.T.Fatalf("gemini exited with %d:\n%s", result.Code, turn.Output)
 	}
 	return turn
 }
 
 // Say is Ask, for callers that look only at the mock.
 func (h *Host) Say(prompt string) {
-	h.rig.T.Helper()
+	h.Rig.T.Helper()
 	h.Ask(prompt)
 }
 
 // Compact reports a context so full that the host compresses it in the middle of a turn.
 // The host keeps the last 30% of the text, so a pasted log pushes the earlier prompts out.
 func (h *Host) Compact() {
-	h.rig.T.Helper()
+	h.Rig.T.Helper()
 	full := Shell("true")
 	full.Tokens = CompactsAt + 1000
 	h.Ask("here is the log:\n"+scenario.Filler("pasted", 30_000), full)
@@ -115,16 +104,14 @@ func (h *Host) Compact() {
 
 // Flood puts a gateway that refuses 300 KB before the model, and returns a reply that brings back 480 KB.
 func (h *Host) Flood() mock.Reply {
-	h.rig.T.Helper()
-	const gateway = 300_000
-	h.model.Limit(func(l *mock.Limits) { l.Bytes = gateway })
-	h.rig.Configure(fmt.Sprintf("request_limit = %d\n", gateway))
+	h.Rig.T.Helper()
+	h.Gateway(300_000)
 	return h.ReadLogs(8, 60_000)
 }
 
 // ReadLogs writes count logs of the given size, and returns the reply that reads them all at once.
 func (h *Host) ReadLogs(count, size int) mock.Reply {
-	return scenario.ReadLogs(h.rig, count, size, func(path string) mock.Reply { return mock.Use("read_file", object{"file_path": path}) })
+	return scenario.ReadLogs(h.Rig, count, size, func(path string) mock.Reply { return mock.Use("read_file", object{"file_path": path}) })
 }
 
 // Shell is the reply that runs a command.

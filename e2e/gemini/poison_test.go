@@ -4,12 +4,13 @@ import (
 	"net/http"
 	"testing"
 
+	"github.com/ctxkeel/ctxkeel/e2e/gemini"
 	"github.com/ctxkeel/ctxkeel/e2e/mock"
 	"github.com/ctxkeel/ctxkeel/e2e/scenario"
 )
 
 func TestACopyWithoutARefusedImageResumes(t *testing.T) {
-	r, h := bare(t)
+	r, h := scenario.Bare(t, gemini.New)
 	h.Model().Script(func(request mock.Request) (reply mock.Reply) {
 		if len(request.Images) > 0 {
 			reply.Error = &mock.Refusal{Status: http.StatusBadRequest, Message: "Unable to process input image."}

@@ -17,12 +17,12 @@ const (
 )
 
 func TestOneNoticeALevel(t *testing.T) {
-	r, h := guarded(t, "")
+	r, h := scenario.Guarded(t, gemini.New, "")
 	r.Write("huge.txt", scenario.Filler("huge", 3_000_000)) // the host cuts it short
 	log := h.Ask(scenario.Task, gemini.Shell("cat huge.txt").At(100_000),
 		gemini.Shell("echo one").At(warning), gemini.Shell("echo two").At(warning), mock.Reply{Text: "all is done", Tokens: warning}).Requests
 	for i, want := range []int{0, 0, 1, 1} {
-		if n := strings.Count(log[i].Text, ours); n != want {
+		if n := strings.Count(log[i].Text, scenario.Ours); n != want {
 			t.Errorf("request %d holds %d notices, want %d", i+1, n, want)
 		}
 	}
@@ -51,7 +51,7 @@ func delegating(h *gemini.Host, command string) mock.Reply {
 }
 
 func TestAnchorFollowsACompressionMidTurn(t *testing.T) {
-	r, h := guarded(t, "")
+	r, h := scenario.Guarded(t, gemini.New, "")
 	h.Say(scenario.Task)
 	log := h.Ask(scenario.Filler("pasted", 30_000), gemini.Shell("true").At(gemini.CompactsAt+1000),
 		delegating(h, "touch delegated"), gemini.Shell("echo more")).Requests
@@ -71,7 +71,7 @@ func TestAnchorFollowsACompressionMidTurn(t *testing.T) {
 }
 
 func TestStrictStopsAtTheRedZone(t *testing.T) {
-	r, h := guarded(t, `mode = "strict"`)
+	r, h := scenario.Guarded(t, gemini.New, `mode = "strict"`)
 	var reads mock.Reply
 	for i := range 60 {
 		path := r.Write(fmt.Sprintf("src/%d.txt", i), "small")
@@ -82,19 +82,19 @@ func TestStrictStopsAtTheRedZone(t *testing.T) {
 	if r.Exists("direct") || !r.Exists("delegated") {
 		t.Errorf("ran directly: %v; ran in a sub-agent: %v", r.Exists("direct"), r.Exists("delegated"))
 	}
-	scenario.Want(t, "the refusal", log[3].Results[0].Text, ours, "/compress")
+	scenario.Want(t, "the refusal", log[3].Results[0].Text, scenario.Ours, "/compress")
 	scenario.Want(t, "our tool's answer", log[4].Results[0].Text, scenario.Task)
 }
 
 func TestMCPServerAndSkill(t *testing.T) {
-	_, h := guarded(t, "")
+	_, h := scenario.Guarded(t, gemini.New, "")
 	request := h.Ask(scenario.Task, mock.Use("mcp_ctxkeel_ctxkeel_handoff", nil)).Requests.Last()
 	scenario.Want(t, "the tool's answer", request.Results[0].Text, scenario.Task)
 	scenario.Want(t, "the list of skills", request.System, "ctxkeel/SKILL.md")
 }
 
 func TestReadOnlyToolsNeedNoPermission(t *testing.T) {
-	r, h := guarded(t, "")
+	r, h := scenario.Guarded(t, gemini.New, "")
 	h.Model().Queue(mock.Use("mcp_ctxkeel_ctxkeel_rules", nil), mock.Use("mcp_ctxkeel_ctxkeel_remember", map[string]any{"text": "a note"}))
 	r.Must("gemini", "--prompt", scenario.Task) // with nobody to ask
 	log := h.Model().Requests().Of(mock.Main)
@@ -103,7 +103,7 @@ func TestReadOnlyToolsNeedNoPermission(t *testing.T) {
 }
 
 func TestAPromptThatCannotFitIsRefused(t *testing.T) {
-	r, h := guarded(t, "request_limit = 300000")
+	r, h := scenario.Guarded(t, gemini.New, "request_limit = 300000")
 	r.Write("pasted.txt", scenario.Filler("pasted", 400_000))
 	result := r.Run("sh", "-c", "gemini --prompt 'read this' < pasted.txt")
 	if len(h.Model().Requests()) > 0 {
@@ -113,7 +113,7 @@ func TestAPromptThatCannotFitIsRefused(t *testing.T) {
 }
 
 func TestDoctorFindsAnUntrustedFolder(t *testing.T) {
-	r, h := guarded(t, "")
+	r, h := scenario.Guarded(t, gemini.New, "")
 	h.Say(scenario.Task)
 	const problem = "does not trust"
 	if report := r.Ctxkeel("doctor"); strings.Contains(report, problem) {
@@ -124,11 +124,6 @@ func TestDoctorFindsAnUntrustedFolder(t *testing.T) {
 }
 
 func TestAnImageThatCannotFitIsSetAside(t *testing.T) {
-	r, h := guarded(t, "request_limit = 300000")
-	path := r.Write("noise.png", scenario.Noise(500))
-	request := h.Ask("look at this", mock.Use("read_file", object{"file_path": path})).Requests.Last()
-	if len(request.Images) > 0 {
-		t.Error("the image was sent")
-	}
-	scenario.Want(t, "the result", request.Results[0].Text, ours)
+	r, h := scenario.Guarded(t, gemini.New, "request_limit = 300000")
+	scenario.WantImageSetAside(r, h, func(path string) mock.Reply { return mock.Use("read_file", object{"file_path": path}) })
 }

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ctxkeel/ctxkeel/e2e/gemini"
 	"github.com/ctxkeel/ctxkeel/e2e/mock"
 	"github.com/ctxkeel/ctxkeel/e2e/rig"
 	"github.com/ctxkeel/ctxkeel/e2e/scenario"
@@ -11,7 +12,7 @@ import (
 
 // Only the terminal records a refused request.
 func TestStuckSessionIsRescued(t *testing.T) {
-	r, h := bare(t)
+	r, h := scenario.Bare(t, gemini.New)
 	h.Model().Limit(func(l *mock.Limits) { l.Tokens = 100_000 })
 	h.Model().Queue(mock.Reply{Text: "on my way"}, h.ReadLogs(8, 60_000))
 	term := r.Terminal("gemini --yolo --prompt-interactive '" + scenario.Task + "'")
@@ -38,7 +39,7 @@ func TestStuckSessionIsRescued(t *testing.T) {
 }
 
 func TestRescueRestoresATaskThatWasCompressedAway(t *testing.T) {
-	r, h := bare(t)
+	r, h := scenario.Bare(t, gemini.New)
 	h.Say(scenario.Task)
 	h.Compact()
 	if strings.Contains(h.Model().Requests().Of(mock.Main).Last().Text, scenario.Task) {
@@ -56,24 +57,16 @@ func TestRescueRestoresATaskThatWasCompressedAway(t *testing.T) {
 	r.JSON(&rescued, "rescue", h.Session)
 	prompts := r.Status(h.Session).Counts.Prompts
 	h.Session = rescued.ID
-	scenario.Want(t, "the resumed request", h.Ask("where were we?").Requests.Last().Text, ours, scenario.Task)
+	scenario.Want(t, "the resumed request", h.Ask("where were we?").Requests.Last().Text, scenario.Ours, scenario.Task)
 	if got := r.Status(h.Session).Counts.Prompts; got != prompts+1 {
 		t.Errorf("the copy has %d prompts, want %d", got, prompts+1)
 	}
 }
 
 func TestHandoffArrivesAndCompressSaves(t *testing.T) {
-	r, h := guarded(t, "")
+	r, h := scenario.Guarded(t, gemini.New, "")
 	h.Say(scenario.Task + " " + scenario.RuleA)
-	var command string
-	for line := range strings.Lines(r.Ctxkeel("handoff", h.Session, "--to", "gemini-cli")) {
-		if strings.Contains(line, "gemini --") {
-			command = line
-		}
-	}
-	if command == "" {
-		t.Fatal("no command was printed")
-	}
+	command := scenario.HandoffCommand(r, h.Session, "gemini-cli", "gemini --")
 	h.Model().Queue(mock.Reply{Text: "carrying on", Tokens: warning})
 	term := r.Terminal(command)
 	term.Await("carrying on")

@@ -3,18 +3,12 @@
 package opencode
 
 import (
-	"bufio"
 	"bytes"
-	"context"
 	"encoding/json"
 	"fmt"
-	"io"
 	"net/http"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/ctxkeel/ctxkeel/e2e/mock"
 	"github.com/ctxkeel/ctxkeel/e2e/rig"
@@ -47,23 +41,20 @@ type object = map[string]any
 
 // A Host is OpenCode in one rig, with at most one session open. It implements [scenario.PluginDriver].
 type Host struct {
-	rig, owner *rig.Rig
-	model      *mock.Server
-	server     *rig.Process
-	url, id    string
+	scenario.Base
 	// V2 says that the host is OpenCode 2.
 	V2 bool
 
-	mu   sync.Mutex
-	told []string
-	// created lists the sessions that the host has announced.
-	created []string
+	owner   *rig.Rig // which outlives a subtest, and so starts the host
+	running *server
+	id      string
+	notices notices
 }
 
 // New sets a version of OpenCode up to use a mock of its own. After it, any `opencode`
 // command run in the rig is that version, and reaches that mock.
 func New(r *rig.Rig, pkg string) *Host {
-	h := &Host{rig: r, owner: r, model: mock.New(r.T, model{})}
+	h := &Host{owner: r, Base: scenario.NewBase(r, "opencode", model{})}
 	h.Upgrade(pkg)
 	r.Env["OPENCODE_PASSWORD"] = password
 	for _, feature := range []string{"MODELS_FETCH", "AUTOUPDATE", "LSP_DOWNLOAD", "DEFAULT_PLUGINS", "FREE_MODELS"} {
@@ -77,32 +68,21 @@ func New(r *rig.Rig, pkg string) *Host {
 	return h
 }
 
-const password = "dummy"
-
 // Upgrade puts a version first on the PATH, for the processes that start from now on.
 func (h *Host) Upgrade(pkg string) {
 	h.V2 = pkg == PackageV2
-	h.rig.Env["PATH"] = filepath.Join(rig.PackageDir(pkg), "node_modules", ".bin") + string(os.PathListSeparator) + h.rig.Env["PATH"]
+	h.Rig.Prefer(pkg)
 }
 
 // Reserve writes the user's settings, in which OpenCode 2 compacts this far below the window.
 func (h *Host) Reserve(tokens int) {
-	h.rig.Write(h.Settings()[0], fmt.Sprintf(settings, tokens, h.model.URL, scenario.Window, scenario.Window-scenario.CompactsAt))
+	h.Rig.Write(h.Settings()[0], fmt.Sprintf(settings, tokens, h.Model().URL, scenario.Window, scenario.Window-scenario.CompactsAt))
 }
-
-// Model is the mock that the host talks to.
-func (h *Host) Model() *mock.Server { return h.model }
 
 // Settings lists what init may change.
 func (h *Host) Settings() []string {
-	dir := h.rig.InHome(".config/opencode")
+	dir := h.Rig.InHome(".config/opencode")
 	return []string{dir + "/opencode.jsonc", dir + "/opencode.json", dir + "/plugins", dir + "/skills"}
-}
-
-// Install sets ctxkeel up for the processes that start from now on.
-func (h *Host) Install() {
-	h.rig.T.Helper()
-	h.rig.Ctxkeel("init", "opencode", "--yes")
 }
 
 // Session is the id of the open session.
@@ -116,57 +96,69 @@ func (*Host) OwnTool(name string) string { return name }
 
 // Fresh moves to a new session, and reports to r from now on.
 func (h *Host) Fresh(r *rig.Rig) {
-	h.rig, h.id = r, ""
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.told = nil
+	h.Rig, h.id = r, ""
+	h.notices.mu.Lock()
+	defer h.notices.mu.Unlock()
+	h.notices.told = nil
 }
 
 // Told lists the notices shown in this session.
 func (h *Host) Told() []string {
-	h.rig.T.Helper()
+	h.Rig.T.Helper()
 	// Events arrive in order, so once the one for a new session has, all have.
 	last := h.create()
 	var told []string
-	h.rig.Await("the notices", func() bool {
-		h.mu.Lock()
-		defer h.mu.Unlock()
-		told = slices.Clone(h.told)
-		return slices.Contains(h.created, last)
+	h.Rig.Await("the notices", func() bool {
+		h.notices.mu.Lock()
+		defer h.notices.mu.Unlock()
+		told = slices.Clone(h.notices.told)
+		return slices.Contains(h.notices.created, last)
 	})
 	return told
 }
 
 // Restart ends the process. The next prompt goes to the same session in a new one.
 func (h *Host) Restart() {
-	if h.server != nil {
-		h.server.Kill()
-		h.server = nil
+	if h.running != nil {
+		h.running.process.Kill()
+		h.running = nil
 	}
 }
 
+// server gives the running host, which it starts if need be.
+func (h *Host) server() *server {
+	h.Rig.T.Helper()
+	if h.running == nil {
+		h.running = &server{rig: h.Rig}
+		h.running.start(h.owner, h.V2)
+		go h.notices.collect(h.running.send(h.owner.T.Context(), http.MethodGet, "/event", nil))
+	}
+	h.running.rig = h.Rig
+	return h.running
+}
+
 func (h *Host) create() string {
-	h.rig.T.Helper()
+	h.Rig.T.Helper()
 	var created struct {
 		ID   string
 		Data struct{ ID string }
 	}
 	body := object{}
 	if h.V2 {
-		body["location"] = object{"directory": h.rig.Project}
+		body["location"] = object{"directory": h.Rig.Project}
 	}
-	if answer := h.post("/session", body); json.Unmarshal(answer, &created) != nil || created.ID+created.Data.ID == "" {
-		h.rig.T.Fatalf("start a session: %s", answer)
+	if answer := h.server().post("/session", body); json.Unmarshal(answer, &created) != nil || created.ID+created.Data.ID == "" {
+		h.Rig.T.Fatalf("start a session: %s", answer)
 	}
 	return created.ID + created.Data.ID
 }
 
 // Say types a prompt or a slash command, and waits for the turn to end.
 func (h *Host) Say(prompt string) {
-	h.rig.T.Helper()
+	h.Rig.T.Helper()
 	h.submit(prompt, "/message")
 	if h.V2 {
-		h.post("/experimental/session/"+h.id+"/wait", object{})
+		h.server().post("/experimental/session/"+h.id+"/wait", object{})
 	}
 }
 
@@ -175,147 +167,54 @@ func (h *Host) Begin(prompt string) { h.submit(prompt, "/prompt_async") }
 
 // submit sends a line. OpenCode 1 takes a prompt by the given route.
 func (h *Host) submit(prompt, route string) {
-	h.rig.T.Helper()
+	h.Rig.T.Helper()
 	if h.id == "" {
 		h.id = h.create()
 	}
+	api := h.server()
 	line, slash := strings.CutPrefix(prompt, "/")
 	command, arguments, _ := strings.Cut(line, " ")
 	switch session := "/session/" + h.id; {
 	case h.V2 && prompt == "/compact":
-		h.post(session+"/compact", object{})
+		api.post(session+"/compact", object{})
 	case h.V2 && slash:
-		h.post(session+"/command", object{"name": command, "text": arguments})
+		api.post(session+"/command", object{"name": command, "text": arguments})
 	case h.V2:
-		h.post(session+"/prompt", object{"text": prompt})
+		api.post(session+"/prompt", object{"text": prompt})
 	case prompt == "/compact":
-		h.post(session+"/summarize", object{"providerID": "mock", "modelID": "mock-1"})
+		api.post(session+"/summarize", object{"providerID": "mock", "modelID": "mock-1"})
 	case slash:
-		h.post(session+"/command", object{"command": command, "arguments": arguments})
+		api.post(session+"/command", object{"command": command, "arguments": arguments})
 	default:
-		h.post(session+route, object{"parts": []object{{"type": "text", "text": prompt}}})
+		api.post(session+route, object{"parts": []object{{"type": "text", "text": prompt}}})
 	}
 }
 
 // Converse types a prompt, picks an answer to the agent's question, and then refuses its next call, with a reason.
 func (h *Host) Converse(prompt, answer, reason string) {
-	h.rig.T.Helper()
-	session := "/session/" + h.id
+	h.Rig.T.Helper()
+	api, session := h.server(), "/session/"+h.id
 	if h.Begin(prompt); h.V2 {
-		h.post(h.pending(session+"/form")+"/reply", object{"answer": object{"q0": answer}})
-		h.post(h.pending(session+"/permission")+"/reply", object{"decision": "reject", "message": reason})
+		api.post(api.pending(session+"/form")+"/reply", object{"answer": object{"q0": answer}})
+		api.post(api.pending(session+"/permission")+"/reply", object{"decision": "reject", "message": reason})
 		return
 	}
-	h.post(h.pending("/question")+"/reply", object{"answers": [][]string{{answer}}})
-	h.post(h.pending("/permission")+"/reply", object{"reply": "reject", "message": reason})
-}
-
-// pending waits for a list to hold something, and gives the path of that.
-func (h *Host) pending(path string) string {
-	h.rig.T.Helper()
-	var id []byte
-	h.rig.Await("an entry in "+path, func() bool {
-		_, id, _ = bytes.Cut(h.call(http.MethodGet, path, nil), []byte(`[{"id":"`))
-		id, _, _ = bytes.Cut(id, []byte(`"`))
-		return len(id) > 0
-	})
-	return path + "/" + string(id)
+	api.post(api.pending("/question")+"/reply", object{"answers": [][]string{{answer}}})
+	api.post(api.pending("/permission")+"/reply", object{"reply": "reject", "message": reason})
 }
 
 // Import has OpenCode 2 copy what version 1 stored, and waits for the open session.
 func (h *Host) Import() {
-	h.rig.T.Helper()
-	h.rig.Await("the migration", func() bool {
-		return bytes.Contains(h.call(http.MethodGet, "/session/"+h.id, nil), []byte(`"projectID"`))
+	h.Rig.T.Helper()
+	h.Rig.Await("the migration", func() bool {
+		return bytes.Contains(h.server().call(http.MethodGet, "/session/"+h.id, nil), []byte(`"projectID"`))
 	})
-}
-
-// post gives the answer whatever its status, since a refused prompt is an error to the host.
-func (h *Host) post(path string, body object) []byte {
-	h.rig.T.Helper()
-	encoded, _ := json.Marshal(body) // strings only
-	return h.call(http.MethodPost, path, encoded)
-}
-
-func (h *Host) call(method, path string, body []byte) []byte {
-	h.rig.T.Helper()
-	if h.server == nil {
-		h.start()
-	}
-	ctx, cancel := context.WithTimeout(h.rig.T.Context(), h.rig.Timeout)
-	defer cancel()
-	response := h.send(ctx, method, path, body)
-	defer response.Close()
-	answer, err := io.ReadAll(response)
-	if err != nil {
-		h.rig.T.Fatalf("read %s: %v", path, err)
-	}
-	return answer
-}
-
-func (h *Host) send(ctx context.Context, method, path string, body []byte) io.ReadCloser {
-	h.rig.T.Helper()
-	request, err := http.NewRequestWithContext(ctx, method, h.url+path, bytes.NewReader(body))
-	if err != nil {
-		h.rig.T.Fatal(err)
-	}
-	request.Header.Set("Content-Type", "application/json")
-	request.SetBasicAuth("opencode", password)
-	request.Close = true
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		h.rig.T.Fatalf("%v\n%s", err, h.server.Stderr())
-	}
-	return response.Body
-}
-
-func (h *Host) start() {
-	h.rig.T.Helper()
-	h.server = h.owner.Start("opencode", "serve", "--hostname", "127.0.0.1", "--port", "0")
-	h.rig.Await("the server", func() bool {
-		if h.server.Exited() {
-			h.rig.T.Fatalf("opencode exited:\n%s", h.server.Stderr())
-		}
-		_, rest, _ := strings.Cut(h.server.Stdout(), "listening on ")
-		var whole bool
-		h.url, _, whole = strings.Cut(rest, "\n")
-		return whole
-	})
-	if h.V2 {
-		h.url += "/api"
-		h.rig.Await("the service", func() bool {
-			return !bytes.Contains(h.call(http.MethodGet, "/session", nil), []byte("service_starting"))
-		})
-	}
-	go h.collectNotices(h.send(h.owner.T.Context(), http.MethodGet, "/event", nil))
-}
-
-func (h *Host) collectNotices(events io.ReadCloser) {
-	defer events.Close()
-	lines := bufio.NewScanner(events)
-	lines.Buffer(nil, 64<<20)
-	for lines.Scan() {
-		var event struct {
-			Type             string
-			Properties, Data struct{ Message, SessionID string }
-		}
-		if json.Unmarshal(bytes.TrimPrefix(lines.Bytes(), []byte("data:")), &event) == nil {
-			h.mu.Lock()
-			switch event.Type {
-			case "tui.toast.show", "rpc.ctxkeel.notice":
-				h.told = append(h.told, event.Properties.Message+event.Data.Message)
-			case "session.created":
-				h.created = append(h.created, event.Properties.SessionID+event.Data.SessionID)
-			}
-			h.mu.Unlock()
-		}
-	}
 }
 
 // Compact reports a full context inside a tool loop, which the host compacts and then carries on with.
 func (h *Host) Compact() {
-	h.rig.T.Helper()
-	h.model.Queue(scenario.Bash("true", scenario.CompactsAt+500))
+	h.Rig.T.Helper()
+	h.Model().Queue(scenario.Bash("true", scenario.CompactsAt+500))
 	h.Say("keep going")
 }
 
@@ -354,12 +253,11 @@ func (h *Host) Flood() mock.Reply {
 	if !h.V2 {
 		return h.ReadLogs(20)
 	}
-	h.model.Limit(func(l *mock.Limits) { l.Bytes = 300_000 })
-	h.rig.Configure("request_limit = 300000")
+	h.Gateway(300_000)
 	return h.ReadLogs(10)
 }
 
 // ReadLogs writes logs just short of where the host cuts a result, and returns the reply that reads them.
 func (h *Host) ReadLogs(count int) mock.Reply {
-	return scenario.ReadLogs(h.rig, count, 45_000, h.Read)
+	return scenario.ReadLogs(h.Rig, count, 45_000, h.Read)
 }

@@ -166,17 +166,7 @@ func routes(p scenario.Plugin) {
 func TestRescue(t *testing.T) { inBoth(t, rescue) }
 
 func rescue(t *testing.T, r *rig.Rig, h *opencode.Host) {
-	h.Model().Script(scenario.StrictGateway)
-	h.Say(scenario.Task)
-	h.Say(scenario.RuleA)
-	h.Compact() // with no hook to restore the task, the copy has to
-	h.Model().Queue(h.ReadLogs(6))
-	h.Say("read all the logs")
-	h.Say("hello?")
-	h.Restart()
-	if got := r.Status(h.Session()).Stuck; got != "unknown" || !h.Model().Requests().Last().Refused() {
-		t.Fatalf("stuck = %q", got)
-	}
+	scenario.StickAtGateway(r, h, h.ReadLogs)
 
 	var rescued struct{ ID, Command string }
 	r.JSON(&rescued, "rescue", h.Session())

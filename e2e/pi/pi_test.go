@@ -90,17 +90,7 @@ func TestRescue(t *testing.T) {
 	inBothVersions(t, func(t *testing.T, pkg string) {
 		r := rig.New(t)
 		h := pi.New(r, pkg)
-		h.Model().Script(scenario.StrictGateway)
-		h.Say(scenario.Task)
-		h.Say(scenario.RuleA)
-		h.Compact() // with no hook to restore the task, the copy has to
-		h.Model().Queue(h.ReadLogs(6))
-		h.Say("read all the logs")
-		h.Say("hello?")
-		h.Restart()
-		if got := r.Status(h.Session()).Stuck; got != "unknown" || !h.Model().Requests().Last().Refused() {
-			t.Fatalf("stuck = %q", got)
-		}
+		scenario.StickAtGateway(r, h, h.ReadLogs)
 
 		before := r.Read(h.File)
 		var rescued struct{ ID, Path string }

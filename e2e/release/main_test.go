@@ -11,7 +11,6 @@ import (
 	"testing"
 
 	"github.com/ctxkeel/ctxkeel/e2e/claude"
-	"github.com/ctxkeel/ctxkeel/e2e/mock"
 	"github.com/ctxkeel/ctxkeel/e2e/rig"
 	"github.com/ctxkeel/ctxkeel/e2e/scenario"
 )
@@ -42,31 +41,16 @@ func adopt(r *rig.Rig, dir string) {
 	r.Env["PATH"] = dir + string(os.PathListSeparator) + r.Env["PATH"]
 }
 
-func tell(h *claude.Host) {
-	for _, prompt := range []string{scenario.Task, scenario.RuleA, scenario.RuleB} {
-		h.Say(prompt)
-	}
-}
+func tell(h *claude.Host) { scenario.Tell(h, scenario.Task, scenario.RuleA, scenario.RuleB) }
 
 // wantAnchor has the host compact, and checks that the user's words come back, once.
 func wantAnchor(t *testing.T, h *claude.Host) {
 	t.Helper()
-	log := h.Model().During(func() {
-		h.Compact()
-		h.Say("what comes next?")
-	})
-	summary, request := log.Of(mock.Summary).Last(), log.Of(mock.Main).Last()
-	if summary.Number == 0 || request.Number < summary.Number {
-		t.Fatal("want a summary, and then the prompt")
-	}
+	request := scenario.PastCompaction(t, h)
 	if n := strings.Count(request.Text, "[State Anchor]"); n != 1 {
 		t.Errorf("the model got %d anchors", n)
 	}
-	for _, want := range []string{scenario.Task, scenario.RuleA, scenario.RuleB} {
-		if !request.Has(want) {
-			t.Errorf("after the compaction the model lacks %q", want)
-		}
-	}
+	scenario.Want(t, "the request after the compaction", request.Text, scenario.Task, scenario.RuleA, scenario.RuleB)
 }
 
 // wantHealthy checks that doctor finds no problem, and saw each hook fire.

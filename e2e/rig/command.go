@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -59,6 +60,7 @@ type Process struct {
 	cancel         context.CancelFunc
 	done           chan struct{}
 	stdout, stderr output
+	taken          int // how much of stdout AwaitLine has passed on
 }
 
 // Start starts a command in the project, finding it on the rig's PATH. It is
@@ -138,6 +140,36 @@ func (p *Process) Wait() Result {
 func (p *Process) Kill() {
 	p.cancel()
 	<-p.done
+}
+
+// Send writes a message to a process's input, as a line of JSON.
+func (r *Rig) Send(p *Process, message any) {
+	r.T.Helper()
+	if err := json.NewEncoder(p.Stdin).Encode(message); err != nil {
+		r.T.Fatalf("send %.200s: %v\n%s", fmt.Sprint(message), err, p.Stderr())
+	}
+}
+
+// AwaitLine passes each new whole line that a process prints to take, until that has had enough.
+// The process must not end before then.
+func (r *Rig) AwaitLine(p *Process, what string, take func(line string) (enough bool)) {
+	r.T.Helper()
+	from := p.taken
+	r.Await(what, func() bool {
+		exited := p.Exited()
+		for line := range strings.Lines(p.Stdout()[p.taken:]) {
+			if !strings.HasSuffix(line, "\n") {
+				break
+			}
+			if p.taken += len(line); take(line) {
+				return true
+			}
+		}
+		if exited {
+			r.T.Fatalf("%s exited before %s:\n%s%s", filepath.Base(p.cmd.Path), what, p.Stdout()[from:], p.Stderr())
+		}
+		return false
+	})
 }
 
 // output is a buffer that can be read while a process writes to it.

@@ -24,6 +24,13 @@ func PackageDir(pkg string) string {
 	return filepath.Join(hosts, strings.NewReplacer("/", "-", "@", "-").Replace(strings.TrimPrefix(pkg, "@")))
 }
 
+// Prefer puts the programs of a package that [Main] installed first on the PATH.
+func (r *Rig) Prefer(pkg string) {
+	r.Env["PATH"] = programs(pkg) + string(os.PathListSeparator) + r.Env["PATH"]
+}
+
+func programs(pkg string) string { return filepath.Join(PackageDir(pkg), "node_modules", ".bin") }
+
 // installAll returns a PATH that finds the packages' programs, Node and the
 // system's tools. Node's own folder stays out, as the user's agents live there.
 func installAll(scratch string, packages []string) (string, error) {
@@ -32,7 +39,7 @@ func installAll(scratch string, packages []string) (string, error) {
 		if err := install(pkg); err != nil {
 			return "", fmt.Errorf("install %s: %w", pkg, err)
 		}
-		path = append(path, filepath.Join(PackageDir(pkg), "node_modules", ".bin"))
+		path = append(path, programs(pkg))
 	}
 	tools := filepath.Join(scratch, "tools")
 	if err := os.Mkdir(tools, 0o755); err != nil {

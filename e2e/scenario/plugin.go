@@ -1,10 +1,7 @@
 package scenario
 
 import (
-	"crypto/rand"
 	"fmt"
-	"image"
-	"image/png"
 	"os"
 	"path/filepath"
 	"strings"
@@ -217,13 +214,7 @@ func longLoop(p Plugin) {
 func heavyImage(p Plugin) {
 	p.Say(Task)
 	for _, side := range []int{20, 300} {
-		noise := image.NewNRGBA(image.Rect(0, 0, side, side))
-		_, _ = rand.Read(noise.Pix)
-		var file strings.Builder
-		if err := png.Encode(&file, noise); err != nil {
-			p.Fatal(err)
-		}
-		last := p.Ask("look", p.Read(p.Rig.Write("shot.png", file.String()))).Of(mock.Main).Last()
+		last := p.Ask("look", p.Read(p.Rig.Write("shot.png", Noise(side)))).Of(mock.Main).Last()
 		if len(last.Images) != 1 || last.Images[0].Width != 20 || last.Has(Ours) != (side > 20) {
 			p.Errorf("after an image of side %d the request has %+v and %+v", side, last.Images, last.Results)
 		}
@@ -268,10 +259,22 @@ func brokenBinary(p Plugin) {
 	}
 }
 
-// StrictGateway is a script that refuses large requests, in words that no host takes for an overflow.
-func StrictGateway(request mock.Request) mock.Reply {
-	if request.Bytes < 200_000 {
-		return mock.Reply{}
+// StickAtGateway leaves the session stuck at a gateway that refuses large requests, in words
+// that no host takes for an overflow. logs writes them, and gives the reply that reads them.
+func StickAtGateway(r *rig.Rig, d PluginDriver, logs func(count int) mock.Reply) {
+	r.T.Helper()
+	d.Model().Script(func(request mock.Request) mock.Reply {
+		if request.Bytes < 200_000 {
+			return mock.Reply{}
+		}
+		return mock.Reply{Error: &mock.Refusal{Status: 400, Message: "upstream rejected: payload exceeds gateway policy"}}
+	})
+	Tell(d, Task, RuleA)
+	d.Compact() // with no hook to restore the task, a copy has to
+	d.Model().Queue(logs(6))
+	Tell(d, "read all the logs", "hello?")
+	d.Restart()
+	if got := r.Status(d.Session()).Stuck; got != "unknown" || !d.Model().Requests().Last().Refused() {
+		r.T.Fatalf("stuck = %q", got)
 	}
-	return mock.Reply{Error: &mock.Refusal{Status: 400, Message: "upstream rejected: payload exceeds gateway policy"}}
 }

@@ -41,7 +41,7 @@ const (
 
 // Run runs the scenario, and its controls in the bare host. Each part gets a
 // fresh rig, in which start sets up the host and its mock, without ctxkeel.
-func Run(t *testing.T, start func(*rig.Rig) Driver) {
+func Run[D Driver](t *testing.T, start func(*rig.Rig) D) {
 	part := func(name string, run func(*testing.T, *rig.Rig, Driver)) {
 		t.Run(name, func(t *testing.T) {
 			if strings.HasPrefix(name, "bare host") {
@@ -101,13 +101,16 @@ func Run(t *testing.T, start func(*rig.Rig) Driver) {
 	})
 }
 
-// afterCompaction types the task and rules, and returns the model's request
-// for the first prompt after a compaction.
+// afterCompaction types the task and rules, and returns [PastCompaction].
 func afterCompaction(t *testing.T, d Driver) mock.Request {
 	t.Helper()
-	for _, prompt := range []string{Task, RuleA, RuleB, "go on"} {
-		d.Say(prompt)
-	}
+	Tell(d, Task, RuleA, RuleB, "go on")
+	return PastCompaction(t, d)
+}
+
+// PastCompaction has the host compact, and returns the model's request for the first prompt after that.
+func PastCompaction(t *testing.T, d Driver) mock.Request {
+	t.Helper()
 	const next = "what comes next?"
 	log := d.Model().During(func() {
 		d.Compact()
