@@ -39,7 +39,7 @@ func (c anthropicContent) message(role string) Message {
 		case "text":
 			texts = append(texts, block.Text)
 		case "image":
-			m.Images = append(m.Images, MeasureImage(block.Source.Data))
+			m.Images = append(m.Images, measureImage(block.Source.Data))
 		case "tool_use":
 			m.Calls = append(m.Calls, Call{ID: block.ID, Name: block.Name, Input: block.Input})
 		case "tool_result":

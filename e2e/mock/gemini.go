@@ -40,7 +40,7 @@ func (c geminiContent) message() Message {
 	for _, part := range c.Parts {
 		switch call, result := part.FunctionCall, part.FunctionResponse; {
 		case part.InlineData != nil:
-			m.Images = append(m.Images, MeasureImage(part.InlineData.Data))
+			m.Images = append(m.Images, measureImage(part.InlineData.Data))
 		case call != nil:
 			m.Calls = append(m.Calls, Call{ID: cmp.Or(call.ID, call.Name), Name: call.Name, Input: call.Args})
 		case result != nil:
@@ -118,7 +118,7 @@ func (Gemini) Answer(w http.ResponseWriter, r Request) {
 		},
 	}
 	if r.Stream {
-		WriteEvent(w, "", answer)
+		writeEvent(w, "", answer)
 	} else {
 		WriteJSON(w, http.StatusOK, answer)
 	}

@@ -30,7 +30,7 @@ const SubAgentMark = "SUB-AGENT-TASK"
 // The mock's tokenizer.
 const (
 	BytesPerToken = 4
-	ImageTokens   = 1600
+	imageTokens   = 1600
 )
 
 // A Request is one call to the model, in no protocol's terms.
@@ -95,8 +95,8 @@ type Image struct {
 	Width, Height int
 }
 
-// MeasureImage describes a base64-encoded picture.
-func MeasureImage(encoded string) Image {
+// measureImage describes a base64-encoded picture.
+func measureImage(encoded string) Image {
 	config, _, _ := image.DecodeConfig(base64.NewDecoder(base64.StdEncoding, strings.NewReader(encoded)))
 	return Image{Bytes: len(encoded), Width: config.Width, Height: config.Height}
 }
@@ -135,7 +135,7 @@ func (r *Request) measure() {
 	}
 	r.Text, r.LastUser = all.String(), strings.TrimSuffix(last.String(), "\n")
 	r.Bytes = len(r.Body)
-	r.Tokens = (len(r.Text)+r.ToolBytes)/BytesPerToken + len(r.Images)*ImageTokens
+	r.Tokens = (len(r.Text)+r.ToolBytes)/BytesPerToken + len(r.Images)*imageTokens
 	if r.Kind == Main && r.opensWith(SubAgentMark) {
 		r.Kind = SubAgent
 	}

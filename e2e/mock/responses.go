@@ -30,7 +30,7 @@ func (c responsesContent) message(role string) Message {
 	var texts []string
 	for _, part := range c {
 		if _, data, ok := strings.Cut(part.ImageURL, ";base64,"); ok {
-			m.Images = append(m.Images, MeasureImage(data))
+			m.Images = append(m.Images, measureImage(data))
 		} else {
 			texts = append(texts, part.Text)
 		}

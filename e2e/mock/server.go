@@ -19,9 +19,9 @@ import (
 	"testing"
 )
 
-// EmptySummary is the default answer to a summary request. Hosts retry one
+// emptySummary is the default answer to a summary request. Hosts retry one
 // with no text at all.
-const EmptySummary = "(empty)"
+const emptySummary = "(empty)"
 
 // A Reply is what the model says.
 type Reply struct {
@@ -196,7 +196,7 @@ func (s *Server) decide(r *Request) {
 	if reply.Text == "" && len(reply.Calls) == 0 {
 		reply.Text = "ok"
 		if r.Kind == Summary {
-			reply.Text = EmptySummary
+			reply.Text = emptySummary
 		}
 	}
 }
@@ -219,8 +219,8 @@ func WriteJSON(w http.ResponseWriter, status int, body any) {
 	_, _ = w.Write(encode(body))
 }
 
-// WriteEvent sends one server-sent event. The name may be empty.
-func WriteEvent(w http.ResponseWriter, name string, data any) {
+// writeEvent sends one server-sent event. The name may be empty.
+func writeEvent(w http.ResponseWriter, name string, data any) {
 	w.Header().Set("Content-Type", "text/event-stream")
 	if name != "" {
 		fmt.Fprintf(w, "event: %s\n", name)
@@ -241,11 +241,11 @@ func encode(value any) []byte {
 
 type object = map[string]any
 
-// typedEvents gives a [WriteEvent] for the protocols whose events repeat their name as their type.
+// typedEvents gives a writeEvent for the protocols whose events repeat their name as their type.
 func typedEvents(w http.ResponseWriter) func(name string, event object) {
 	return func(name string, event object) {
 		event["type"] = name
-		WriteEvent(w, name, event)
+		writeEvent(w, name, event)
 	}
 }
 

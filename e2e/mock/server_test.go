@@ -139,7 +139,7 @@ func FuzzAnthropic(f *testing.F) {
 		}
 		r.measure()
 		DefaultLimits().check(r)
-		if r.Bytes != len(body) || r.Tokens < len(r.Images)*ImageTokens {
+		if r.Bytes != len(body) || r.Tokens < len(r.Images)*imageTokens {
 			t.Errorf("measured %d bytes and %d tokens", r.Bytes, r.Tokens)
 		}
 	})

@@ -19,8 +19,8 @@ import (
 	"github.com/ctxkeel/ctxkeel/internal/core/splice"
 )
 
-// MaxFile is the largest settings file that is read, in bytes.
-const MaxFile = 256 << 10
+// maxFile is the largest settings file that is read, in bytes.
+const maxFile = 256 << 10
 
 // maxMarks bounds keys, their parts and their nesting, far above any real file's. The parser takes quadratic time in them.
 const maxMarks = 3000
@@ -63,8 +63,8 @@ func (c *Config) read(src *source, from Sources) []error {
 		return nil
 	case err != nil:
 		return []error{err}
-	case !info.Mode().IsRegular() || info.Size() > MaxFile:
-		return []error{fmt.Errorf("%s: must be a regular file of at most %d KiB", src.path, MaxFile>>10)}
+	case !info.Mode().IsRegular() || info.Size() > maxFile:
+		return []error{fmt.Errorf("%s: must be a regular file of at most %d KiB", src.path, maxFile>>10)}
 	}
 	raw, err := os.ReadFile(src.path)
 	if err != nil {

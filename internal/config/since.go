@@ -39,7 +39,7 @@ func ParseSince(text string, now time.Time) (time.Time, error) {
 			return now.AddDate(0, -int(n), 0), nil
 		}
 	}
-	if span, ok := ParseSpan(said); ok {
+	if span, ok := parseSpan(said); ok {
 		return now.Add(-span), nil
 	}
 	return time.Time{}, fmt.Errorf("%.40q is no time such as 36h, 7d, 2w, yesterday or 2026-02-14", text)

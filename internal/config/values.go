@@ -175,7 +175,7 @@ func duration(target *time.Duration) field {
 			return strings.Replace(strings.Replace(target.String(), "m0s", "m", 1), "h0m", "h", 1)
 		},
 		set: func(value any) error {
-			span, ok := ParseSpan(plain(value))
+			span, ok := parseSpan(plain(value))
 			if !ok {
 				return fmt.Errorf(`must be a time such as "30m", "2h", "7d" or "forever", not %.40q`, fmt.Sprint(value))
 			}
@@ -185,8 +185,8 @@ func duration(target *time.Duration) field {
 	}
 }
 
-// ParseSpan reads a length of time such as 30m, 2h or 7d. "forever" is 0.
-func ParseSpan(text string) (time.Duration, bool) {
+// parseSpan reads a length of time such as 30m, 2h or 7d. "forever" is 0.
+func parseSpan(text string) (time.Duration, bool) {
 	const mostDays = 36_500
 	text = strings.ReplaceAll(plain(text), " ", "")
 	if days, err := strconv.Atoi(strings.TrimSuffix(text, "d")); err == nil && strings.HasSuffix(text, "d") {

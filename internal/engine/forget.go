@@ -52,8 +52,8 @@ func (e *UnclearError) Error() string {
 	return text
 }
 
-// ErrNotAgents reports an agent's attempt to withdraw a person's words.
-var ErrNotAgents = errors.New("only the user can withdraw their own words, by sending a message that starts with `unpin:`")
+// errNotAgents reports an agent's attempt to withdraw a person's words.
+var errNotAgents = errors.New("only the user can withdraw their own words, by sending a message that starts with `unpin:`")
 
 // Do withdraws the one line that is meant, and gives the record of that.
 func (f Forgetting) Do(ctx context.Context) (notes.Entry, error) {
@@ -141,7 +141,7 @@ func (f Forgetting) pick(known []notes.Entry) (notes.Entry, error) {
 		case f.ByAgent && slices.ContainsFunc(known, func(entry notes.Entry) bool {
 			return !entry.ByAgent && strings.Contains(work.Plain(entry.Text), work.Plain(matches[0].Text))
 		}):
-			return notes.Entry{}, ErrNotAgents
+			return notes.Entry{}, errNotAgents
 		default:
 			return matches[0], nil
 		}

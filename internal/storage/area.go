@@ -47,8 +47,8 @@ const (
 
 const day = 24 * time.Hour
 
-// RouteLife is how long a lesson about a route holds. Providers raise their limits, and nothing would tell us.
-const RouteLife = 30 * day
+// routeLife is how long a lesson about a route holds. Providers raise their limits, and nothing would tell us.
+const routeLife = 30 * day
 
 var areas = [...]struct {
 	name, suffix string
@@ -58,7 +58,7 @@ var areas = [...]struct {
 	keep time.Duration
 }{
 	Sessions:    {name: "sessions", suffix: ".json", version: 2, keep: 180 * day},
-	Routes:      {name: "routes", suffix: ".json", version: 1, keep: RouteLife},
+	Routes:      {name: "routes", suffix: ".json", version: 1, keep: routeLife},
 	Identities:  {name: "identities", suffix: ".json", version: 1},
 	Signposts:   {name: "signposts", suffix: ".json", version: 1},
 	Trusted:     {name: "trusted", version: 1},

@@ -25,7 +25,7 @@ func (s Store) lessonFile(r Route) *Document {
 
 func loadLesson(file *Document, now time.Time) (Lesson, bool) {
 	lesson := Lesson{Path: file.Path}
-	if file.Load(&lesson) != nil || now.Sub(lesson.At).Abs() > RouteLife {
+	if file.Load(&lesson) != nil || now.Sub(lesson.At).Abs() > routeLife {
 		return Lesson{}, false
 	}
 	return lesson, true

@@ -21,14 +21,14 @@ const (
 	socketPrefix = ".s.PGSQL."
 )
 
-// ErrAddress marks an address that cannot be probed, which says nothing about
+// errAddress marks an address that cannot be probed, which says nothing about
 // the server. It never repeats the address, which may hold a password.
-var ErrAddress = errors.New("postgres address must be host:port, a postgres:// URL or a socket's folder")
+var errAddress = errors.New("postgres address must be host:port, a postgres:// URL or a socket's folder")
 
-// ProbePostgres returns nil if a Postgres server at address takes connections.
+// probePostgres returns nil if a Postgres server at address takes connections.
 // Like pg_isready it opens the start-up exchange and sends no password: a
 // server that asks for one, or turns this user away, is up.
-func ProbePostgres(ctx context.Context, address string) error {
+func probePostgres(ctx context.Context, address string) error {
 	s, err := parseAddress(strings.TrimSpace(address))
 	if err != nil {
 		return err
@@ -49,7 +49,7 @@ func parseAddress(address string) (server, error) {
 	if scheme, rest, ok := strings.Cut(address, "://"); ok {
 		u, folder, err := parseURL(rest)
 		if err != nil || !strings.EqualFold(scheme, "postgres") && !strings.EqualFold(scheme, "postgresql") {
-			return server{}, ErrAddress
+			return server{}, errAddress
 		}
 		query := u.Query()
 		host, port = cmp.Or(query.Get("host"), folder, u.Hostname()), cmp.Or(query.Get("port"), u.Port())
@@ -60,7 +60,7 @@ func parseAddress(address string) (server, error) {
 	}
 	port = cmp.Or(port, defaultPort)
 	if _, err := strconv.ParseUint(port, 10, 16); err != nil || strings.ContainsRune(s.user+s.database, 0) {
-		return server{}, ErrAddress
+		return server{}, errAddress
 	}
 	switch {
 	case strings.HasPrefix(host, "/"):
@@ -69,7 +69,7 @@ func parseAddress(address string) (server, error) {
 			s.address = filepath.Join(host, socketPrefix+port)
 		}
 	case host == "", strings.ContainsAny(host, " =@/,"):
-		return server{}, ErrAddress
+		return server{}, errAddress
 	default:
 		s.address = net.JoinHostPort(strings.Trim(host, "[]"), port)
 	}

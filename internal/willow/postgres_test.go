@@ -33,7 +33,7 @@ func TestAddresses(t *testing.T) {
 		"host=db user=me":            {},
 		"me:x@db:5432":               {},
 	} {
-		if got, err := parseAddress(address); got != want || errors.Is(err, ErrAddress) != (want == server{}) {
+		if got, err := parseAddress(address); got != want || errors.Is(err, errAddress) != (want == server{}) {
 			t.Errorf("%q: got %+v, %v", address, got, err)
 		}
 	}
@@ -68,7 +68,7 @@ func TestAnOpenPortIsNotEnough(t *testing.T) {
 	defer web.Close()
 	for _, l := range []net.Listener{web.Listener, listen(t)} {
 		ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
-		if ProbePostgres(ctx, l.Addr().String()) == nil {
+		if probePostgres(ctx, l.Addr().String()) == nil {
 			t.Errorf("%s passed as Postgres", l.Addr())
 		}
 		cancel()
@@ -128,7 +128,7 @@ func TestRealServer(t *testing.T) {
 	await := func(state string, reached func(error) bool) {
 		t.Helper()
 		for deadline := time.Now().Add(time.Minute); ; time.Sleep(50 * time.Millisecond) {
-			if err := ProbePostgres(t.Context(), address); reached(err) {
+			if err := probePostgres(t.Context(), address); reached(err) {
 				return
 			} else if time.Now().After(deadline) {
 				t.Fatalf("never %s: %v", state, err)
@@ -139,7 +139,7 @@ func TestRealServer(t *testing.T) {
 	await("up", func(err error) bool { return err == nil })
 	socket := filepath.Join(dir, socketPrefix+port)
 	for _, a := range []string{"postgres://me:wrong@" + address + "/none", "postgres://banned@" + address, socket, dir + ":" + port, "postgresql://" + url.QueryEscape(dir) + ":" + port} {
-		if err := ProbePostgres(t.Context(), a); err != nil {
+		if err := probePostgres(t.Context(), a); err != nil {
 			t.Errorf("%s: %v", a, err)
 		}
 	}
@@ -162,7 +162,7 @@ func TestRealServer(t *testing.T) {
 	if err := errors.Join(stdin.Close(), psql.Wait(), postgres.Wait()); err != nil {
 		t.Fatal(err)
 	}
-	if err := ProbePostgres(t.Context(), "postgres://me:hunter2@"+address); !errors.Is(err, syscall.ECONNREFUSED) || strings.Contains(err.Error(), "hunter2") {
+	if err := probePostgres(t.Context(), "postgres://me:hunter2@"+address); !errors.Is(err, syscall.ECONNREFUSED) || strings.Contains(err.Error(), "hunter2") {
 		t.Errorf("once stopped: %v", err)
 	}
 }

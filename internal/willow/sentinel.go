@@ -130,7 +130,7 @@ func Read(ctx context.Context, home, address string) Reading {
 	if address != "" {
 		ctx, cancel := context.WithTimeout(ctx, patience)
 		defer cancel()
-		if err := ProbePostgres(ctx, address); errors.Is(err, ErrAddress) {
+		if err := probePostgres(ctx, address); errors.Is(err, errAddress) {
 			reading.Warnings = append(reading.Warnings, "WARNING: sentinel.postgres: "+err.Error())
 		} else if err != nil {
 			reading.Word, reading.Reason = PostgresDown, err.Error()

@@ -60,7 +60,7 @@ func (g gatekeeper) call() (topic, reason string) {
 		return "", "" // the ways out
 	default:
 	}
-	if g.strict() && g.Breach != nil && g.Settings.Heeds(*g.Breach) {
+	if g.strict() && g.Breach != nil && g.Settings.heeds(*g.Breach) {
 		g.memo.Noted = append(g.memo.Noted, g.Breach.Key)
 		return g.Breach.Kind, "This call was not run, because it would break a rule: " + g.Breach.Evidence + ". Take another way, or ask the user."
 	}

@@ -100,7 +100,7 @@ func Assess(s *Subject) Health {
 	}
 	h.sentinel(s)
 	for _, finding := range s.Findings {
-		if s.Settings.Heeds(finding) && s.RescuedTo == "" {
+		if s.Settings.heeds(finding) && s.RescuedTo == "" {
 			h.Signals = append(h.Signals, finding)
 		}
 	}
@@ -144,8 +144,8 @@ func (h *Health) sentinel(s *Subject) {
 	}
 }
 
-// Heeds reports whether the user wants to hear of a finding.
-func (s *Settings) Heeds(finding drift.Finding) bool {
+// heeds reports whether the user wants to hear of a finding.
+func (s *Settings) heeds(finding drift.Finding) bool {
 	return !slices.Contains(s.SignalsOff, finding.Kind) &&
 		!slices.ContainsFunc(s.SignalsExempt, func(text string) bool { return text != "" && strings.Contains(finding.Evidence, text) })
 }

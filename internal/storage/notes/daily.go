@@ -45,10 +45,10 @@ const (
 // years of notes do not slow a hook down.
 const lookBack = 64 << 20
 
-// AppendSummary adds s to its day's file, unless it is in a daily file already.
+// appendSummary adds s to its day's file, unless it is in a daily file already.
 // Either way it returns the file that holds it. Without a Body, only the marker
 // and our comment are written.
-func (f Folder) AppendSummary(ctx context.Context, s Summary) (file string, written bool, err error) {
+func (f Folder) appendSummary(ctx context.Context, s Summary) (file string, written bool, err error) {
 	block, err := s.render()
 	if err != nil {
 		return "", false, err
@@ -97,7 +97,7 @@ func (f Folder) Summaries(session string, since time.Time) ([]Summary, error) {
 
 func (s Summary) render() (string, error) {
 	if len(s.Body) > MaxFile {
-		return "", fmt.Errorf("summary: %w", ErrTooLarge)
+		return "", fmt.Errorf("summary: %w", errTooLarge)
 	}
 	if s.Level == "" || strings.ContainsAny(s.Level, "<>\r\n") {
 		return "", fmt.Errorf("%q is not a level", s.Level)
@@ -175,11 +175,11 @@ func Onboarding(root string) bool {
 	return ritual == nil && memory != nil
 }
 
-// Summarise is [Folder.AppendSummary], and leaves just the marker in the shared daily file when the summary itself is private.
+// Summarise is appendSummary, and leaves just the marker in the shared daily file when the summary itself is private.
 func (f Folder) Summarise(ctx context.Context, summary Summary) (path string, written bool, err error) {
-	if path, written, err = f.AppendSummary(ctx, summary); err == nil && f.Sub != "" && !Onboarding(f.Root) {
+	if path, written, err = f.appendSummary(ctx, summary); err == nil && f.Sub != "" && !Onboarding(f.Root) {
 		f.Sub, summary.Body = "", ""
-		_, _, err = f.AppendSummary(ctx, summary)
+		_, _, err = f.appendSummary(ctx, summary)
 	}
 	return path, written, err
 }

@@ -113,8 +113,8 @@ func record(ctx context.Context, f Folder, choose func(*register) ([]Entry, erro
 }
 
 func (e *Entry) prepare() error {
-	if len(e.Text)+len(e.Author)+len(e.Origin) > MaxEntry {
-		return fmt.Errorf("entry: %w (the limit is %d kB)", ErrTooLarge, MaxEntry>>10)
+	if len(e.Text)+len(e.Author)+len(e.Origin) > maxEntry {
+		return fmt.Errorf("entry: %w (the limit is %d kB)", errTooLarge, maxEntry>>10)
 	}
 	e.Kind = cmp.Or(strings.ToLower(e.Kind), KindRule)
 	if !slices.Contains([]string{KindRule, KindDecision, KindTask, KindConfig}, e.Kind) {

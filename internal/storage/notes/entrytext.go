@@ -253,7 +253,7 @@ func listedEntries(text string) (entries []Entry) {
 func listedEntry(item string, section *label) (e Entry, ok bool) {
 	own, item := cutLabel(oneLine(item))
 	// A tag that we could not read is from a later version, which may mean anything by it.
-	if own == nil && section == nil || len(item) > MaxEntry || strings.Contains(item, "<!-- ctxkeel") {
+	if own == nil && section == nil || len(item) > maxEntry || strings.Contains(item, "<!-- ctxkeel") {
 		return e, false
 	}
 	e.Text = clean(cutByline(item))

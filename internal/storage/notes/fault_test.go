@@ -36,7 +36,7 @@ func childFolder() (f Folder, name string) {
 func writeAll(ctx context.Context, f Folder, text string) []error {
 	_, stateErr := f.WriteState(ctx, []Field{{"task", text}}, "", noon())
 	_, entryErr := f.Remember(ctx, Entry{Text: text})
-	_, _, summaryErr := f.AppendSummary(ctx, Summary{At: noon(), Level: "warning", Session: digest(text), Body: text})
+	_, _, summaryErr := f.appendSummary(ctx, Summary{At: noon(), Level: "warning", Session: digest(text), Body: text})
 	_, handoffErr := f.SaveHandoff(ctx, Handoff{Text: text, At: noon()})
 	return []error{stateErr, entryErr, summaryErr, handoffErr}
 }
@@ -126,7 +126,7 @@ func TestFiftyWritersSomeKilled(t *testing.T) {
 func TestOneSummaryFromTwelveProcesses(t *testing.T) {
 	if f, name := childFolder(); name != "" {
 		hours, _ := strconv.Atoi(name)
-		_, _, err := f.AppendSummary(t.Context(), Summary{At: noon().Add(time.Duration(6+hours) * time.Hour), Level: "warning", Session: "a"})
+		_, _, err := f.appendSummary(t.Context(), Summary{At: noon().Add(time.Duration(6+hours) * time.Hour), Level: "warning", Session: "a"})
 		testenv.Check(t, err)
 		return
 	}
@@ -228,12 +228,12 @@ func TestLinksAndPipesLeadNowhere(t *testing.T) {
 
 func TestLimits(t *testing.T) {
 	f := newFolder(t)
-	allFail(t, writeAll(t.Context(), f, strings.Repeat("x", MaxFile+1)), ErrTooLarge)
+	allFail(t, writeAll(t.Context(), f, strings.Repeat("x", MaxFile+1)), errTooLarge)
 	for _, path := range []string{f.StatePath(), f.DurablePath()} {
 		put(t, path, "")
 		testenv.Check(t, os.Truncate(path, 1<<32))
 	}
 	_, stateErr := f.ReadState()
 	_, entriesErr := f.Entries()
-	allFail(t, []error{stateErr, entriesErr}, ErrTooLarge)
+	allFail(t, []error{stateErr, entriesErr}, errTooLarge)
 }

@@ -27,18 +27,18 @@ import (
 	"github.com/ctxkeel/ctxkeel/internal/core/prose"
 )
 
-// The limits, in bytes. Past one, the error is [ErrTooLarge] and nothing changes.
+// The limits, in bytes. Past one, the error is errTooLarge and nothing changes.
 const (
-	// MaxEntry bounds one entry of the durable state.
-	MaxEntry = 64 << 10
-	// MaxState bounds SESSION_STATE.md.
-	MaxState = 1 << 20
+	// maxEntry bounds one entry of the durable state.
+	maxEntry = 64 << 10
+	// maxState bounds SESSION_STATE.md.
+	maxState = 1 << 20
 	// MaxFile bounds every other file.
 	MaxFile = 64 << 20
 )
 
-// ErrTooLarge reports a file or a text past its limit.
-var ErrTooLarge = errors.New("too large")
+// errTooLarge reports a file or a text past its limit.
+var errTooLarge = errors.New("too large")
 
 const (
 	settingsFile = ".ctxkeel.toml"
@@ -150,7 +150,7 @@ func (t tree) openToRead(name string) (*os.File, error) {
 }
 
 func (t tree) tooLarge(name string, limit int64) error {
-	return fmt.Errorf("%s: %w (the limit is %d MB)", t.path(name), ErrTooLarge, limit>>20)
+	return fmt.Errorf("%s: %w (the limit is %d MB)", t.path(name), errTooLarge, limit>>20)
 }
 
 func (t tree) text(name string, limit int64) (string, error) {

@@ -39,7 +39,7 @@ func (f Folder) SaveCheckpoint(ctx context.Context, session, text string, now ti
 
 func saveDocument(ctx context.Context, f Folder, dir, kind string, h Handoff) (string, error) {
 	if len(h.Text) > MaxFile {
-		return "", fmt.Errorf("%s: %w", kind, ErrTooLarge)
+		return "", fmt.Errorf("%s: %w", kind, errTooLarge)
 	}
 	h.Text, h.Task, h.Next = clean(h.Text), clean(h.Task), clean(h.Next)
 	if h.Text == "" {

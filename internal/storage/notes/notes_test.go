@@ -18,7 +18,7 @@ const day = 24 * time.Hour
 
 func summarize(tb testing.TB, f Folder, s Summary, want bool) string {
 	tb.Helper()
-	path, written, err := f.AppendSummary(tb.Context(), s)
+	path, written, err := f.appendSummary(tb.Context(), s)
 	testenv.Check(tb, err)
 	testenv.Equal(tb, written, want)
 	return path

@@ -36,7 +36,7 @@ type Field struct {
 // ReadState reads the state without validating it. If the file is missing or
 // empty, the error is [fs.ErrNotExist].
 func (f Folder) ReadState() (*State, error) {
-	text, err := f.readText(stateFile, MaxState)
+	text, err := f.readText(stateFile, maxState)
 	if err != nil {
 		return nil, err
 	}

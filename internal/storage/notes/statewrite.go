@@ -101,7 +101,7 @@ func (f Folder) MoveState(ctx context.Context, to Folder) error {
 		return nil
 	}
 	return f.change(ctx, func(from tree) error {
-		content, _, err := from.read(stateFile, MaxState)
+		content, _, err := from.read(stateFile, maxState)
 		if err == nil {
 			err = to.change(ctx, func(t tree) error { return t.replace(stateFile, content, nil) })
 		}
@@ -114,7 +114,7 @@ func (f Folder) MoveState(ctx context.Context, to Folder) error {
 
 func editState(ctx context.Context, f Folder, edit func(*document, *State) error) (state *State, err error) {
 	err = f.change(ctx, func(t tree) error {
-		return t.update(stateFile, MaxState, func(raw string) (string, error) {
+		return t.update(stateFile, maxState, func(raw string) (string, error) {
 			decoded := prose.Decode(raw)
 			text, err := editText(unixLines(decoded), edit)
 			if err == nil {
@@ -228,8 +228,8 @@ func checkFields(fields []Field) ([]Field, error) {
 		}
 		var value any
 		data, err := json.Marshal(field.Value)
-		if len(data) > MaxState {
-			return nil, fmt.Errorf("field '%s': %w (the limit is %d MB)", key, ErrTooLarge, MaxState>>20)
+		if len(data) > maxState {
+			return nil, fmt.Errorf("field '%s': %w (the limit is %d MB)", key, errTooLarge, maxState>>20)
 		}
 		if err := cmp.Or(err, json.Unmarshal(data, &value)); err != nil {
 			return nil, fmt.Errorf("field '%s': %w", key, err)

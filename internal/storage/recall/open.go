@@ -39,7 +39,7 @@ func (x *Index) Around(ctx context.Context, id int64, q Query, n int) (hits []Hi
 		var ids []int64
 		err := x.db.query(side+`p.at <= hit.at AND (p.at < hit.at OR p.id <= hit.id) ORDER BY p.at DESC, p.id DESC LIMIT ?2 + 1)
 			UNION `+side+`p.at >= hit.at AND (p.at > hit.at OR p.id > hit.id) ORDER BY p.at, p.id LIMIT ?2) ORDER BY 1, 2`,
-			func(row *sqlite3.Stmt) { ids = append(ids, row.ColumnInt64(1)) }, id, int64(min(max(n, 0), (MaxHits-1)/2)))
+			func(row *sqlite3.Stmt) { ids = append(ids, row.ColumnInt64(1)) }, id, int64(min(max(n, 0), (maxHits-1)/2)))
 		for _, id := range ids {
 			c, err := load(x.db, q, `passage.id = ?3`, id)
 			if c == nil {
@@ -56,8 +56,8 @@ func (x *Index) Around(ctx context.Context, id int64, q Query, n int) (hits []Hi
 	return hits, err
 }
 
-// ErrNoResult reports a tool call that is unknown, or outside the query's scope.
-var ErrNoResult = errors.New("no result of that call is in the index")
+// errNoResult reports a tool call that is unknown, or outside the query's scope.
+var errNoResult = errors.New("no result of that call is in the index")
 
 // Result gives the whole result of a tool call, as its Excerpt. Of several with that id it gives the longest,
 // since a host may write a result again in short. Of q, only the project and session count.
@@ -77,7 +77,7 @@ func (x *Index) Result(ctx context.Context, call string, q Query) (whole Hit, er
 			var text strings.Builder
 			err = x.db.query(`SELECT p.text FROM passage first JOIN passage p USING (source) WHERE first.id = ?1
 				AND p.digest BETWEEN first.digest AND first.digest + ?2 AND p.digest - p.part = first.digest ORDER BY p.digest`,
-				func(row *sqlite3.Stmt) { text.Write(row.ColumnRawText(0)) }, id, int64(MaxResult))
+				func(row *sqlite3.Stmt) { text.Write(row.ColumnRawText(0)) }, id, int64(maxResult))
 			if c.Excerpt = text.String(); len(c.Excerpt) > len(whole.Excerpt) {
 				whole = c.Hit
 			}
@@ -85,7 +85,7 @@ func (x *Index) Result(ctx context.Context, call string, q Query) (whole Hit, er
 		return err
 	})
 	if err == nil && whole.ID == 0 {
-		err = ErrNoResult
+		err = errNoResult
 	}
 	return whole, err
 }

@@ -18,8 +18,8 @@ const (
 	OriginTool    = "tool"
 )
 
-// MaxHits is the most that one call returns.
-const MaxHits = 100
+// maxHits is the most that one call returns.
+const maxHits = 100
 
 // Query is a search and its scope.
 type Query struct {
@@ -73,7 +73,7 @@ func (x *Index) Search(ctx context.Context, q Query) (hits []Hit, err error) {
 	if err != nil || len(asked.words) == 0 {
 		return nil, err
 	}
-	limit := min(cmp.Or(max(q.Limit, 0), 10), MaxHits)
+	limit := min(cmp.Or(max(q.Limit, 0), 10), maxHits)
 	g := &gathering{db: x.db, query: q, asked: asked, matches: map[int64]*match{}}
 	err = x.db.read(ctx, func() error {
 		if err := g.gather(); err != nil {

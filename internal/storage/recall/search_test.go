@@ -131,7 +131,7 @@ func TestAResultIsFoundAndOpenedWhole(t *testing.T) {
 	testenv.Check(t, err)
 	testenv.Equal(t, around[0].Excerpt, "Edit log")
 	_, err = x.Result(t.Context(), hit.Call, Query{Project: "other"})
-	testenv.Equal(t, errors.Is(err, ErrNoResult), true)
+	testenv.Equal(t, errors.Is(err, errNoResult), true)
 }
 
 func TestOtherProjectsDoNotHideAMatch(t *testing.T) {

@@ -20,8 +20,8 @@ import (
 )
 
 const (
-	// MaxResult is how many bytes are kept of a tool's call or result: its start and its end.
-	MaxResult = 4 << 20
+	// maxResult is how many bytes are kept of a tool's call or result: its start and its end.
+	maxResult = 4 << 20
 	// batchSize is how many bytes of text go into one transaction, during which others wait.
 	batchSize = 2 << 20
 	// graceTime is how long an interrupted read has to save its progress.
@@ -223,7 +223,7 @@ func (r *reading) addTool(ctx context.Context, ev *event.Event, v voice, text st
 		return
 	}
 	p := passage{voice: v, origin: OriginTool, call: ev.ID, head: headDigest(ev, earlier)}
-	rest = prose.Abridge(rest, MaxResult)
+	rest = prose.Abridge(rest, maxResult)
 	for p.digest = digestOf(ev.At, ev.ID, rest); rest != ""; p.digest, p.part, p.head = p.digest+1, p.part+1, 0 {
 		end := boundary(rest, passageSize)
 		p.text, rest = strings.Clone(strings.ToValidUTF8(rest[:end], "\uFFFD")), rest[end:]

@@ -179,7 +179,7 @@ func TestRunsNothingOfTheRepository(t *testing.T) {
 func TestPushNeverForces(t *testing.T) {
 	c := newCheckout(t)
 	c.commit(true, c.write("a.md", "1"))
-	if err := Push(t.Context(), c.dir); !errors.Is(err, ErrNoRemote) {
+	if err := Push(t.Context(), c.dir); !errors.Is(err, errNoRemote) {
 		t.Errorf("no remote: %v", err)
 	}
 	remote := checkout{t, t.TempDir()}

@@ -9,8 +9,8 @@ import (
 	"strings"
 )
 
-// ErrNoRemote reports a repository that does not say where to push.
-var ErrNoRemote = errors.New("no git remote to push to")
+// errNoRemote reports a repository that does not say where to push.
+var errNoRemote = errors.New("no git remote to push to")
 
 // Push sends the current branch, with any commits of the user's on it, to the
 // branch of the same name on its remote. It fails if that would lose a commit there.
@@ -21,7 +21,7 @@ func Push(ctx context.Context, root string) error {
 	}
 	remote := r.remote()
 	if remote == "" {
-		return ErrNoRemote
+		return errNoRemote
 	}
 	if err := r.pushLargeFiles(ctx, remote); err != nil {
 		return err
