@@ -1,6 +1,6 @@
 //go:build linux
 
-// Bench measures ctxkeel beside ccusage, CCometixLine and an empty Go program.
+// Bench measures ctxkeel beside its peers. They are ccusage, CCometixLine and an empty Go program.
 //
 //	go run ./bench -corpus ../shared/corpus/claude-code
 //

@@ -1,4 +1,4 @@
-// Ctxkeel keeps long AI-agent sessions alive and on course.
+// Ctxkeel protects long AI-agent sessions.
 package main
 
 import (

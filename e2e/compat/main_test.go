@@ -1,6 +1,6 @@
 //go:build unix
 
-// Package compat_test holds later releases to what earlier ones stored, installed and printed.
+// Package compat_test holds later releases to whatever earlier ones stored, installed or printed.
 //
 // Never change a file in testdata: it stands for what is on users' disks. A release
 // that stores something new gets a folder of its own, from its own binary:

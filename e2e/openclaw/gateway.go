@@ -1,4 +1,4 @@
-// Package openclaw drives a real OpenClaw gateway against the mock model and a mock Discord.
+// Package openclaw drives a real OpenClaw gateway against the mock model, from a mock Discord.
 package openclaw
 
 import (

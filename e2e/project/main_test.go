@@ -1,6 +1,6 @@
 //go:build unix
 
-// Package project_test checks that words stay with their project: none is lost, and none lands or lingers where it should not.
+// Package project_test checks that words stay with their project. None is lost, and none lands or lingers where it should not.
 package project_test
 
 import (

@@ -1,6 +1,6 @@
-// Package rig runs real hosts and ctxkeel away from the user's own set-up: in
-// a scratch home, with a cleared environment and, where the system allows it,
-// with no network but loopback.
+// Package rig runs real hosts away from the user's own set-up. They get
+// a scratch home, a cleared environment and, where the system allows it,
+// no network but loopback.
 //
 // A test package calls [Main] from TestMain and [New] from each test.
 //

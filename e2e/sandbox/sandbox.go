@@ -1,7 +1,7 @@
 //go:build unix
 
-// Package sandbox runs the built ctxkeel in a scratch home, with a cleared
-// environment and hosts that are only imitated. Unlike package rig, it needs nothing but Go.
+// Package sandbox runs the built ctxkeel in a scratch home, among hosts that are only
+// imitated. The environment is cleared. Unlike package rig, it needs nothing but Go.
 //
 // A test package calls [Main] from TestMain and [New] from each test.
 package sandbox

@@ -1,4 +1,4 @@
-// Package top_test runs the commands that watch many sessions: top in a real terminal, and watch.
+// Package top_test runs the commands that watch many sessions, in a real terminal where they need one.
 package top_test
 
 import (

@@ -1,4 +1,4 @@
-// Package web_test runs `ctxkeel serve` against a real Chromium and a real Prometheus, both found on PATH.
+// Package web_test runs `ctxkeel serve` against its real clients. Chromium and Prometheus are found on PATH.
 package web_test
 
 import (

@@ -1,5 +1,5 @@
-// Package eval replays recorded sessions and scores what ctxkeel would have said
-// against what happened next: the estimate, the forecast, what the anchor retains,
+// Package eval scores what ctxkeel would have said in recorded sessions against
+// what happened next. It covers the estimate, the forecast, what the anchor retains,
 // and how often drift is signalled. Each figure stands beside a simple baseline.
 //
 // Start at [Run]. It only reads, and the same sessions always give the same report.

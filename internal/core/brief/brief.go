@@ -1,4 +1,4 @@
-// Package brief renders the work as the texts that carry it over: the anchor, summaries, checkpoints and handoffs.
+// Package brief renders the work as the texts that carry it over, from the anchor to a handoff.
 //
 // It judges nothing: package work says what is live, and how much it is needed. Every
 // quote is put on one line, so that nothing in it can pass for a heading of ours.

@@ -1,4 +1,4 @@
-// Package launchd runs a scheduled job on macOS, where cron is kept out of the user's
+// Package launchd runs a scheduled job on macOS. There, cron is kept out of the user's
 // folders and skips what falls due while the machine sleeps.
 package launchd
 

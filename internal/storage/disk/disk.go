@@ -1,6 +1,6 @@
-// Package disk reads a file that somebody else may have put there. A pipe would
-// never answer, and a device or a huge file would use up all memory, so they are refused.
-// It also replaces a file so that no reader sees it half written.
+// Package disk handles files that other programs may touch too. A pipe would never
+// answer, and a device or a huge file would use up all memory, so they are not read.
+// A file is replaced so that no reader sees it half written.
 package disk
 
 import (

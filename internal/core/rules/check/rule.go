@@ -1,5 +1,4 @@
-// Package check finds, in English text, the rules that a tool call can be checked
-// against, and checks calls against them.
+// Package check tests a tool call against rules that are stated in English.
 //
 // A false alarm costs more than a miss, so a clause becomes a rule only when all
 // of it is understood: "never push" does, and "never push on Fridays" does not.

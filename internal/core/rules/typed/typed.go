@@ -1,5 +1,5 @@
-// Package typed finds the words of a user that should outlive a compaction: constraints,
-// preferences, corrections and facts about their set-up. It only ever quotes. Start at [Read].
+// Package typed finds the words of a user that should outlive a compaction. They are
+// constraints, preferences, corrections and facts about their set-up. It only ever quotes. Start at [Read].
 package typed
 
 import "github.com/ctxkeel/ctxkeel/internal/core/prose"

@@ -1,4 +1,4 @@
-// Package written finds the rules in a rules file, and ranks them. Start at [Critical].
+// Package written picks the rules that matter most from a rules file. Start at [Critical].
 package written
 
 import (

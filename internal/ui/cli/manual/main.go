@@ -1,5 +1,5 @@
-// Manual writes a release's man pages and shell completions, from the command tree.
-// It is a program of its own so that ctxkeel does not link a Markdown renderer.
+// Manual writes what a release derives from the command tree. That is the man pages and
+// the shell completions. It is a program of its own so that ctxkeel does not link a Markdown renderer.
 //
 //	go run ./internal/ui/cli/manual DIR
 package main

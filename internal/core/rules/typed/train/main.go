@@ -1,5 +1,5 @@
-// Train fits the scorer's weights to the model-written lines in examples/ and
-// writes them to the file named. Run it with go generate.
+// Train fits the scorer's weights to the model-written lines in examples/.
+// They go to the file named. Run it with go generate.
 package main
 
 import (
