@@ -172,3 +172,53 @@ func TestTaskOutlastsCompactionsWithinOneTurn(t *testing.T) {
 		scenario.Want(t, fmt.Sprint("request ", request.Number), request.Text, scenario.Task, scenario.RuleA)
 	}
 }
+
+func TestTheHostsOwnCompactionPointIsFollowed(t *testing.T) {
+	r, h := scenario.Guarded(t, claude.New, "")
+	const rule = "Never edit the generated client by hand."
+	r.Write("AGENTS.md", "- "+rule+"\n")
+	r.Env["CLAUDE_CODE_MAX_OUTPUT_TOKENS"] = "8000"
+	compactsAt := func(point int) {
+		t.Helper()
+		if below := h.Ask("go on", mock.Reply{Tokens: point - 4000}); r.Status(h.Session).Context.CompactsAt != point {
+			t.Fatalf("status = %+v, want it to compact at %d\n%s", r.Status(h.Session).Context, point, below.Output)
+		}
+		if early := h.Ask("go on", mock.Reply{Tokens: point + 1000}); len(early.Requests.Of(mock.Summary)) > 0 {
+			t.Fatal("the host compacted below that point")
+		}
+		after := h.Ask("and then?")
+		if len(after.Requests.Of(mock.Summary)) == 0 {
+			t.Fatal("the host did not compact there")
+		}
+		scenario.Want(t, "the request after it", lastRequest(t, after).Text, "[State Anchor]", "AGENTS.md:1")
+	}
+
+	// No file or variable shows a flag.
+	h.Start("--autocompact", "150k")
+	h.Say(scenario.Task)
+	compactsAt(129_000)
+	h.Say("/autocompact 120k")
+	compactsAt(99_000)
+}
+
+func TestTheAnchorSaysWhereTheWorkStands(t *testing.T) {
+	const first, second, question, answer = "Write the invoice export", "Now add refunds to the shop", "Where should a refund go?", "To store credit"
+	r, h := scenario.Guarded(t, claude.New, "")
+	h.Answer = answer
+	h.Start()
+	h.Ask(first,
+		mock.Use("Write", object{"file_path": r.Project + "/export.go", "content": "package shop\n"}),
+		mock.Use("Bash", object{"command": "git init -q && git add export.go && git -c user.name=Owner -c user.email=owner@example.com commit -m 'Export invoices as CSV'"}),
+		mock.Reply{Text: "Done."})
+	h.Ask(second, mock.Use("AskUserQuestion", object{"questions": []object{{
+		"question": question, "header": "Refunds", "multiSelect": false,
+		"options": []object{{"label": "To the card", "description": "as paid"}, {"label": answer, "description": "for a later order"}},
+	}}}))
+	h.Say("/compact")
+
+	_, anchor, _ := strings.Cut(lastRequest(t, h.Ask("go on")).Text, "[State Anchor]")
+	line, _, _ := strings.Cut(anchor, "\n")
+	scenario.Want(t, "the anchor's first line", line, "task: "+second)
+	scenario.Want(t, "the anchor", anchor, question, answer, "Export invoices as CSV", "export.go")
+	scenario.WantNone(t, "the anchor", anchor, first, "To the card")
+}

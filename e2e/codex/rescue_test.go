@@ -5,7 +5,9 @@ import (
 	"testing"
 
 	"github.com/ctxkeel/ctxkeel/e2e/claude"
+	"github.com/ctxkeel/ctxkeel/e2e/codex"
 	"github.com/ctxkeel/ctxkeel/e2e/mock"
+	"github.com/ctxkeel/ctxkeel/e2e/rig"
 	"github.com/ctxkeel/ctxkeel/e2e/scenario"
 )
 
@@ -89,4 +91,20 @@ func TestHandoffFromClaudeCode(t *testing.T) {
 	r.Await("Codex's first request", func() bool { return len(h.Model().Requests().Of(mock.Main)) > 0 })
 	scenario.Want(t, "the first request", h.Model().Requests().Of(mock.Main)[0].Text,
 		scenario.Task, scenario.RuleA, "retries by itself", `wire up "the worker" and don't touch $HOME or `+"`pwd`")
+}
+
+func TestEveryKindOfCopyResumes(t *testing.T) {
+	t.Parallel()
+	scenario.RunRescues(t, func(r *rig.Rig) scenario.Patient {
+		h := codex.New(r, codex.DirectModel)
+		return scenario.Patient{
+			Driver:    h,
+			Read:      func(path string) mock.Reply { return codex.Shell("cat " + path) },
+			View:      func(path string) mock.Reply { return mock.Use("view_image", object{"path": path}) },
+			Leave:     func() string { h.Close(); return r.Status(h.Session).Path },
+			Open:      func(id, _ string) { h.Resume(id) },
+			Reasoning: `"type":"message",("id":"[^"]*",)?"role":"assistant","content":\[[^\]]*` + scenario.Thought + `[^\]]*\]`,
+			Signed:    `"type":"reasoning","summary":[],"encrypted_content":"BADSIG"`,
+		}
+	}, "surrogate") // Codex's strings cannot hold one
 }

@@ -119,3 +119,16 @@ func TestHandoffArrives(t *testing.T) {
 		scenario.Want(t, "the first request", first.LastUser, scenario.Task, scenario.RuleA)
 	})
 }
+
+func TestEveryKindOfCopyResumes(t *testing.T) {
+	inBothVersions(t, func(t *testing.T, pkg string) {
+		scenario.RunRescues(t, func(r *rig.Rig) scenario.Patient {
+			h := pi.New(r, pkg)
+			return scenario.Patient{
+				Driver: h, Read: h.Read, View: h.Read,
+				Leave: func() string { h.Restart(); return h.File }, Open: func(_, path string) { h.File = path },
+				Reasoning: `\{"type":"text","text":"` + scenario.Thought + `"\}`, Signed: `{"type":"thinking","thinking":"hm","thinkingSignature":"BADSIG"}`,
+			}
+		})
+	})
+}

@@ -51,3 +51,12 @@ func TestOnlyTheUsersSettingsWidenRecall(t *testing.T) {
 	a.Facts.Group = true
 	a.calls("ctxkeel_recall", `{"query":"kiwi","session":"elsewhere"}`, "!water")
 }
+
+func TestRecallKeepsNoSecretThatWasRepeated(t *testing.T) {
+	m := newMonitor(t)
+	said := []string{"the staging password is Tulip4821", "run ./migrate orders Tulip4821 again"}
+	newAgent(t, m, "a", said[0]).calls("ctxkeel_recall", `{"query":"staging"}`, "[REDACTED]")
+	a := newAgent(t, m, "a", said...)
+	a.calls("ctxkeel_recall", `{"query":"migrate"}`, "orders [REDACTED] again", "!Tulip")
+	a.calls("ctxkeel_recall", `{"query":"Tulip4821"}`, "Nothing found")
+}
