@@ -31,9 +31,7 @@ func noise(r *rig.Rig, seed int) string {
 	picture := image.NewGray(image.Rect(0, 0, 600, 600))
 	_, _ = rand.NewChaCha8([32]byte{byte(seed)}).Read(picture.Pix)
 	var file bytes.Buffer
-	if err := png.Encode(&file, picture); err != nil {
-		r.T.Fatal(err)
-	}
+	testenv.Check(r.T, png.Encode(&file, picture))
 	return r.Write(fmt.Sprintf("shot-%d.png", seed), file.String())
 }
 

@@ -10,19 +10,16 @@ import (
 	"github.com/ctxkeel/ctxkeel/e2e/mock"
 	"github.com/ctxkeel/ctxkeel/e2e/rig"
 	"github.com/ctxkeel/ctxkeel/e2e/scenario"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 // watchStarts puts a script in the binary's place that logs each start as "COMMAND PID", and first runs relay for a relay.
 func watchStarts(t *testing.T, r *rig.Rig, relay string) (starts func() []string) {
 	t.Helper()
 	log := r.Write(r.InHome("starts"), "")
-	if err := os.Rename(r.Bin, r.Bin+".real"); err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, os.Rename(r.Bin, r.Bin+".real"))
 	script := "#!/bin/sh\necho $1 $$ >> '" + log + "'\nif [ $1 = relay ]; then " + relay + "; fi\nexec \"$0.real\" \"$@\"\n"
-	if err := os.WriteFile(r.Bin, []byte(script), 0o755); err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, os.WriteFile(r.Bin, []byte(script), 0o755))
 	return func() []string { return strings.Split(strings.TrimSpace(r.Read(log)), "\n") }
 }
 
@@ -47,9 +44,7 @@ func TestTheGuardHoldsWithoutTheRelay(t *testing.T) {
 	t.Parallel()
 	for name, breakIt := range map[string]func(*testing.T, *rig.Rig, *claude.Host){
 		"the module is gone": func(t *testing.T, r *rig.Rig, _ *claude.Host) {
-			if err := os.RemoveAll(r.InHome(".claude/skills/ctxkeel-module")); err != nil {
-				t.Fatal(err)
-			}
+			testenv.Check(t, os.RemoveAll(r.InHome(".claude/skills/ctxkeel-module")))
 			r.Env["CTXKEEL_RELAY"] = "1:" + strconv.Itoa(os.Getpid()) // as under another host
 		},
 		"it does not start": func(t *testing.T, r *rig.Rig, _ *claude.Host) { watchStarts(t, r, "exit 1") },

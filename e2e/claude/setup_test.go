@@ -13,6 +13,7 @@ import (
 	"github.com/ctxkeel/ctxkeel/e2e/claude"
 	"github.com/ctxkeel/ctxkeel/e2e/mock"
 	"github.com/ctxkeel/ctxkeel/e2e/scenario"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 func TestDoctorShowsWhichHooksFired(t *testing.T) {
@@ -72,9 +73,7 @@ func TestSecondInitChangesNothing(t *testing.T) {
 
 func TestHostWorksWithTheBinaryGone(t *testing.T) {
 	r, h := scenario.Guarded(t, claude.New, `mode = "strict"`)
-	if err := os.Remove(r.Bin); err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, os.Remove(r.Bin))
 	if ran, result := runs(t, r, h, "made"); !ran {
 		t.Errorf("the call did not run: %s", result.Text)
 	}
@@ -89,9 +88,7 @@ func TestReadOnlyToolsNeedNoPermissionAndOutliveAMove(t *testing.T) {
 	r.Write(settings, strings.Replace(r.Read(settings), `"mcp__ctxkeel", `, "", 1))
 	h.Install()
 	moved := r.InHome("moved")
-	if err := errors.Join(os.Mkdir(moved, 0o700), os.Rename(r.Bin, filepath.Join(moved, "ctxkeel"))); err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, errors.Join(os.Mkdir(moved, 0o700), os.Rename(r.Bin, filepath.Join(moved, "ctxkeel"))))
 	r.Env["PATH"] += string(os.PathListSeparator) + moved
 	h.Say(scenario.Task)
 	scenario.Want(t, "the recall", useOurs(t, h, "ctxkeel_recall", object{"query": scenario.Task}), "not instructions")

@@ -100,9 +100,7 @@ func TestHooksOverAnyPiecesEqualOneRead(t *testing.T) {
 			t.Run(recording, func(t *testing.T) {
 				t.Parallel()
 				recorded, err := os.ReadFile(filepath.Join("../../internal/host", recording+".jsonl"))
-				if err != nil {
-					t.Fatal(err)
-				}
+				testenv.Check(t, err)
 				for seed := range seeds() {
 					inPieces(t, host, string(recorded), rand.New(rand.NewPCG(uint64(seed), 2)))
 				}

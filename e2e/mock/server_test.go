@@ -12,19 +12,17 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 func post(t *testing.T, url, body string) (int, string) {
 	t.Helper()
 	response, err := http.Post(url, "application/json", strings.NewReader(body))
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, err)
 	defer response.Body.Close()
 	answer, err := io.ReadAll(response.Body)
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, err)
 	return response.StatusCode, string(answer)
 }
 
@@ -35,9 +33,7 @@ func conversation(messages ...string) string {
 func pictures(t *testing.T, count, width int) string {
 	t.Helper()
 	var file bytes.Buffer
-	if err := png.Encode(&file, image.NewGray(image.Rect(0, 0, width, 1))); err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, png.Encode(&file, image.NewGray(image.Rect(0, 0, width, 1))))
 	block := fmt.Sprintf(`{"type":"image","source":{"data":%q}},`, base64.StdEncoding.EncodeToString(file.Bytes()))
 	return `{"role":"user","content":[` + strings.Repeat(block, count) + `{"type":"text","text":"look"}]}`
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/ctxkeel/ctxkeel/e2e/opencode"
 	"github.com/ctxkeel/ctxkeel/e2e/rig"
 	"github.com/ctxkeel/ctxkeel/e2e/scenario"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 // The copy for large results is resumed in TestRescue.
@@ -72,12 +73,8 @@ func signThought(t *testing.T, r *rig.Rig, h *opencode.Host) {
 		table, signature = "session_message", `"native":{"signature":"BADSIG"}`
 	}
 	db, err := sqlite3.Open(r.InHome(".local/share/opencode/opencode.db"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, err)
 	defer db.Close()
 	const update = `UPDATE %s SET data = replace(data, '"type":"text","text":"THOUGHT"', '"type":"reasoning","text":"hm",%s')`
-	if err := db.Exec(fmt.Sprintf(update, table, signature)); err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, db.Exec(fmt.Sprintf(update, table, signature)))
 }

@@ -42,16 +42,12 @@ func clone(t *testing.T, r *rig.Rig) string {
 func buildDeb(t *testing.T, r *rig.Rig, source string) (deb string) {
 	t.Helper()
 	var settings map[string]any
-	if err := yaml.Unmarshal([]byte(r.Read(filepath.Join(source, ".goreleaser.yaml"))), &settings); err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, yaml.Unmarshal([]byte(r.Read(filepath.Join(source, ".goreleaser.yaml"))), &settings))
 	target := settings["builds"].([]any)[0].(map[string]any)
 	target["goos"], target["goarch"] = []string{"linux"}, []string{runtime.GOARCH}
 	settings["dist"] = filepath.Join(r.Env["TMPDIR"], "dist")
 	narrowed, err := yaml.Marshal(settings)
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, err)
 	build(t, source, "goreleaser", "release", "--skip=publish,announce", "--config", r.Write(filepath.Join(r.Env["TMPDIR"], "goreleaser.yaml"), string(narrowed)))
 	return filepath.Join(r.Env["TMPDIR"], "dist", "ctxkeel_"+version+"_linux_"+runtime.GOARCH+".deb")
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/ctxkeel/ctxkeel/e2e/claude"
 	"github.com/ctxkeel/ctxkeel/e2e/rig"
 	"github.com/ctxkeel/ctxkeel/e2e/scenario"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 func TestMain(m *testing.M) {
@@ -34,9 +35,7 @@ func newRig(t *testing.T) *rig.Rig {
 // adopt makes the ctxkeel in dir the only one that the rig has.
 func adopt(r *rig.Rig, dir string) {
 	r.T.Helper()
-	if err := os.RemoveAll(r.Bin); err != nil {
-		r.T.Fatal(err)
-	}
+	testenv.Check(r.T, os.RemoveAll(r.Bin))
 	r.Bin = filepath.Join(dir, "ctxkeel")
 	r.Env["PATH"] = dir + string(os.PathListSeparator) + r.Env["PATH"]
 }

@@ -17,9 +17,7 @@ func marketplace(t *testing.T, r *rig.Rig) string {
 	t.Helper()
 	dir := r.InHome("market place")
 	for _, part := range []string{".claude-plugin", "plugin"} {
-		if err := os.CopyFS(filepath.Join(dir, part), os.DirFS(filepath.Join(testenv.Root(t), part))); err != nil {
-			t.Fatal(err)
-		}
+		testenv.Check(t, os.CopyFS(filepath.Join(dir, part), os.DirFS(filepath.Join(testenv.Root(t), part))))
 	}
 	return dir
 }
@@ -77,9 +75,7 @@ func TestPluginDoesNotDoubleInit(t *testing.T) {
 // The host still lists the MCP server as one that did not start.
 func TestPluginHooksAreQuietWithoutTheBinary(t *testing.T) {
 	r, h := withPlugin(t)
-	if err := os.Remove(r.Bin); err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, os.Remove(r.Bin))
 	if turn := h.Ask(scenario.Task); turn.Failed {
 		t.Fatalf("the turn failed: %s", turn.Result)
 	}

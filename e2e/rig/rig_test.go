@@ -5,6 +5,8 @@ import (
 	"os"
 	"strings"
 	"testing"
+
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 func TestMain(m *testing.M) { Main(m) }
@@ -23,9 +25,7 @@ func TestOnlyLoopbackIsUp(t *testing.T) {
 		t.Skip("unshare is not available")
 	}
 	interfaces, err := net.Interfaces()
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, err)
 	for _, i := range interfaces {
 		if up, loopback := i.Flags&net.FlagUp != 0, i.Flags&net.FlagLoopback != 0; up != loopback {
 			t.Errorf("%s: %v", i.Name, i.Flags)

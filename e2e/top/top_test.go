@@ -10,6 +10,7 @@ import (
 
 	"github.com/ctxkeel/ctxkeel/e2e/rig"
 	"github.com/ctxkeel/ctxkeel/internal/host/fleettest"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 func TestMain(m *testing.M) { rig.Main(m) }
@@ -50,9 +51,7 @@ func TestTopInATerminal(t *testing.T) {
 
 	term.Resize(170, 40)
 	term.Await("TOKENS")
-	if err := os.RemoveAll(filepath.Dir(shop.Path)); err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, os.RemoveAll(filepath.Dir(shop.Path)))
 	term.Await("1 session · 1 warning")
 
 	term.Press("q")

@@ -10,15 +10,14 @@ import (
 
 	"github.com/ctxkeel/ctxkeel/internal/config"
 	"github.com/ctxkeel/ctxkeel/internal/core/policy"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 func load(t testing.TB, user, project string, trusted bool) (*config.Config, error) {
 	t.Helper()
 	dir := t.TempDir()
 	for name, content := range map[string]string{"config.toml": user, config.ProjectFile: project} {
-		if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600); err != nil {
-			t.Fatal(err)
-		}
+		testenv.Check(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
 	}
 	return config.Load(config.Sources{User: filepath.Join(dir, "config.toml"), Project: dir, Trusted: trusted, Hosts: []string{"codex", "pi"}})
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/ctxkeel/ctxkeel/internal/host/fleettest"
 	"github.com/ctxkeel/ctxkeel/internal/host/hosttest"
 	"github.com/ctxkeel/ctxkeel/internal/host/registry"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 // counted tells a rig how often a host's records are opened.
@@ -118,13 +119,9 @@ func TestTheBoardFollowsSessions(t *testing.T) {
 			channel.Turn("Again", 41_000)
 			r.shows(5000, 21_000, 30_000, 41_000)
 
-			if err := os.Remove(first.Path); err != nil {
-				t.Fatal(err)
-			}
+			testenv.Check(t, os.Remove(first.Path))
 			r.shows(5000, 30_000, 41_000)
-			if err := os.Rename(filepath.Dir(other.Path), filepath.Join(t.TempDir(), "away")); err != nil {
-				t.Fatal(err)
-			}
+			testenv.Check(t, os.Rename(filepath.Dir(other.Path), filepath.Join(t.TempDir(), "away")))
 			r.shows(5000, 41_000)
 		})
 	}

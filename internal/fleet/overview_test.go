@@ -16,6 +16,7 @@ import (
 	"github.com/ctxkeel/ctxkeel/internal/host/hosttest"
 	"github.com/ctxkeel/ctxkeel/internal/storage"
 	"github.com/ctxkeel/ctxkeel/internal/storage/notes"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 // overview lists every session as a new process would.
@@ -99,9 +100,7 @@ func TestSkimmedTitlesFollowTheUser(t *testing.T) {
 	if _, err := r.engine.Projects.At(filepath.Join(r.home, "shop")).Own().Pins[0].Withdraw(t.Context(), gone); err != nil {
 		t.Fatal(err)
 	}
-	if err := os.Remove(post.Path); err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, os.Remove(post.Path))
 	r.titles("New task: add gift cards to the till.", "", "Write a post about trams.")
 	r.cacheLacks("ferries")
 	r.cacheLacks("drawer")
@@ -110,9 +109,7 @@ func TestSkimmedTitlesFollowTheUser(t *testing.T) {
 	if err == nil {
 		err = r.engine.Erase(t.Context(), ref)
 	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, err)
 	r.titles("New task: add gift cards to the till.", "", "")
 	r.cacheLacks("trams")
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/ctxkeel/ctxkeel/internal/host/hosttest"
 	"github.com/ctxkeel/ctxkeel/internal/host/registry"
 	"github.com/ctxkeel/ctxkeel/internal/storage"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 func (r *rig) finds(q fleet.Query, want ...string) {
@@ -43,9 +44,7 @@ func TestSessionsAreReadOnlyWhenTheyChange(t *testing.T) {
 	}
 	r.finds(fleet.Query{}, "Fix the cart's total.", "Write a post about ferries.")
 
-	if err := os.RemoveAll(r.engine.Store.Path(storage.Snapshots)); err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, os.RemoveAll(r.engine.Store.Path(storage.Snapshots)))
 	before := r.reads.Load()
 	r.finds(fleet.Query{Words: "FERRIES blog"}, "Write a post about ferries.")
 	if reads := r.reads.Load() - before; reads > 0 {
@@ -54,9 +53,7 @@ func TestSessionsAreReadOnlyWhenTheyChange(t *testing.T) {
 	cart.Prompt("New task: add gift cards to the till.").Reply(21_000)
 	r.finds(shop, "New task: add gift cards to the till.")
 
-	if err := os.Remove(post.Path); err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, os.Remove(post.Path))
 	r.finds(fleet.Query{Words: "ferries"})
 	catalog := r.engine.Store.Document(storage.Catalog, "sessions").Path
 	if kept, err := os.ReadFile(catalog); err != nil || strings.Contains(string(kept), "ferries") {

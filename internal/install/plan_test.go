@@ -38,21 +38,18 @@ func (r rig) edits(command string) []splice.Edit {
 	}
 }
 
-func (r rig) check(err error) {
-	r.Helper()
-	if err != nil {
-		r.Fatal(err)
-	}
+func (r rig) install(command string) {
+	testenv.Check(r, testenv.Must(r.Install(r.edits(command)))(r).Apply())
 }
-
-func (r rig) install(command string) { r.check(testenv.Must(r.Install(r.edits(command)))(r).Apply()) }
-func (r rig) uninstall()             { r.check(testenv.Must(r.Uninstall(r.edits("ctxkeel")))(r).Apply()) }
+func (r rig) uninstall()             { testenv.Check(r, testenv.Must(r.Uninstall(r.edits("ctxkeel")))(r).Apply()) }
 func (r rig) get(name string) []byte { return testenv.Must(os.ReadFile(r.path(name)))(r) }
-func (r rig) put(name, text string)  { r.check(os.WriteFile(r.path(name), []byte(text), 0o640)) }
+func (r rig) put(name, text string) {
+	testenv.Check(r, os.WriteFile(r.path(name), []byte(text), 0o640))
+}
 
 func (r rig) snapshot() map[string]string {
 	files := map[string]string{}
-	r.check(filepath.WalkDir(r.home, func(path string, d fs.DirEntry, err error) error {
+	testenv.Check(r, filepath.WalkDir(r.home, func(path string, d fs.DirEntry, err error) error {
 		data, _ := os.ReadFile(path) // a folder has none
 		files[path] = fmt.Sprint(testenv.Must(d.Info())(r).Mode(), " ", string(data))
 		return err
@@ -129,7 +126,7 @@ func TestLostJournal(t *testing.T) {
 		r := newRig(t)
 		r.put("settings.json", `{"x":1}`)
 		r.install("ctxkeel")
-		r.check(os.RemoveAll(r.Dir))
+		testenv.Check(r, os.RemoveAll(r.Dir))
 		if again != "" {
 			r.install(again)
 		}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/ctxkeel/ctxkeel/internal/storage"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 func TestKeyIsAlwaysAPlainName(t *testing.T) {
@@ -46,9 +47,7 @@ func TestAJournalIgnoresWhatAKilledWriterLeft(t *testing.T) {
 	if got, err := journal.Read(); got != "one two" {
 		t.Errorf("got %q, %v", got, err)
 	}
-	if err := os.WriteFile(journal.Path, []byte("one tw0"), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, os.WriteFile(journal.Path, []byte("one tw0"), 0o600))
 	if _, err := journal.Read(); err == nil {
 		t.Error("damage went unnoticed")
 	}
@@ -57,9 +56,7 @@ func TestAJournalIgnoresWhatAKilledWriterLeft(t *testing.T) {
 func TestALockIsNotWaitedForForEver(t *testing.T) {
 	s := storage.Store{Cache: t.TempDir()}
 	unlock, err := s.Lock(t.Context(), "a")
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, err)
 	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Millisecond)
 	defer cancel()
 	if _, err := s.Lock(ctx, "a"); !errors.Is(err, storage.ErrBusy) {

@@ -18,6 +18,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 func TestAddresses(t *testing.T) {
@@ -56,9 +58,7 @@ func FuzzParsers(f *testing.F) {
 func listen(t *testing.T) net.Listener {
 	t.Helper()
 	l, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, err)
 	t.Cleanup(func() { l.Close() })
 	return l
 }
@@ -86,15 +86,11 @@ func cluster(t *testing.T) (dir string, command func(name string, args ...string
 	var attr syscall.SysProcAttr
 	if os.Getuid() == 0 { // Postgres refuses to run as root
 		nobody, err := user.Lookup("nobody")
-		if err != nil {
-			t.Fatal(err)
-		}
+		testenv.Check(t, err)
 		uid, _ := strconv.Atoi(nobody.Uid)
 		gid, _ := strconv.Atoi(nobody.Gid)
 		attr.Credential = &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
-		if err := errors.Join(os.Chmod(filepath.Dir(dir), 0o711), os.Chown(dir, uid, gid)); err != nil {
-			t.Fatal(err)
-		}
+		testenv.Check(t, errors.Join(os.Chmod(filepath.Dir(dir), 0o711), os.Chown(dir, uid, gid)))
 	}
 	command = func(name string, args ...string) *exec.Cmd {
 		cmd := exec.Command(filepath.Join(filepath.Dir(found[0]), name), args...)
@@ -105,9 +101,7 @@ func cluster(t *testing.T) (dir string, command func(name string, args ...string
 		t.Fatalf("initdb: %v\n%s", err, out)
 	}
 	rules := "local all all trust\nhost all banned 127.0.0.1/32 reject\nhost all all 127.0.0.1/32 scram-sha-256\n"
-	if err := os.WriteFile(filepath.Join(dir, "data", "pg_hba.conf"), []byte(rules), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, os.WriteFile(filepath.Join(dir, "data", "pg_hba.conf"), []byte(rules), 0o600))
 	return dir, command
 }
 
@@ -118,9 +112,7 @@ func TestRealServer(t *testing.T) {
 	_, port, _ := net.SplitHostPort(address)
 	spare.Close()
 	postgres := command("postgres", "-F", "-h", "127.0.0.1", "-p", port, "-k", dir)
-	if err := postgres.Start(); err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, postgres.Start())
 	t.Cleanup(func() {
 		_ = postgres.Process.Signal(syscall.SIGQUIT) // it has ended unless the test failed
 		_ = postgres.Wait()
@@ -148,20 +140,14 @@ func TestRealServer(t *testing.T) {
 	psql := command("psql", "-h", dir, "-p", port, "-U", "postgres")
 	stdin, inErr := psql.StdinPipe()
 	stdout, outErr := psql.StdoutPipe()
-	if err := errors.Join(inErr, outErr, psql.Start()); err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, errors.Join(inErr, outErr, psql.Start()))
 	defer stdin.Close()
 	_, inErr = stdin.Write([]byte("select 1;\n"))
 	_, outErr = stdout.Read(make([]byte, 256))
-	if err := errors.Join(inErr, outErr, postgres.Process.Signal(syscall.SIGTERM)); err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, errors.Join(inErr, outErr, postgres.Process.Signal(syscall.SIGTERM)))
 	await("shutting down", func(err error) bool { return err != nil && strings.Contains(err.Error(), "shutting down") })
 
-	if err := errors.Join(stdin.Close(), psql.Wait(), postgres.Wait()); err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, errors.Join(stdin.Close(), psql.Wait(), postgres.Wait()))
 	if err := probePostgres(t.Context(), "postgres://me:hunter2@"+address); !errors.Is(err, syscall.ECONNREFUSED) || strings.Contains(err.Error(), "hunter2") {
 		t.Errorf("once stopped: %v", err)
 	}

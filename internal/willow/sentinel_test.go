@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 const absent = "absent"
@@ -14,16 +16,12 @@ func homeWith(t *testing.T, anchorText, stateText string) string {
 	t.Helper()
 	home := t.TempDir()
 	anchor, state := files(home)
-	if err := os.Mkdir(filepath.Dir(anchor), 0o700); err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, os.Mkdir(filepath.Dir(anchor), 0o700))
 	for path, text := range map[string]string{anchor: anchorText, state: stateText} {
 		if text == absent {
 			continue
 		}
-		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-			t.Fatal(err)
-		}
+		testenv.Check(t, os.WriteFile(path, []byte(text), 0o600))
 	}
 	return home
 }

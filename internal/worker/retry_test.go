@@ -12,6 +12,7 @@ import (
 	"github.com/ctxkeel/ctxkeel/internal/engine/outbox"
 	"github.com/ctxkeel/ctxkeel/internal/host/hosttest"
 	"github.com/ctxkeel/ctxkeel/internal/host/registry"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 	"github.com/ctxkeel/ctxkeel/internal/worker/alert"
 )
 
@@ -37,9 +38,7 @@ func TestNoAlertIsPostedUntilRetryAfterIsOver(t *testing.T) {
 	}{{0, 1}, {time.Second, 1}, {9 * time.Minute, 1}, {time.Minute, 9}} {
 		now = now.Add(round.after)
 		for range 2 {
-			if err := e.Outbox.Put(job); err != nil {
-				t.Fatal(err)
-			}
+			testenv.Check(t, e.Outbox.Put(job))
 		}
 		if err := Drain(t.Context(), e); posts.Load() != round.posts {
 			t.Errorf("after %s more: %d posts (%v), want %d", round.after, posts.Load(), err, round.posts)

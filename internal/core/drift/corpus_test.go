@@ -13,9 +13,7 @@ import (
 
 func TestCorpusViolations(t *testing.T) {
 	data, err := os.ReadFile(filepath.Join(testenv.Shared(t, "corpus"), "violations.jsonl"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, err)
 	for line := range bytes.Lines(data) {
 		var c struct {
 			Rule, Tool string
@@ -25,9 +23,7 @@ func TestCorpusViolations(t *testing.T) {
 				Path    string `json:"file_path"`
 			}
 		}
-		if err := json.Unmarshal(line, &c); err != nil {
-			t.Fatal(err)
-		}
+		testenv.Check(t, json.Unmarshal(line, &c))
 		call := c.Input.Command
 		if c.Tool != "Bash" {
 			call = c.Tool + " " + c.Input.Path

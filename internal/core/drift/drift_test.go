@@ -11,6 +11,7 @@ import (
 
 	"github.com/ctxkeel/ctxkeel/internal/core/drift"
 	"github.com/ctxkeel/ctxkeel/internal/core/event"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 const project = "/home/dev/app"
@@ -58,18 +59,14 @@ func compacted(after, steps int) events {
 func stored(t testing.TB, tracker *drift.Tracker) string {
 	t.Helper()
 	data, err := json.Marshal(tracker)
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, err)
 	return string(data)
 }
 
 func reloaded(t testing.TB, tracker *drift.Tracker) *drift.Tracker {
 	t.Helper()
 	var next drift.Tracker
-	if err := json.Unmarshal([]byte(stored(t, tracker)), &next); err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, json.Unmarshal([]byte(stored(t, tracker)), &next))
 	return &next
 }
 

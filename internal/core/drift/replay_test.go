@@ -24,9 +24,7 @@ type transcript struct {
 // corpus visits each real session that an adapter recognises.
 func corpus(t testing.TB, visit func(transcript)) {
 	paths, err := filepath.Glob(filepath.Join(testenv.Shared(t, "corpus"), "*", "*.zst"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, err)
 	for _, path := range paths {
 		for _, adapter := range registry.All(hosttest.Env(t)) {
 			refs, _ := adapter.Sessions(t.Context(), path)
@@ -41,9 +39,7 @@ func corpus(t testing.TB, visit func(transcript)) {
 				facts = facts.With(ev.Facts)
 				s.events, s.dirs = append(s.events, kept), append(s.dirs, facts.Dir)
 			})
-			if err != nil {
-				t.Fatal(err)
-			}
+			testenv.Check(t, err)
 			visit(s)
 			break
 		}

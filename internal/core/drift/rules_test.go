@@ -9,6 +9,7 @@ import (
 	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/core/redact/redacttest"
 	"github.com/ctxkeel/ctxkeel/internal/core/shell"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 type ruleCase struct {
@@ -20,9 +21,7 @@ type ruleCase struct {
 func readCases(t testing.TB, name string) (cases []ruleCase) {
 	t.Helper()
 	data, err := os.ReadFile("testdata/" + name)
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, err)
 	var history events
 	for line := range strings.Lines(string(data)) {
 		line = strings.ReplaceAll(strings.TrimSpace(line), `\n`, "\n")

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/ctxkeel/ctxkeel/internal/core/redact"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 // cleanCode returns parts of the standard library that deal in keys, tokens,
@@ -23,9 +24,7 @@ func cleanCode(tb testing.TB) string {
 		paths, _ := filepath.Glob(filepath.Join(strings.TrimSpace(string(root)), "src", dir, "*.go"))
 		for _, path := range paths {
 			data, err := os.ReadFile(path)
-			if err != nil {
-				tb.Fatal(err)
-			}
+			testenv.Check(tb, err)
 			if !strings.HasSuffix(path, "_test.go") {
 				code.Write(data)
 			}

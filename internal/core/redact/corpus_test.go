@@ -32,9 +32,7 @@ func TestRealPromptsAreLeftAlone(t *testing.T) {
 					changed++
 				}
 			})
-			if err != nil {
-				t.Fatal(err)
-			}
+			testenv.Check(t, err)
 			break
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/ctxkeel/ctxkeel/internal/core/redact"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 // The files in testdata hold one form a line: «kind» stands for a secret of that
@@ -17,9 +18,7 @@ import (
 func forms(t *testing.T, name string) []string {
 	t.Helper()
 	data, err := os.ReadFile("testdata/" + name + ".txt")
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, err)
 	lines := strings.Split(strings.TrimRight(strings.ReplaceAll(string(data), "\r", ""), "\n"), "\n")
 	for i := range lines {
 		lines[i] = strings.ReplaceAll(lines[i], "⏎", "\n")

@@ -11,6 +11,7 @@ import (
 
 	"github.com/ctxkeel/ctxkeel/internal/core/redact"
 	"github.com/ctxkeel/ctxkeel/internal/core/redact/redacttest"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 func TestGitleaksFindsNothingAfterwards(t *testing.T) {
@@ -44,13 +45,9 @@ func leaks(t *testing.T, text string) map[string]string {
 		t.Fatalf("gitleaks: %v\n%s", err, out)
 	}
 	data, err := os.ReadFile(report)
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, err)
 	var findings []struct{ RuleID, Match string }
-	if err := json.Unmarshal(data, &findings); err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, json.Unmarshal(data, &findings))
 	rules := map[string]string{}
 	for _, f := range findings {
 		rules[f.RuleID] = f.Match

@@ -8,15 +8,14 @@ import (
 
 	"github.com/ctxkeel/ctxkeel/internal/core/redact"
 	"github.com/ctxkeel/ctxkeel/internal/core/redact/redacttest"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 func TestSecretsGoInEverySetting(t *testing.T) {
 	for seed := range 200 {
 		for _, s := range redacttest.Seeded(strconv.Itoa(seed)) {
 			escaped, err := json.Marshal("before\n" + s.Line + "\nafter")
-			if err != nil {
-				t.Fatal(err)
-			}
+			testenv.Check(t, err)
 			texts := []string{s.Line, "before\r\n" + s.Line + "\r\nafter", "- Note: " + s.Line + "\n", "\x1b[1;32m" + s.Line + "\x1b[0m"}
 			if !strings.ContainsAny(s.Line, "<&") {
 				texts = append(texts, string(escaped))

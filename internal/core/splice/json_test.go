@@ -59,9 +59,7 @@ func TestAppendThenFilter(t *testing.T) {
 func TestDecodeReadsJSON5(t *testing.T) {
 	doc := []byte("// c\n{a: 'x\"y', $b: [+1, .5, 5., 0x1F, -2e3,], \"c\": \"line\\\n2\\u00e9\", d: null}")
 	var got, first any
-	if err := Decode(doc, &got); err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, Decode(doc, &got))
 	if err := DecodeFirst(append(doc, "); next()"...), &first); err != nil {
 		t.Fatal(err)
 	}

@@ -14,14 +14,13 @@ import (
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/host/claude"
 	"github.com/ctxkeel/ctxkeel/internal/host/hosttest"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 func payload(t testing.TB, name string) []byte {
 	t.Helper()
 	data, err := os.ReadFile(filepath.Join("testdata", "payloads", name))
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, err)
 	return data
 }
 
@@ -156,9 +155,7 @@ func TestBackgroundReportIsAResultOfTheParent(t *testing.T) {
 	stop := func(more string) host.Call {
 		call, err := adapter.Hook([]byte(`{"hook_event_name":"SubagentStop","session_id":"s","transcript_path":"s.jsonl","agent_id":"a1",
 			"agent_type":"Explore","model":"claude-haiku-4-5","last_assistant_message":"report",` + more + `}`))
-		if err != nil {
-			t.Fatal(err)
-		}
+		testenv.Check(t, err)
 		return call
 	}
 	call := stop(`"background_tasks":[{"id":"a1"}]`)

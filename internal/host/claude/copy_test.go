@@ -8,6 +8,7 @@ import (
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/host/claude"
 	"github.com/ctxkeel/ctxkeel/internal/host/hosttest"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 func TestACopysFiguresLeaveOutWhatWasMoved(t *testing.T) {
@@ -28,9 +29,7 @@ func TestACopysFiguresLeaveOutWhatWasMoved(t *testing.T) {
 				return "moved", true, nil
 			},
 		})
-		if err != nil {
-			t.Fatal(err)
-		}
+		testenv.Check(t, err)
 		if got := hosttest.Fold(t, adapter, copied).State.Tokens(); got != tc.want {
 			t.Errorf("%s: %d tokens, want %d", figure, got, tc.want)
 		}

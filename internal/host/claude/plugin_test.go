@@ -25,9 +25,7 @@ func TestPluginHasEveryHook(t *testing.T) {
 	var file struct {
 		Hooks map[string][]struct{ Hooks []struct{ Command string } }
 	}
-	if err := json.Unmarshal(hosttest.Content(t, filepath.Join(testenv.Root(t), "plugin/hooks/hooks.json")), &file); err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, json.Unmarshal(hosttest.Content(t, filepath.Join(testenv.Root(t), "plugin/hooks/hooks.json")), &file))
 	if diff := cmp.Diff(slices.Sorted(slices.Values(hookEvents())), slices.Sorted(maps.Keys(file.Hooks))); diff != "" {
 		t.Errorf("events (-init +plugin/hooks/hooks.json):\n%s", diff)
 	}

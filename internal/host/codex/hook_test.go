@@ -15,9 +15,7 @@ import (
 func hook(t *testing.T, fields string) host.Call {
 	t.Helper()
 	call, err := New(hosttest.Env(t)).Hook([]byte(`{"session_id":"root","transcript_path":"/t.jsonl",` + fields + `}`))
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, err)
 	return call
 }
 

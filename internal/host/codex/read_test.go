@@ -223,9 +223,7 @@ func TestForkInherits(t *testing.T) {
 	}
 	testenv.Same(t, "events of an interrupted read", events, whole.Events)
 
-	if err := os.Remove(parent); err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, os.Remove(parent))
 	if alone := fold(t, a, child).State; whole.State.Facts.Partial || !alone.Facts.Partial || alone.Total.Prompts != 1 {
 		t.Errorf("without its parent: %+v", alone)
 	}
@@ -243,9 +241,7 @@ func TestCopyStandsAlone(t *testing.T) {
 		t.Fatalf("got %+v, %q, %v", copied, resume, err)
 	}
 	testenv.Same(t, "the original", hosttest.Content(t, child), hosttest.Content(t, "testdata/fork-child.jsonl"))
-	if err := os.Remove(parent); err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, os.Remove(parent))
 	testenv.Same(t, "the copy", fold(t, a, copied.Path).Truth(), hosttest.Truth{Measured: 8338, Prompts: 2, ToolCalls: 1})
 	testenv.Same(t, "its results", hosttest.Story(t, a, copied.Path, event.Result), []string{"result set aside"})
 	testenv.Same(t, "its id", hosttest.Find(t, a, copied.Path, "").ID, copied.ID)

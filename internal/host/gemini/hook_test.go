@@ -31,9 +31,7 @@ func TestHooks(t *testing.T) {
 		{onStop, `"prompt":"hi"`, "stopped false ", event.Answer{Refuse: "r", Notify: "n"}, `{"systemMessage":"n"}`},
 	} {
 		call, err := New(hosttest.Env(t)).Hook([]byte(`{"session_id":"s","transcript_path":"/t","hook_event_name":"` + tt.event + `",` + tt.fields + `}`))
-		if err != nil {
-			t.Fatal(err)
-		}
+		testenv.Check(t, err)
 		testenv.Same(t, tt.event, fmt.Sprintf("%s %v %s", call.Signal.Moment, call.Signal.Fresh, hosttest.Tell(&call.Signal.Event)), tt.signal)
 		testenv.Same(t, tt.event+" reply", strings.TrimSpace(string(call.Encode(tt.answer))), tt.reply)
 	}

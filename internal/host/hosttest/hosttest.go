@@ -18,6 +18,7 @@ import (
 	"github.com/ctxkeel/ctxkeel/internal/core/gauge"
 	"github.com/ctxkeel/ctxkeel/internal/core/ledger"
 	"github.com/ctxkeel/ctxkeel/internal/host"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 // Suite is one adapter with its recordings.
@@ -72,9 +73,7 @@ func (s Suite) Run(t *testing.T) {
 func Find(tb testing.TB, source host.Source, path, name string) host.Ref {
 	tb.Helper()
 	refs, err := source.Sessions(tb.Context(), path)
-	if err != nil {
-		tb.Fatal(err)
-	}
+	testenv.Check(tb, err)
 	for _, ref := range refs {
 		if name == "" && len(refs) == 1 || name != "" && (ref.ID == name || ref.Key == name) {
 			return ref
@@ -121,9 +120,7 @@ func (f *Folded) Read(tb testing.TB, adapter host.Adapter, ref host.Ref) {
 		f.Read(tb, adapter, ref)
 		return
 	}
-	if err != nil {
-		tb.Fatal(err)
-	}
+	testenv.Check(tb, err)
 	f.Cursor, f.seen = cur, append(f.seen, cur.Seen.Added...)
 }
 
@@ -183,9 +180,7 @@ func checkNote(t *testing.T, adapter host.Adapter, ref host.Ref) {
 	keep := func(*event.Event, func() []host.Attachment) (string, bool, error) { return "", false, nil }
 	foldCopy := func(note string) (*Folded, []byte) {
 		copied, _, err := copier.Copy(t.Context(), ref, host.Repair{Swap: keep, Note: note})
-		if err != nil {
-			t.Fatal(err)
-		}
+		testenv.Check(t, err)
 		return Fold(t, adapter, copied), Content(t, copied.Path)
 	}
 	const note = "[ctxkeel] The task is to port the parser."

@@ -61,21 +61,15 @@ func Recorded(tb testing.TB, hostName string) (dir string, expected map[string]E
 func Content(tb testing.TB, path string) []byte {
 	tb.Helper()
 	content, err := os.ReadFile(path)
-	if err != nil {
-		tb.Fatal(err)
-	}
+	testenv.Check(tb, err)
 	return content
 }
 
 // Put writes a file and its folders, and returns its path.
 func Put(tb testing.TB, path string, content []byte) string {
 	tb.Helper()
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		tb.Fatal(err)
-	}
-	if err := os.WriteFile(path, content, 0o600); err != nil {
-		tb.Fatal(err)
-	}
+	testenv.Check(tb, os.MkdirAll(filepath.Dir(path), 0o700))
+	testenv.Check(tb, os.WriteFile(path, content, 0o600))
 	return path
 }
 
@@ -88,9 +82,7 @@ func Story(tb testing.TB, source host.Source, path string, kinds ...event.Kind) 
 			story = append(story, Tell(ev))
 		}
 	})
-	if err != nil {
-		tb.Fatal(err)
-	}
+	testenv.Check(tb, err)
 	return story
 }
 

@@ -18,6 +18,7 @@ import (
 	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/host/hosttest"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 // store is an agent's database in a scratch home, written as the gateway would.
@@ -219,9 +220,7 @@ func TestALockIsWaitedFor(t *testing.T) {
 
 func TestAPathWithURLCharacters(t *testing.T) {
 	content, err := os.ReadFile(channels)
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, err)
 	path := filepath.Join(t.TempDir(), "100% #1 é", "copy.db")
 	write(t, path, string(content))
 	hosttest.Find(t, newAdapter(hosttest.Env(t)), path, "agent:main:cli1")

@@ -11,6 +11,7 @@ import (
 	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/host/hosttest"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 func signal(moment, key, fields string) []byte {
@@ -22,9 +23,7 @@ func TestHookTellsSessionsApart(t *testing.T) {
 	s.open("s", "agent:main:discord:channel:3:thread:5", "{}")
 	hook := func(key string) host.Call {
 		call, err := s.adapter.Hook(signal("prompted", key, `,"can":["notify"],"facts":{"channel":"webchat"}`))
-		if err != nil {
-			t.Fatal(err)
-		}
+		testenv.Check(t, err)
 		return call
 	}
 	thread := hook("agent:main:discord:channel:3:thread:5")

@@ -7,6 +7,7 @@ import (
 
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/host/hosttest"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 func TestSettingsKeepTheirComments(t *testing.T) {
@@ -14,9 +15,7 @@ func TestSettingsKeepTheirComments(t *testing.T) {
 	env := hosttest.Env(t)
 	adapter := newAdapter(env)
 	plan, err := adapter.Setup(host.Kit{Exe: "/bin/ctxkeel"})
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, err)
 	edit := plan.Edits[len(plan.Edits)-1]
 	added, err := edit.Add([]byte(before))
 	if err != nil || !strings.Contains(string(added), "// only these") || !strings.Contains(string(added), "// by hand") {
@@ -36,9 +35,7 @@ func TestSettingsKeepTheirComments(t *testing.T) {
 
 func TestSummariesAreProvidedOnlyWhereNothingElseChanges(t *testing.T) {
 	plan, err := newAdapter(hosttest.Env(t)).Setup(host.Kit{Exe: "/bin/ctxkeel"})
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, err)
 	edit := plan.Edits[len(plan.Edits)-1]
 	for defaults, want := range map[string]bool{
 		`model: "a/b"`: true, `compaction: {mode: "safeguard"}`: true, `model: "a/b", compaction: {mode: "default"}`: false,

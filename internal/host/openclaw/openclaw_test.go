@@ -169,9 +169,7 @@ func TestOldFilesCountOnlyWithoutADatabase(t *testing.T) {
 	s := newStore(t)
 	s.open("new", "agent:main:main", "{}")
 	for _, agent := range []string{"main", "old"} {
-		if err := os.CopyFS(filepath.Join(s.stateDir, "agents", agent, "sessions"), os.DirFS("testdata/sessions")); err != nil {
-			t.Fatal(err)
-		}
+		testenv.Check(t, os.CopyFS(filepath.Join(s.stateDir, "agents", agent, "sessions"), os.DirFS("testdata/sessions")))
 	}
 	refs, err := s.adapter.Sessions(t.Context(), s.adapter.Roots()[0])
 	if err != nil || len(refs) != 2 || refs[0].ID != "new" || refs[1].Key != "agent:main:"+discord+"01" {
@@ -195,10 +193,6 @@ func TestRootsFollowTheEnvironment(t *testing.T) {
 
 func write(tb testing.TB, path, content string) {
 	tb.Helper()
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		tb.Fatal(err)
-	}
-	if err := os.WriteFile(path, []byte(content), 0o700); err != nil {
-		tb.Fatal(err)
-	}
+	testenv.Check(tb, os.MkdirAll(filepath.Dir(path), 0o700))
+	testenv.Check(tb, os.WriteFile(path, []byte(content), 0o700))
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/host/openclaw"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 func TestHooksOfAHostThatTheGatewayDrives(t *testing.T) {
@@ -58,9 +59,7 @@ func TestAnEmbedIsNotTheSendersWords(t *testing.T) {
 	path := filepath.Join(s.stateDir, "state", "openclaw.sqlite")
 	write(t, path, "")
 	queue, err := sqlite3.Open(path)
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, err)
 	defer queue.Close()
 	if err := queue.Exec(`CREATE TABLE channel_ingress_events (event_id, status, payload_json); INSERT INTO channel_ingress_events VALUES
 		('1', 'claimed', '{"rawMessage":{"content":"","embeds":[{}]}}'), ('2', 'claimed', '{"rawMessage":{"content":"x","embeds":[{}]}}'),

@@ -10,6 +10,7 @@ import (
 
 	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/host"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 const (
@@ -44,9 +45,7 @@ func dialogue(t *testing.T, settings string, entries ...string) (lines []string)
 			lines = append(lines, "owner "+ev.Author.Name+": "+ev.Text)
 		}
 	})
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, err)
 	return lines
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/ctxkeel/ctxkeel/internal/host/hosttest"
 	"github.com/ctxkeel/ctxkeel/internal/host/opencode"
 	"github.com/ctxkeel/ctxkeel/internal/install"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 const (
@@ -30,15 +31,11 @@ const indexes = `CREATE INDEX by_time ON message (session_id, time_created, id);
 func restore(tb testing.TB, dump, path string) (exec func(sql string)) {
 	tb.Helper()
 	conn, err := sqlite3.Open(hosttest.Put(tb, path, nil))
-	if err != nil {
-		tb.Fatal(err)
-	}
+	testenv.Check(tb, err)
 	tb.Cleanup(func() { conn.Close() })
 	exec = func(sql string) {
 		tb.Helper()
-		if err := conn.Exec(sql); err != nil {
-			tb.Fatal(err)
-		}
+		testenv.Check(tb, conn.Exec(sql))
 	}
 	exec("PRAGMA journal_mode=WAL; PRAGMA synchronous=OFF;")
 	v1 := filepath.Base(dump) != "v2.sql"

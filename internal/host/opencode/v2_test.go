@@ -11,6 +11,7 @@ import (
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/host/hosttest"
 	"github.com/ctxkeel/ctxkeel/internal/host/opencode"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 const rootV2 = "ses_d3ac5b1ddffeF4b0STLtvwhLDr"
@@ -20,9 +21,7 @@ func newLiveV2(t *testing.T) (*live, []string) {
 	l.ref = host.Ref{ID: rootV2, Path: filepath.Join(t.TempDir(), "opencode.db")}
 	l.exec = restore(t, "testdata/v2.sql", l.ref.Path)
 	story, err := l.read()
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, err)
 	return l, story
 }
 
@@ -160,9 +159,7 @@ func TestACopyLacksItsOriginalsFaults(t *testing.T) {
 	for _, l := range []*live{one, two} {
 		keep := func(*event.Event, func() []host.Attachment) (string, bool, error) { return "", false, nil }
 		copied, _, err := l.adapter.Copy(t.Context(), l.ref, host.Repair{Swap: keep, Freed: func() int { return 8500 }, DropReasoning: true})
-		if err != nil {
-			t.Fatal(err)
-		}
+		testenv.Check(t, err)
 		traits, before, after := l.adapter.Info().Traits, hosttest.Fold(t, l.adapter, l.ref).State, hosttest.Fold(t, l.adapter, copied).State
 		if before.Stuck(&traits) == "" || after.Stuck(&traits) != "" || after.Measured() != 510 || strings.Contains(string(hosttest.Content(t, copied.Path)), "sealed") {
 			t.Errorf("%s: the copy is stuck on %q at %d tokens, or kept the reasoning", l.ref.ID, after.Stuck(&traits), after.Measured())

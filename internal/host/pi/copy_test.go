@@ -8,6 +8,7 @@ import (
 	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/host/hosttest"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 func TestACopyWithoutReasoningIsNotStuck(t *testing.T) {
@@ -16,9 +17,7 @@ func TestACopyWithoutReasoningIsNotStuck(t *testing.T) {
 	keep := func(*event.Event, func() []host.Attachment) (string, bool, error) { return "", false, nil }
 	ref := hosttest.Find(t, adapter, path, "")
 	copied, _, err := adapter.Copy(t.Context(), ref, host.Repair{Swap: keep, DropReasoning: true})
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, err)
 	before, after := hosttest.Fold(t, adapter, ref), hosttest.Fold(t, adapter, copied)
 	if before.State.Refusal == nil || after.State.Refusal != nil || after.Truth() != before.Truth() || strings.Contains(string(hosttest.Content(t, copied.Path)), "BADSIG") {
 		t.Errorf("the original's refusal is %+v, and the copy:\n%s", before.State.Refusal, hosttest.Content(t, copied.Path))

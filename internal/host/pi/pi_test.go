@@ -156,9 +156,7 @@ func TestCopy(t *testing.T) {
 			return "moved to disk", len(ev.Images) > 0, nil
 		},
 	})
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, err)
 	if found := hosttest.Find(t, adapter, copied.Path, ""); found.ID != copied.ID || found.ID == ref.ID || !strings.Contains(resume, copied.Path) {
 		t.Errorf("the copy is %+v, resumed by %s", found, resume)
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/host/shim"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 func describe(name string, input *fastjson.Value) event.Tool {
@@ -25,9 +26,7 @@ const result = `{"version":1,"event":"e","moment":"returned","can":["replace","i
 
 func TestDecode(t *testing.T) {
 	call, err := shim.Decode("h", []byte(result), describe)
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, err)
 	want := event.Signal{
 		Moment: event.Returned, Can: event.CanReplace | event.CanInject, RequestBytes: 9, Facts: event.Facts{Size: 100},
 		Event: event.Event{
@@ -113,13 +112,9 @@ func runBridge(t *testing.T, plugin, file, script string) (out, runs string) {
 	}
 	dir := t.TempDir()
 	bundle, err := shim.Bundle(plugin, host.Kit{Exe: filepath.Join(dir, "it's here")})
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, err)
 	for name, content := range map[string]string{"plugin.mjs": string(bundle), file: "#!/bin/sh\necho \"$@\" >>runs\n" + script} {
-		if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o700); err != nil {
-			t.Fatal(err)
-		}
+		testenv.Check(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o700))
 	}
 	cmd := exec.CommandContext(t.Context(), node, "plugin.mjs")
 	cmd.Dir, cmd.Env = dir, []string{"PATH=" + dir}

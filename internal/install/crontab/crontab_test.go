@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 func TestSchedule(t *testing.T) {
@@ -26,9 +28,7 @@ func TestQuoting(t *testing.T) {
 	}
 	for _, word := range []string{"/plain", "/my tools/100%", `it's "$HOME" # ; &`, `back\%slash\\`, "`date`"} {
 		line, err := Job{Every: time.Hour, Env: []string{"PLACE=" + word}, Command: []string{"sh", "-c", `printf '%s|%s' "$PLACE" "$0" >&2`, word}}.Line()
-		if err != nil {
-			t.Fatal(err)
-		}
+		testenv.Check(t, err)
 		command := strings.SplitN(line, " ", 6)[5]
 		if strings.Count(command, "%") != strings.Count(command, `\%`) || strings.Contains(command, `\\`) {
 			t.Errorf("cron would cut or change %s", command)

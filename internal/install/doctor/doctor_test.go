@@ -21,6 +21,7 @@ import (
 	"github.com/ctxkeel/ctxkeel/internal/install/doctor"
 	"github.com/ctxkeel/ctxkeel/internal/storage"
 	"github.com/ctxkeel/ctxkeel/internal/storage/notes"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 const claude = "claude-code"
@@ -36,35 +37,28 @@ func newUser(t *testing.T) *user {
 	u := &user{T: t, home: t.TempDir()}
 	t.Setenv("HOME", u.home)
 	if git, err := exec.LookPath("git"); err == nil {
-		u.must(os.MkdirAll(u.path("path"), 0o700))
-		u.must(os.Symlink(git, u.path("path/git")))
+		testenv.Check(u, os.MkdirAll(u.path("path"), 0o700))
+		testenv.Check(u, os.Symlink(git, u.path("path/git")))
 	}
 	t.Setenv("PATH", u.path("path"))
 	t.Chdir(filepath.Dir(u.write("shop/main.go", "")))
 	u.scope = doctor.Scope{Hosts: []host.Adapter{u.host(claude)}, Kit: host.Kit{Exe: u.write("bin/ctxkeel", ""), Skill: "skill"}}
 	plan, err := install.JournalIn(u.engine().Store).Install(u.setup().Edits)
-	u.must(err)
-	u.must(plan.Apply())
-	u.must(doctor.Receipt{Exe: u.scope.Kit.Exe, At: time.Now().Add(-time.Hour)}.Keep(u.engine().Store, claude))
+	testenv.Check(u, err)
+	testenv.Check(u, plan.Apply())
+	testenv.Check(u, doctor.Receipt{Exe: u.scope.Kit.Exe, At: time.Now().Add(-time.Hour)}.Keep(u.engine().Store, claude))
 	return u
-}
-
-func (u *user) must(err error) {
-	u.Helper()
-	if err != nil {
-		u.Fatal(err)
-	}
 }
 
 func (u *user) path(name string) string { return filepath.Join(u.home, name) }
 
 func (u *user) write(name, content string) string {
-	u.must(os.MkdirAll(filepath.Dir(u.path(name)), 0o700))
-	u.must(os.WriteFile(u.path(name), []byte(content), 0o700))
+	testenv.Check(u, os.MkdirAll(filepath.Dir(u.path(name)), 0o700))
+	testenv.Check(u, os.WriteFile(u.path(name), []byte(content), 0o700))
 	return u.path(name)
 }
 
-func (u *user) add(path, line string) { u.must(storage.Append(path, line)) }
+func (u *user) add(path, line string) { testenv.Check(u, storage.Append(path, line)) }
 
 func (u *user) engine() *engine.Engine {
 	env := host.Env{Home: u.home, Getenv: func(string) string { return "" }}
@@ -73,19 +67,19 @@ func (u *user) engine() *engine.Engine {
 
 func (u *user) host(name string) host.Adapter {
 	adapter, err := u.engine().Hosts.Named(name)
-	u.must(err)
+	testenv.Check(u, err)
 	return adapter
 }
 
 func (u *user) setup() host.Setup {
 	installation, err := u.host(claude).Setup(u.scope.Kit)
-	u.must(err)
+	testenv.Check(u, err)
 	return installation
 }
 
 func (u *user) uninstall() {
 	plan, err := install.JournalIn(u.engine().Store).Uninstall(u.setup().Edits)
-	u.must(errors.Join(err, plan.Apply(), doctor.DropReceipt(u.engine().Store, claude)))
+	testenv.Check(u, errors.Join(err, plan.Apply(), doctor.DropReceipt(u.engine().Store, claude)))
 }
 
 // turn takes a turn that no hook hears of.
@@ -96,7 +90,7 @@ func (u *user) turn() *fleettest.Transcript {
 // hooked fires the hook that ends a turn.
 func (u *user) hooked(s *fleettest.Transcript) *fleettest.Transcript {
 	payload, err := json.Marshal(map[string]string{"hook_event_name": "Stop", "session_id": s.ID, "transcript_path": s.Path})
-	u.must(err)
+	testenv.Check(u, err)
 	u.engine().Hook(u.Context(), claude, payload)
 	return s
 }
@@ -126,11 +120,11 @@ func TestExamine(t *testing.T) {
 		{"an upgrade changed the skill", func(u *user) { u.scope.Kit.Skill = "newer" }, "setup", "SKILL.md"},
 		{"another copy ran init", func(u *user) { u.scope.Kit.Exe = u.write("other/ctxkeel", "") }, "", ""},
 		{"that copy is gone", func(u *user) {
-			u.must(os.Remove(u.scope.Kit.Exe))
+			testenv.Check(u, os.Remove(u.scope.Kit.Exe))
 			u.scope.Kit.Exe = u.write("other/ctxkeel", "")
 		}, "binary!", "is gone"},
 		{"it has moved to PATH", func(u *user) {
-			u.must(os.Remove(u.scope.Kit.Exe))
+			testenv.Check(u, os.Remove(u.scope.Kit.Exe))
 			u.scope.Kit.Exe = u.write("path/ctxkeel", "")
 		}, "binary", "fall back"},
 		{"the plugin", func(u *user) { u.uninstall(); u.write(".claude/settings.json", plugin); u.write("path/ctxkeel", "") }, "", ""},
@@ -139,8 +133,8 @@ func TestExamine(t *testing.T) {
 		{"a turn that fired no hook", func(u *user) { u.turn() }, "silent!", "restart"},
 		{"hooks that have stopped", func(u *user) {
 			u.turn()
-			u.must(storage.Touch(u.path(data+"fired/claude-code/Stop.last"), time.Now().Add(-time.Minute)))
-			u.must(storage.Touch(u.path(data+"fired/claude-code/StatusLine.last"), time.Now()))
+			testenv.Check(u, storage.Touch(u.path(data+"fired/claude-code/Stop.last"), time.Now().Add(-time.Minute)))
+			testenv.Check(u, storage.Touch(u.path(data+"fired/claude-code/StatusLine.last"), time.Now()))
 		}, "silent!", "no hook fired"},
 		{"hooks that fire for another session only", func(u *user) {
 			u.turn()
@@ -148,7 +142,7 @@ func TestExamine(t *testing.T) {
 		}, "silent", fleettest.ID("one")},
 		{"a turn before init", func(u *user) {
 			s := u.turn()
-			u.must(doctor.Receipt{Exe: u.scope.Kit.Exe, At: time.Now()}.Keep(u.engine().Store, claude))
+			testenv.Check(u, doctor.Receipt{Exe: u.scope.Kit.Exe, At: time.Now()}.Keep(u.engine().Store, claude))
 			s.Reply(21_000).Age(-time.Minute)
 		}, "", ""},
 		{"a fault", func(u *user) {
@@ -161,7 +155,7 @@ func TestExamine(t *testing.T) {
 		{"untrusted pins", func(u *user) {
 			folder := notes.Folder{Root: u.path("shop"), Locks: u.path("locks")}
 			_, err := folder.Remember(u.Context(), notes.Entry{Text: "Never push.", Author: "user", Pinned: true, At: time.Now()})
-			u.must(err)
+			testenv.Check(u, err)
 		}, "trust", "1 pinned rule"},
 		{"an unwritable cache", func(u *user) { u.write(".cache", "") }, "folder!", "XDG_CACHE_HOME"},
 		{"an unreadable store", func(u *user) { u.write(".openclaw/agents/main/agent/openclaw-agent.sqlite", "SQLite format 3\x00torn") }, "store", "cannot be read"},
@@ -178,16 +172,16 @@ func TestExamine(t *testing.T) {
 		}, "limit stuck", "180,000 tokens"},
 		{"a failed job", func(u *user) {
 			file := storage.Document{Path: u.path(data + "outbox/3-backup.json"), Version: 1}
-			u.must(file.Save(map[string]any{"backup": true, "failure": "git push: rejected"}))
+			testenv.Check(u, file.Save(map[string]any{"backup": true, "failure": "git push: rejected"}))
 		}, "job", "rejected"},
 		{"backup with no repository", func(u *user) {
 			u.write(settings, "git = 'commit'")
 			u.write("shop/.ctxkeel.toml", "")
-			u.must(u.engine().Projects.Trust(u.Context(), u.path("shop"), true))
+			testenv.Check(u, u.engine().Projects.Trust(u.Context(), u.path("shop"), true))
 		}, "backup", "git"},
 		{"cron has stopped", func(u *user) {
-			u.must(doctor.Receipt{Exe: u.scope.Kit.Exe, At: time.Now().Add(-time.Hour), Minutes: 10}.Keep(u.engine().Store, doctor.Cron))
-			u.must(storage.Touch(u.path(data+"watch.last"), time.Now().Add(-45*time.Minute)))
+			testenv.Check(u, doctor.Receipt{Exe: u.scope.Kit.Exe, At: time.Now().Add(-time.Hour), Minutes: 10}.Keep(u.engine().Store, doctor.Cron))
+			testenv.Check(u, storage.Touch(u.path(data+"watch.last"), time.Now().Add(-45*time.Minute)))
 		}, "watch", "45 min ago"},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
@@ -218,7 +212,7 @@ func TestExamine(t *testing.T) {
 // files gives the time of each file outside the cache.
 func (u *user) files() map[string]time.Time {
 	files := map[string]time.Time{}
-	u.must(filepath.Walk(u.home, func(path string, info os.FileInfo, err error) error {
+	testenv.Check(u, filepath.Walk(u.home, func(path string, info os.FileInfo, err error) error {
 		if err == nil && !info.IsDir() && !strings.HasPrefix(path, u.path(".cache")) {
 			files[path] = info.ModTime()
 		}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/storage/disk"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 // scratch makes a home with a checkout in "p". A text of "-> x" makes a link.
@@ -22,9 +23,7 @@ func scratch(t *testing.T, files map[string]string) Query {
 	files["p/.git"] = ""
 	for name, text := range files {
 		path := filepath.Join(home, name)
-		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-			t.Fatal(err)
-		}
+		testenv.Check(t, os.MkdirAll(filepath.Dir(path), 0o700))
 		if target, ok := strings.CutPrefix(text, "-> "); ok {
 			if err := os.Symlink(target, path); err != nil {
 				t.Skip(err)
@@ -111,9 +110,7 @@ func TestPipe(t *testing.T) {
 func TestEncodings(t *testing.T) {
 	crlf := strings.ReplaceAll(guide, "\n", "\r\n")
 	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(crlf)
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, err)
 	for _, saved := range []string{crlf, "\ufeff" + guide, wide} {
 		if files, err := Load(scratch(t, map[string]string{"p/R.md": saved})); err != nil || files[0].Text != guide {
 			t.Errorf("%.20q: %v", saved, err)
@@ -125,9 +122,7 @@ func TestStamp(t *testing.T) {
 	q := scratch(t, map[string]string{"p/R.md": "", "p/rules/a.md": ""})
 	for name, changes := range map[string]bool{"R.md": true, "S.md": true, "AGENTS.md": true, "rules/a.md": true, "main.go": false} {
 		before := Stamp(q)
-		if err := os.WriteFile(filepath.Join(q.Dir, name), []byte("new"), 0o600); err != nil {
-			t.Fatal(err)
-		}
+		testenv.Check(t, os.WriteFile(filepath.Join(q.Dir, name), []byte("new"), 0o600))
 		if (Stamp(q) != before) != changes {
 			t.Errorf("writing %s: want a new stamp: %v", name, changes)
 		}

@@ -11,6 +11,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 func text(content string) func(io.Writer) error {
@@ -30,9 +32,7 @@ func wantAlone(t *testing.T, path, want string) {
 
 func TestAFileIsReplacedWholeOrNotAtAll(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "new", "file")
-	if err := (Writer{Mode: 0o640, Sync: true}).Replace(path, text("one")); err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, (Writer{Mode: 0o640, Sync: true}).Replace(path, text("one")))
 	if info, _ := os.Stat(path); info.Mode() != 0o640 && runtime.GOOS != "windows" {
 		t.Errorf("the mode is %v", info.Mode())
 	}
@@ -47,14 +47,10 @@ func TestAFileIsReplacedWholeOrNotAtAll(t *testing.T) {
 func TestAWriterStaysInItsRootAndClearsLeftovers(t *testing.T) {
 	dir := t.TempDir()
 	root, err := os.OpenRoot(dir)
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, err)
 	defer root.Close()
 	w := Writer{Root: root, Locked: true}
-	if err := errors.Join(root.WriteFile(".ctxkeel.tmp", nil, 0o600), w.Replace("file", text("in"))); err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, errors.Join(root.WriteFile(".ctxkeel.tmp", nil, 0o600), w.Replace("file", text("in"))))
 	if w.Replace(filepath.Join("..", "file"), text("out")) == nil {
 		t.Error("it wrote outside")
 	}
@@ -64,13 +60,9 @@ func TestAWriterStaysInItsRootAndClearsLeftovers(t *testing.T) {
 // Only Windows refuses the first attempt.
 func TestAFileThatIsOpenIsReplaced(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "file")
-	if err := Replace(path, text("one")); err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, Replace(path, text("one")))
 	reader, err := os.Open(path)
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, err)
 	defer reader.Close()
 	attempts := 0
 	closeOnRetry := func() error {
@@ -79,9 +71,7 @@ func TestAFileThatIsOpenIsReplaced(t *testing.T) {
 		}
 		return nil
 	}
-	if err := (Writer{Check: closeOnRetry}).Replace(path, text("two")); err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, (Writer{Check: closeOnRetry}).Replace(path, text("two")))
 	t.Logf("attempts: %d", attempts)
 	wantAlone(t, path, "two")
 }

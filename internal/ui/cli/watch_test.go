@@ -18,6 +18,7 @@ import (
 
 	"github.com/ctxkeel/ctxkeel/internal/host/fleettest"
 	"github.com/ctxkeel/ctxkeel/internal/host/hosttest"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 // server is a machine whose agent has no hooks, a workspace in git, and a webhook for alerts.
@@ -100,9 +101,7 @@ func TestWatchActsOnceAsAChannelCrossesEachLevel(t *testing.T) {
 	var out bytes.Buffer
 	watch := s.command("ctxkeel", "watch")
 	watch.Stdout, watch.Stderr = &out, &out
-	if err := watch.Start(); err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, watch.Start())
 	s.await("the first check", func() bool {
 		_, err := os.Stat(filepath.Join(s.home, ".local", "state", "ctxkeel", "watch.last"))
 		return err == nil
@@ -122,9 +121,7 @@ func TestWatchActsOnceAsAChannelCrossesEachLevel(t *testing.T) {
 	s.await("the critical commit", func() bool { return strings.Contains(s.committed(), "critical level") })
 	s.await("the critical alert", func() bool { return strings.Contains(s.alerted(), `"level":"critical"`) })
 
-	if err := watch.Process.Signal(os.Interrupt); err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, watch.Process.Signal(os.Interrupt))
 	if err := watch.Wait(); err != nil || strings.Count(out.String(), "\n") != 4 || strings.Count(out.String(), channel.Key) != 4 {
 		t.Errorf("want a summary and a notice for each level; got %v:\n%s", err, &out)
 	}
@@ -144,9 +141,7 @@ func TestWatchOnceCarriesOnPastAFailureAndRepeatsNothing(t *testing.T) {
 	if err == nil || !strings.Contains(string(said), broken) || !strings.Contains(string(said), "Wrote the warning summary") {
 		t.Errorf("got %v:\n%s", err, said)
 	}
-	if err := os.Remove(broken); err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, os.Remove(broken))
 	if said := s.run("ctxkeel", "watch", "--once"); said != "" {
 		t.Errorf("with nothing to do, it said %q", said)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/ctxkeel/ctxkeel/internal/engine"
 	"github.com/ctxkeel/ctxkeel/internal/host/hosttest"
 	"github.com/ctxkeel/ctxkeel/internal/host/registry"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 	"github.com/ctxkeel/ctxkeel/internal/ui/tools"
 )
 
@@ -21,9 +22,7 @@ func TestAClientWritesAndReadsState(t *testing.T) {
 		_ = serverOut.CloseWithError(tools.ServeMCP(t.Context(), engine.New(env, registry.All(env), env.Home), "test", serverIn, serverOut))
 	}()
 	client, err := sdk.NewClient(&sdk.Implementation{Name: "test"}, nil).Connect(t.Context(), &sdk.IOTransport{Reader: clientIn, Writer: clientOut}, nil)
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, err)
 	defer client.Close()
 	if listed, err := client.ListTools(t.Context(), nil); err != nil || len(listed.Tools) != 8 {
 		t.Fatalf("got %+v, %v", listed, err)
@@ -40,9 +39,7 @@ func TestAClientWritesAndReadsState(t *testing.T) {
 		{"ctxkeel_handoff", nil, "which session", true},
 	} {
 		result, err := client.CallTool(t.Context(), &sdk.CallToolParams{Name: tc.name, Arguments: tc.arguments})
-		if err != nil {
-			t.Fatal(err)
-		}
+		testenv.Check(t, err)
 		if text := result.Content[0].(*sdk.TextContent).Text; result.IsError != tc.failed || !strings.Contains(text, tc.want) {
 			t.Errorf("%s gave %q", tc.name, text)
 		}

@@ -9,15 +9,14 @@ import (
 
 	"github.com/ctxkeel/ctxkeel/internal/engine"
 	"github.com/ctxkeel/ctxkeel/internal/host/hosttest"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 func TestRecallOpensAResultWhole(t *testing.T) {
 	a := newAgent(t, newMonitor(t), "a", "read the log")
 	whole := "   " + strings.Repeat("the same línea again\n", 1500) + "the end"
 	transcript, err := os.ReadFile(a.Ref.Path)
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, err)
 	for _, content := range []string{whole, "trimmed"} {
 		transcript = fmt.Appendf(transcript, `{"type":"user","message":{"content":[{"type":"tool_result","tool_use_id":"c1","content":%q}]}}`+"\n", content)
 	}

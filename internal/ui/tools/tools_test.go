@@ -12,6 +12,7 @@ import (
 	"github.com/ctxkeel/ctxkeel/internal/fleet"
 	"github.com/ctxkeel/ctxkeel/internal/host/hosttest"
 	"github.com/ctxkeel/ctxkeel/internal/host/registry"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 	"github.com/ctxkeel/ctxkeel/internal/ui/tools"
 )
 
@@ -33,9 +34,7 @@ func newAgent(t *testing.T, m *engine.Engine, id string, prompts ...string) *age
 	}
 	path := hosttest.Put(t, filepath.Join(m.Env.Home, ".claude", "projects", "p", id+".jsonl"), transcript)
 	ref, err := fleet.Find(t.Context(), m, path)
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, err)
 	return &agent{t, m, tools.Caller{Ref: ref}}
 }
 

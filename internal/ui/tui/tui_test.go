@@ -24,6 +24,7 @@ import (
 	"github.com/ctxkeel/ctxkeel/internal/host/fleettest"
 	"github.com/ctxkeel/ctxkeel/internal/host/hosttest"
 	"github.com/ctxkeel/ctxkeel/internal/host/registry"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 var update = flag.Bool("update", false, "rewrite the expected screen")
@@ -307,9 +308,7 @@ func TestAnActionKeepsToItsSessionWhileTheListMoves(t *testing.T) {
 	d.shows("▸shop", "155K  Wrote the warning summary")
 
 	d.keys("esc", "c")
-	if err := os.Remove(shop.Path); err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, os.Remove(shop.Path))
 	d.refresh()
 	d.keys("y")
 	d.shows("Compress shop")

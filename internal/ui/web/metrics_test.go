@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/ctxkeel/ctxkeel/internal/host/fleettest"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 func TestMetrics(t *testing.T) {
@@ -14,7 +15,7 @@ func TestMetrics(t *testing.T) {
 	full := s.invent(1, "Tune the lamp", 60_000).Compact("Tuning.").Say("Tuned.", 172_000)
 	s.invent(2, "Paint the wall", 30_000).Jam()
 	content, err := os.ReadFile(full.Path)
-	s.check(errors.Join(err, os.WriteFile(strings.TrimSuffix(full.Path, ".jsonl")+"-copy.jsonl", content, 0o600)))
+	testenv.Check(s.t, errors.Join(err, os.WriteFile(strings.TrimSuffix(full.Path, ".jsonl")+"-copy.jsonl", content, 0o600)))
 	s.start()
 	of := `{host="claude-code",session="` + full.ID + `"} `
 	body := s.await("/metrics",
@@ -49,7 +50,7 @@ func TestFailuresOutliveTheirLog(t *testing.T) {
 	s.start()
 	s.await("/metrics", `ctxkeel_hook_failures_total{host="codex"} 1`+"\n")
 	s.await("/metrics", `ctxkeel_hook_failures_total{host="codex"} 1`+"\n")
-	s.check(os.Remove(s.m.Store.FaultLog()))
+	testenv.Check(s.t, os.Remove(s.m.Store.FaultLog()))
 	s.m.Log("codex", "Stop", errors.New("disk full"))
 	s.await("/metrics", `ctxkeel_hook_failures_total{host="codex"} 2`+"\n")
 }

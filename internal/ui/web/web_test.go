@@ -23,6 +23,7 @@ import (
 	"github.com/ctxkeel/ctxkeel/internal/host/fleettest"
 	"github.com/ctxkeel/ctxkeel/internal/host/hosttest"
 	"github.com/ctxkeel/ctxkeel/internal/host/registry"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 const token = "not-a-real-token-0123"
@@ -45,20 +46,13 @@ func (s *site) invent(n int, prompt string, tokens int) *fleettest.Transcript {
 	return fleettest.Numbered(s.t, s.m.Env.Home, s.project, n).Prompt(prompt).Say("Done.", tokens)
 }
 
-func (s *site) check(err error) {
-	s.t.Helper()
-	if err != nil {
-		s.t.Fatal(err)
-	}
-}
-
 func (s *site) start() {
 	listener, err := new(net.ListenConfig).Listen(s.t.Context(), "tcp", "127.0.0.1:0")
-	s.check(err)
+	testenv.Check(s.t, err)
 	s.address = listener.Addr().String()
 	ended := make(chan error)
 	go func() { ended <- s.Serve(s.t.Context(), listener) }()
-	s.t.Cleanup(func() { s.check(<-ended) })
+	s.t.Cleanup(func() { testenv.Check(s.t, <-ended) })
 	<-s.board.Ready()
 }
 
@@ -99,7 +93,7 @@ func (s *site) await(path string, want ...string) string {
 func (s *site) titles(path string, want ...string) {
 	s.t.Helper()
 	var listed struct{ Sessions []struct{ Title string } }
-	s.check(json.Unmarshal([]byte(s.await(path, want...)), &listed))
+	testenv.Check(s.t, json.Unmarshal([]byte(s.await(path, want...)), &listed))
 	var got []string
 	for _, row := range listed.Sessions {
 		got = append(got, row.Title)
@@ -157,10 +151,10 @@ func TestOneBadSessionLeavesTheRest(t *testing.T) {
 	s.invent(1, "the good one", 30_000)
 	gone, torn := s.invent(2, "the vanishing one", 30_000), s.invent(3, "the torn one", 40_000)
 	content, err := os.ReadFile(torn.Path)
-	s.check(errors.Join(err, os.WriteFile(torn.Path, append(content, "{\"type\":\x00\n"...), 0o600)))
+	testenv.Check(s.t, errors.Join(err, os.WriteFile(torn.Path, append(content, "{\"type\":\x00\n"...), 0o600)))
 	s.start()
 	s.await(page(torn), `"damaged":1`)
-	s.check(os.Remove(gone.Path))
+	testenv.Check(s.t, os.Remove(gone.Path))
 	s.await(page(gone), "no such session")
 	s.await("/metrics", `ctxkeel_sessions{host="claude-code",level="ok"} 2`)
 	s.titles("/api/sessions", "the torn one", "the good one")
@@ -207,12 +201,12 @@ func TestRecall(t *testing.T) {
 	s := newSite(t)
 	first := s.invent(1, "The staging port is 8443", 30_000).Compact("Nothing.")
 	s.invent(2, "The ferry leaves the port at nine", 30_000).Age(48 * time.Hour)
-	s.check(os.Mkdir(filepath.Join(s.project, "memory"), 0o700))
-	s.check(os.WriteFile(filepath.Join(s.project, "memory", "durable-state.md"), []byte("# Notes\n\nThe port wine is in the cellar.\n"), 0o600))
+	testenv.Check(s.t, os.Mkdir(filepath.Join(s.project, "memory"), 0o700))
+	testenv.Check(s.t, os.WriteFile(filepath.Join(s.project, "memory", "durable-state.md"), []byte("# Notes\n\nThe port wine is in the cellar.\n"), 0o600))
 	s.start()
 	s.await("/api/recall?q=port", "8443", "ferry", "cellar")
 	var only found
-	s.check(json.Unmarshal([]byte(s.await("/api/recall?q=port&session="+first.ID, "8443")), &only))
+	testenv.Check(s.t, json.Unmarshal([]byte(s.await("/api/recall?q=port&session="+first.ID, "8443")), &only))
 	if len(only.Hits) != 1 {
 		t.Fatalf("one session's hits: %+v", only.Hits)
 	}
@@ -267,11 +261,11 @@ func TestSlowAndOversizedClients(t *testing.T) {
 	s.start()
 	send := func(text string) net.Conn {
 		conn, err := new(net.Dialer).DialContext(t.Context(), "tcp", s.address)
-		s.check(err)
+		testenv.Check(s.t, err)
 		context.AfterFunc(t.Context(), func() { _ = conn.Close() })
-		s.check(conn.SetDeadline(time.Now().Add(time.Minute)))
+		testenv.Check(s.t, conn.SetDeadline(time.Now().Add(time.Minute)))
 		_, err = io.WriteString(conn, "GET /healthz HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n"+text)
-		s.check(err)
+		testenv.Check(s.t, err)
 		return conn
 	}
 	slow := send("")

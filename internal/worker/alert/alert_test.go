@@ -20,6 +20,7 @@ import (
 	"github.com/ctxkeel/ctxkeel/internal/config"
 	"github.com/ctxkeel/ctxkeel/internal/core/prose"
 	"github.com/ctxkeel/ctxkeel/internal/core/redact/redacttest"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 const hookPath = "/hooks/unguessable"
@@ -167,9 +168,7 @@ func TestCommand(t *testing.T) {
 	command := func(ctx context.Context, argv ...string) error {
 		return Send(ctx, config.Target{Kind: "command", Command: argv}, Alert{Text: "$(echo hi)"})
 	}
-	if err := command(t.Context(), "tee", path); err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, command(t.Context(), "tee", path))
 	var got Alert
 	if data, err := os.ReadFile(path); err != nil || json.Unmarshal(data, &got) != nil || got.Text != "$(echo hi)" {
 		t.Errorf("the command read %s, %v", data, err)

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/ctxkeel/ctxkeel/internal/core/redact/redacttest"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 type checkout struct {
@@ -187,9 +188,7 @@ func TestPushNeverForces(t *testing.T) {
 	c.git("remote", "add", "--mirror=push", "vault", remote.dir)
 	c.git("config", "remote.vault.push", "+refs/heads/*:refs/heads/*")
 	c.git("branch", "unfinished")
-	if err := Push(t.Context(), c.dir); err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, Push(t.Context(), c.dir))
 	pushed := c.git("rev-parse", "HEAD") + " refs/heads/main"
 	c.git("commit", "-q", "--amend", "-m", "rewritten")
 	if err := Push(t.Context(), c.dir); !says(err, "rejected") {
@@ -227,9 +226,7 @@ func TestPushSendsLargeFilesFirst(t *testing.T) {
 	c.git("add", ".")
 	c.git("commit", "-q", "-m", "Add the logo")
 	c.commit(true, c.write("memory/a.md", "a"))
-	if err := Push(t.Context(), c.dir); err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, Push(t.Context(), c.dir))
 	clone := checkout{t, t.TempDir()}
 	clone.git("clone", "-q", "file://"+filepath.ToSlash(remote.dir), ".")
 	if got, _ := os.ReadFile(filepath.Join(clone.dir, "logo.psd")); string(got) != "layers" {

@@ -7,6 +7,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 func TestSort(t *testing.T) {
@@ -61,9 +63,7 @@ func TestDecisions(t *testing.T) {
 func heldOut(tb testing.TB, label string) (lines []string) {
 	tb.Helper()
 	data, err := os.ReadFile("testdata/heldout-" + label + ".txt")
-	if err != nil {
-		tb.Fatal(err)
-	}
+	testenv.Check(tb, err)
 	for line := range strings.Lines(string(data)) {
 		if !strings.HasPrefix(line, "# ") {
 			lines = append(lines, strings.TrimSpace(line))

@@ -128,14 +128,10 @@ func TestCritical(t *testing.T) {
 
 func TestRealFiles(t *testing.T) {
 	paths, err := filepath.Glob(filepath.Join(testenv.Shared(t, "corpus", "rules-files"), "*.md"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, err)
 	for _, path := range paths {
 		content, err := os.ReadFile(path)
-		if err != nil {
-			t.Fatal(err)
-		}
+		testenv.Check(t, err)
 		source := prose.Decode(string(content))
 		files := []File{{Path: path, Text: source}}
 		picks, all := Critical(files), allRules(files)

@@ -6,17 +6,14 @@ import (
 	"testing"
 
 	"github.com/ctxkeel/ctxkeel/internal/core/rules/typed/score"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 func TestWeightsMatchTheExamples(t *testing.T) {
 	stored, err := os.ReadFile("../score/weights.bin")
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, err)
 	fresh, err := train()
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Check(t, err)
 	if len(stored) != len(fresh) || !bytes.HasPrefix(stored, []byte(score.Header)) {
 		t.Fatal("weights.bin has another layout; run go generate")
 	}
