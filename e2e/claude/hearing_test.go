@@ -25,6 +25,7 @@ func TestTerminalRewindsAnswersAndGoalsAreHeard(t *testing.T) {
 	time.Sleep(time.Second)
 	term.Press("Enter")
 	term.Await("❯ drop the audit table")
+	time.Sleep(time.Second) // nor does the restored input heed them at once
 	term.Press("C-u")
 
 	h.Model().Queue(mock.Use("AskUserQuestion", object{"questions": []object{{
