@@ -34,3 +34,14 @@ func Among(word, list string) bool {
 	}
 	return false
 }
+
+// LowerASCII lowers the case of ASCII letters only. It keeps every byte where it was, which [strings.ToLower] does not.
+func LowerASCII(s string) string {
+	b := []byte(s)
+	for i, c := range b {
+		if 'A' <= c && c <= 'Z' {
+			b[i] += 'a' - 'A'
+		}
+	}
+	return string(b)
+}

@@ -14,7 +14,7 @@ func (q question) excerpt(text string, size int, weights []float64) string {
 	if text = oneLine(text); len(text) <= size {
 		return text
 	}
-	start := q.densest(fold(text), size, weights)
+	start := q.densest(prose.LowerASCII(text), size, weights)
 	var before, after string
 	if start > 0 {
 		start, before = wordStart(text, start), "…"

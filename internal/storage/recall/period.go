@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 	"unicode"
+
+	"github.com/ctxkeel/ctxkeel/internal/core/prose"
 )
 
 // period is a time that a question names. A year or a day of 0 is any.
@@ -28,7 +30,7 @@ func findPeriods(text string, now time.Time) (found periods) {
 		if i < 0 || i >= len(fields) {
 			return ""
 		}
-		return fold(fields[i])
+		return prose.LowerASCII(fields[i])
 	}
 	span := func(back, days int, words ...string) {
 		year, month, day := now.AddDate(0, 0, -back).Date()

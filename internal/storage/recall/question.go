@@ -62,7 +62,7 @@ func parseQuestion(text string, now time.Time) (question, error) {
 	q := question{periods: findPeriods(text, now)}
 	onlyFiller := true
 	for w := range words(text) {
-		q.sentence, onlyFiller = q.sentence || isFiller(fold(w.text)), onlyFiller && isFiller(fold(w.text))
+		q.sentence, onlyFiller = q.sentence || isFiller(prose.LowerASCII(w.text)), onlyFiller && isFiller(prose.LowerASCII(w.text))
 	}
 	var everything, before []string
 	var beforeWords wordSet
@@ -70,7 +70,7 @@ func parseQuestion(text string, now time.Time) (question, error) {
 		var parts []string
 		var its wordSet
 		for w := range words(field) {
-			if parts = append(parts, w.parts...); onlyFiller || !isFiller(fold(w.text)) {
+			if parts = append(parts, w.parts...); onlyFiller || !isFiller(prose.LowerASCII(w.text)) {
 				its |= q.add(w)
 			}
 		}
@@ -86,8 +86,8 @@ func parseQuestion(text string, now time.Time) (question, error) {
 	if q.needed == 0 {
 		q.needed, q.slight = 1<<len(q.words)-1, 0
 	}
-	if len(q.words) > 1 && !onlyFiller && isFiller(fold(everything[0])) {
-		q.verbatim = fold(oneLine(text))
+	if len(q.words) > 1 && !onlyFiller && isFiller(prose.LowerASCII(everything[0])) {
+		q.verbatim = prose.LowerASCII(oneLine(text))
 	} else if len(everything) <= maxClauses && (len(q.words) > 1 || q.sentence) {
 		q.addPhrase(everything, oneLine(text), q.needed, wholeBonus)
 	}
@@ -103,7 +103,7 @@ func (q *question) add(w word) (added wordSet) {
 		}
 		added |= 1 << i
 	}
-	switch text := fold(w.text); {
+	switch text := prose.LowerASCII(w.text); {
 	case q.sentence && isChoosing(text):
 		q.slight, q.seeksChoice = q.slight|added, true
 	case q.sentence && isSlight(text):
@@ -115,7 +115,7 @@ func (q *question) add(w word) (added wordSet) {
 }
 
 func (q *question) addPhrase(parts []string, text string, its wordSet, bonus float64) {
-	p := phrase{clause{match: quoted(parts...), needles: []string{fold(text)}}, its, bonus}
+	p := phrase{clause{match: quoted(parts...), needles: []string{prose.LowerASCII(text)}}, its, bonus}
 	if i := slices.IndexFunc(q.phrases, func(old phrase) bool { return old.match == p.match }); i >= 0 {
 		q.phrases[i].bonus = max(q.phrases[i].bonus, bonus)
 	} else if len(q.phrases) < maxPhrases {
@@ -126,7 +126,7 @@ func (q *question) addPhrase(parts []string, text string, its wordSet, bonus flo
 func (w word) clauses() []clause {
 	switch {
 	case w.dense && utf8.RuneCountInString(w.text) == 1, isHash(w.text):
-		return []clause{{match: quoted(w.text) + "*", needles: []string{fold(w.text)}}}
+		return []clause{{match: quoted(w.text) + "*", needles: []string{prose.LowerASCII(w.text)}}}
 	case w.dense:
 		var pairs []clause
 		for _, pair := range w.parts {
@@ -135,10 +135,10 @@ func (w word) clauses() []clause {
 		return pairs
 	case len(w.parts) > 1:
 		either := "(" + quoted(w.text) + " OR " + quoted(w.parts...) + ")"
-		return []clause{{match: either, needles: []string{fold(w.text), fold(strings.Join(w.parts, "")), fold(strings.Join(w.parts, "_")), fold(w.parts[0])}}}
+		return []clause{{match: either, needles: []string{prose.LowerASCII(w.text), prose.LowerASCII(strings.Join(w.parts, "")), prose.LowerASCII(strings.Join(w.parts, "_")), prose.LowerASCII(w.parts[0])}}}
 	}
 	// The index matches by stem, so the passage may have another ending.
-	text := fold(w.text)
+	text := prose.LowerASCII(w.text)
 	stem := text[:prose.RuneStart(text, max(min(len(text), 4), len(text)-3))]
 	return []clause{{match: quoted(w.text), needles: []string{text, stem}}}
 }

@@ -16,6 +16,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/ctxkeel/ctxkeel/internal/core/event"
+	"github.com/ctxkeel/ctxkeel/internal/core/prose"
 	"github.com/ctxkeel/ctxkeel/internal/core/redact/redacttest"
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/testenv"
@@ -101,7 +102,7 @@ func onDisk(tb testing.TB, x *Index, text string) bool {
 	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
 		data, err := os.ReadFile(filepath.Join(filepath.Dir(x.db.path), entry.Name()))
 		testenv.Check(tb, err)
-		return bytes.Contains([]byte(fold(string(data))), []byte(fold(text)))
+		return bytes.Contains([]byte(prose.LowerASCII(string(data))), []byte(prose.LowerASCII(text)))
 	})
 }
 

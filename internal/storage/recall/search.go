@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/prose"
 	"github.com/ctxkeel/ctxkeel/internal/core/rules/typed"
 )
 
@@ -154,7 +155,7 @@ func judge(g *gathering, c *candidate, m *match) {
 		passingWeight = 0.8
 	)
 	c.Excerpt = g.asked.excerpt(c.text, excerptSize, g.weights)
-	folded, shown := fold(c.text), fold(c.Excerpt)
+	folded, shown := prose.LowerASCII(c.text), prose.LowerASCII(c.Excerpt)
 	var apart wordSet
 	repeats := 0.0
 	for i, word := range g.asked.words {
@@ -260,7 +261,7 @@ func alike(a, b *candidate) bool {
 func (c *candidate) termSet() map[string]bool {
 	if c.terms == nil {
 		c.terms = map[string]bool{}
-		for w := range words(fold(c.Excerpt)) {
+		for w := range words(prose.LowerASCII(c.Excerpt)) {
 			if strings.Trim(w.text, "0123456789") != "" { // lines are renumbered by every edit
 				c.terms[w.text] = true
 			}

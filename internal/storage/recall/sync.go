@@ -148,7 +148,7 @@ func (r *reading) event(ctx context.Context, ev *event.Event) {
 // guestName keeps a guest from passing for the owner or the agent by choice of name.
 func guestName(author event.Author) string {
 	name, _ := cut(oneLine(clean(cmp.Or(author.Name, author.ID))), 80)
-	switch fold(name) {
+	switch prose.LowerASCII(name) {
 	case "":
 		return "guest"
 	case OriginUser, OriginAgent, OriginSummary, OriginTool:

@@ -170,17 +170,6 @@ func (t *termWriter) document(text string) string {
 	return string(t.inOrder) + string(t.extra)
 }
 
-// fold lowers the case of ASCII letters only, so that offsets stay true.
-func fold(text string) string {
-	folded := []byte(text)
-	for i, b := range folded {
-		if 'A' <= b && b <= 'Z' {
-			folded[i] += 'a' - 'A'
-		}
-	}
-	return string(folded)
-}
-
 func oneLine(text string) string {
 	line, spaced := make([]byte, 0, len(text)), false
 	for _, r := range text {
