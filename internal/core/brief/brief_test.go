@@ -224,6 +224,15 @@ func TestRoomGoesFirstToWhatTheSummaryLost(t *testing.T) {
 	holds(t, after, "!s100x ", "s101x ")
 }
 
+func TestFilesThatDoNotFitAreCounted(t *testing.T) {
+	s := newStory().say("Reformat the tree")
+	for i := range 3000 {
+		s.edit(fmt.Sprintf("pkg%d/file%d.go", i/7, i), "")
+	}
+	anchor := brief.Anchor(s.now())
+	holds(t, anchor, "file2999.go", fmt.Sprintf(".go and %d more", 3000-strings.Count(anchor, ".go")))
+}
+
 func TestPinsThatDoNotFitAreCounted(t *testing.T) {
 	s := ordinary()
 	for i := range 100 {

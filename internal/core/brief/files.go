@@ -13,7 +13,12 @@ import (
 func (m *Material) fileList(files []string, comfortable, room int) string {
 	var paths, names, folders []string
 	within, seen := map[string][]string{}, map[string]bool{}
-	for _, file := range slices.Backward(files) {
+	size, unread := 0, 0
+	for i, file := range slices.Backward(files) {
+		if size > room+len(" ") { // not even their names fit
+			unread = i + 1
+			break
+		}
 		file = m.relative(file)
 		folder, name := path.Split(file)
 		if seen["/"+file] {
@@ -23,7 +28,7 @@ func (m *Material) fileList(files []string, comfortable, room int) string {
 			folders = append(folders, folder)
 		}
 		if paths, within[folder] = append(paths, file), append(within[folder], name); !seen[name] {
-			names = append(names, name)
+			names, size = append(names, name), size+prose.Length(name)+len(" ")
 		}
 		seen["/"+file], seen[name] = true, true
 	}
@@ -40,7 +45,7 @@ func (m *Material) fileList(files []string, comfortable, room int) string {
 	}
 	text, rest := prose.Cut(strings.Join(names, " "), room)
 	if rest != "" {
-		text += fmt.Sprintf(" and %d more", len(strings.Fields(rest)))
+		text += fmt.Sprintf(" and %d more", len(strings.Fields(rest))+unread)
 	}
 	return text
 }

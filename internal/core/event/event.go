@@ -21,7 +21,7 @@ const (
 	// Generated, Recounted, ID. It comes before that reply's Reply and Call events, unless
 	// Traits.UsageTrails. A repeat of the latest ID replaces the figures.
 	Usage Kind = "usage"
-	// Reply is what the agent said: Text.
+	// Reply is what the agent said: Text, Midway.
 	Reply Kind = "reply"
 	// Call is a tool call: ID, Tool, Nested.
 	Call Kind = "call"
@@ -82,6 +82,8 @@ type Event struct {
 	Denied bool
 	// Aside marks a prompt given while approving, refusing or answering a call. Its words are kept, but it starts no turn and is not counted.
 	Aside bool
+	// Midway marks a reply that, by the host's own record, does not end the turn.
+	Midway bool
 	// Asked is the agent's question, for a prompt that answers one through the host's own form. Text is then the chosen answer.
 	Asked string
 	// Goal marks a prompt that the person declared to be the session's goal, with a command of the host's.

@@ -12,7 +12,7 @@ import (
 // length-prefixed texts. JSON would cost ten times as much to load, inside a hook.
 
 // Format rises with any change to an [Entry] or its stored form. A cache of another format is read again.
-const Format = 3
+const Format = 4
 
 // ErrDamaged reports stored entries that do not decode.
 var ErrDamaged = errors.New("the ledger is damaged")
@@ -21,8 +21,8 @@ func (e *Entry) texts() [11]*string {
 	return [...]*string{(*string)(&e.Kind), &e.ID, &e.Branch, &e.Text, &e.Author.ID, &e.Author.Name, &e.Tool, (*string)(&e.ToolKind), &e.Path, &e.Asked, &e.Receipt}
 }
 
-func (e *Entry) flags() [8]*bool {
-	return [...]*bool{&e.Author.Guest, &e.Nested, &e.Failed, &e.Denied, &e.Manual, &e.Whole, &e.Aside, &e.Goal}
+func (e *Entry) flags() [9]*bool {
+	return [...]*bool{&e.Author.Guest, &e.Nested, &e.Failed, &e.Denied, &e.Manual, &e.Whole, &e.Aside, &e.Goal, &e.Midway}
 }
 
 // Append adds the stored form of e to b.

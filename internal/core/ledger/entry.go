@@ -25,6 +25,7 @@ type Entry struct {
 	Asked  string       `json:"asked,omitzero"`
 	Aside  bool         `json:"aside,omitzero"`
 	Goal   bool         `json:"goal,omitzero"`
+	Midway bool         `json:"midway,omitzero"`
 
 	Tool     string         `json:"tool,omitzero"`
 	ToolKind event.ToolKind `json:"does,omitzero"`
@@ -75,7 +76,7 @@ func NewEntry(s *gauge.State, ev *event.Event, load gauge.Load) (Entry, bool) {
 	case event.Summary, event.Approval:
 		e.Text = redact.Excerpt(ev.Text, keptWords)
 	case event.Reply:
-		e.Text = redact.Excerpt(ev.Text, keptReply)
+		e.Text, e.Midway = redact.Excerpt(ev.Text, keptReply), ev.Midway
 	case event.Injected:
 		e.ID, e.Tool, e.Path = ev.ID, redact.Excerpt(ev.Tool.Name, keptCommand), redact.Excerpt(ev.Path, keptCommand)
 		if ev.Nested { // a named part of what was injected before it

@@ -29,7 +29,7 @@ func (t *Talk) Add(ev *event.Event) {
 		if strings.TrimSpace(ev.Text) == "" {
 			return
 		}
-		e.Text = prose.Abridge(ev.Text, beforeRedaction*keptWords)
+		e.Text, e.Midway = prose.Abridge(ev.Text, beforeRedaction*keptWords), ev.Midway
 		t.drop(event.Reply)
 	case event.Call:
 		if ev.Tool.Kind == event.ToolTalk || ev.Tool.Kind == event.ToolOwn {

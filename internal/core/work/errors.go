@@ -28,7 +28,7 @@ func (f *folder) findErrors() {
 			f.add(x, x.prompt, Item{Kind: Error, Text: prose.Line(fault, longestFault), Voice: voice, Name: name}).Need = sure
 		}
 	}
-	results, editedSince, settled := 0, false, map[string]bool{}
+	results, editedSince, merged, settled := 0, false, false, map[string]bool{}
 	for _, x := range slices.Backward(f.exchanges[max(0, len(f.exchanges)-recentChecks):]) {
 		for _, step := range slices.Backward(x.entries.Steps()) {
 			if step.Result == nil || step.Result.Denied || step.Call.Nested {
@@ -39,10 +39,11 @@ func (f *folder) findErrors() {
 			what, isCheck := attempt(step.Call)
 			fault := faultIn(step)
 			recent := results <= recentResults && (x.next == nil || x.index >= f.inHand)
-			if !settled[what] && fault != "" && (recent || isCheck && !editedSince) {
+			conflicts := strings.HasPrefix(fault, "CONFLICT ") && !merged && !x.over
+			if !settled[what] && fault != "" && (recent || isCheck && !editedSince || conflicts) {
 				f.add(x, step.Result, Item{Kind: Error, Text: prose.Line(fault, longestFault), Answers: Describe(step.Call, f.Given.Dir), Voice: Tool}).Need = sure
 			}
-			settled[what] = true
+			settled[what], merged = true, merged || prose.ContainsAny(step.Call.Text, "git add", "git commit", "--continue", "--abort")
 		}
 	}
 }
@@ -52,7 +53,8 @@ func attempt(call *ledger.Entry) (what string, isCheck bool) {
 	if call.ToolKind != event.ToolShell {
 		return call.Tool, false
 	}
-	words := strings.FieldsFunc(call.Text, func(r rune) bool { return !unicode.IsLetter(r) })
+	command, _, _ := strings.Cut(call.Text, "<<") // what follows is a document
+	words := strings.FieldsFunc(command, func(r rune) bool { return !unicode.IsLetter(r) })
 	if !onlyLooks(call.Text) && slices.ContainsFunc(words, func(word string) bool {
 		return slices.Contains([]string{"test", "tests", "pytest", "vitest", "jest", "build", "vet", "tsc", "lint", "check", "typecheck", "make"}, word)
 	}) {

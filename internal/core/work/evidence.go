@@ -117,4 +117,6 @@ type evidence struct {
 	rating float64
 	// echo is the share of its topics that the person had just named, and recurs the share that come up again later.
 	echo, recurs float64
+	// disputed says that the owner has since said no about its subject, and reworked that the agent has since told of undoing that.
+	disputed, reworked bool
 }

@@ -61,6 +61,9 @@ func exchangesOf(span ledger.Span) []*exchange {
 		all[n-1].final = nil // its call is yet to be recorded
 	}
 	for _, x := range slices.Backward(all) {
+		if x.final != nil && x.final.Midway && x.entries.LastIndex(event.Call) < x.entries.LastIndex(event.Reply) {
+			x.final = nil // a later call would be a question to the person, which does end the turn
+		}
 		x.over = x.final != nil || x.next != nil && x.next.over
 	}
 	return all

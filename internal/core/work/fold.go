@@ -29,6 +29,7 @@ func Fold(span ledger.Span, given Given) *Work {
 	f.closeAnswered()
 	f.replaceValues()
 	f.expireStatus()
+	f.dropDeleted()
 	f.revise(freshSummary(span))
 	f.outline()
 	return f.Work

@@ -27,21 +27,20 @@ var (
 		},
 	}
 	closingScale = scale{
-		base: -0.3, age: -1, place: -1, echo: 0.7, recurs: -0.4, length: 0.1,
+		base: -0.3, age: -0.9, place: -1, echo: 0.6, recurs: -0.5,
 		cues: [cueCount]float64{
-			current: 0.3, latest: 0.4, opensSession: -0.3, agreed: 0.2, edited: 0.4, talked: -0.3, overturned: -0.7,
-			decides: 0.8, asks: 0.2, slight: -0.4, stressed: 0.4, nearEnd: 1.3, identifies: 0.5, concedes: 0.6,
-			alters: -0.2, intends: -0.7, reports: 0.9, follows: 0.7, defers: 0.2, finds: 0.2, leaves: 0.7, supposes: -0.2,
-			promises: 1.5, stumbles: -0.2, revises: 0.4, qualifies: 0.4, repeats: -0.2, summarised: -2,
+			current: 0.2, latest: 0.2, opensSession: -0.3, talked: -0.3, overturned: -0.7, decides: 0.8, asks: 0.3, slight: -0.4,
+			leadsOn: -0.2, stressed: 0.4, nearEnd: 1.4, identifies: 0.4, concedes: 0.7, alters: -0.2, intends: -0.7, reports: 0.7,
+			follows: 0.7, leaves: 0.7, supposes: -0.3, promises: 1.5, revises: 0.2, qualifies: 0.2, summarised: -2,
 		},
 	}
 	passingScale = scale{
-		base: -1.2, age: -0.6, place: -0.8, echo: 1.3, recurs: -0.3, length: 0.2,
+		base: -1.2, age: -0.7, place: -0.8, echo: 1.5, recurs: -0.3, length: 0.4,
 		cues: [cueCount]float64{
-			latest: 1.1, opensSession: -0.3, corrects: 0.2, agreed: 0.3, edited: -0.5, overturned: -0.4, ended: -1, opensTurn: 0.6,
-			approved: 1.3, decides: 1, slight: -0.5, listed: -0.2, leadsOn: -0.2, stressed: 0.2, nearEnd: 1, identifies: 0.6,
-			proposes: -0.2, concedes: 0.3, errand: -0.4, constrains: 0.2, intends: -0.5, reports: 0.3, follows: 0.8, forbids: -0.2,
-			wishes: 0.2, finds: 0.2, supposes: -0.5, promises: 1.5, stumbles: -0.4, revises: 0.2, qualifies: 0.2, summarised: -2,
+			current: -0.2, latest: 1, opensSession: -0.4, corrects: 0.3, agreed: 0.4, edited: -0.3, overturned: -0.4, ended: -1,
+			opensTurn: 0.5, approved: 1.2, decides: 1, slight: -0.5, leadsOn: -0.2, stressed: 0.3, nearEnd: 0.9, identifies: 0.8,
+			proposes: -0.2, concedes: 0.3, errand: -0.4, constrains: 0.2, intends: -0.5, reports: 0.2, follows: 0.8, wishes: 0.3,
+			supposes: -0.5, promises: 1.3, stumbles: -0.5, revises: 0.2, qualifies: 0.3, repeats: 0.2, summarised: -2,
 		},
 	}
 )
@@ -114,6 +113,8 @@ func (item *Item) outlasts() bool {
 		return item.has(agreed) && (item.any(corrects, aside) || item.has(forbids) && item.has(edited)) || standing && rating > 0
 	case rating >= likely, item.has(chatted) && !item.has(slight) && (byPlace || item.any(wishes, forbids, answers) || hasDigit(item.Text)):
 		return true
+	case item.has(edited) && item.has(agreed) && !item.any(corrects, aside, wishes, proposes, defers):
+		return rating > 0.5 // a fault was pointed out, and mended
 	case item.has(edited) && !byPlace: // what the agent then did is its receipt
 		return rating > 0.5 || item.has(forbids) && rating > -1 || standing || item.has(answers) && item.has(assents) && item.any(wishes, proposes)
 	}

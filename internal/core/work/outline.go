@@ -52,7 +52,7 @@ func (f *folder) findNext() {
 		said = plain(lastWords(replies[len(replies)-1].Text))
 	default:
 		for _, item := range f.Items {
-			if item.Seq == x.final.Seq && item.Kind == Open && item.Status == Live && (item.has(asks) || said == "" || item.has(follows)) {
+			if item.Seq == x.final.Seq && item.Kind == Open && item.Status == Live && (item.any(asks, follows) || said == "" && item.has(promises)) {
 				said = item.Text
 			}
 		}
@@ -62,12 +62,12 @@ func (f *folder) findNext() {
 	}
 }
 
-// lastWords gives as many of a reply's closing sentences as make one note.
+// lastWords gives as many of a reply's closing sentences as make one note, without the like of "Perfect!".
 func lastWords(reply string) string {
 	spans := new(prose.Splitter).Split(reply, len(reply))
 	words := ""
 	for _, span := range slices.Backward(spans) {
-		if words != "" && len(words)+span.End-span.Start > longestNote {
+		if words != "" && (len(words)+span.End-span.Start > longestNote || len(substance(reply[span.Start:span.End])) == 0) {
 			break
 		}
 		words = strings.TrimSpace(reply[span.Start:span.End] + " " + words)

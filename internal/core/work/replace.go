@@ -16,11 +16,11 @@ func (f *folder) closeAnswered() {
 		}
 		topics := slices.Clone(open.topics)
 		for _, item := range said { // a promise is about what was asked, too
-			shared := share(topics, item.topics) * float64(len(topics))
+			shared := countShared(topics, item.topics)
 			switch {
 			case item.Message == open.Message && open.has(promises) && open.Voice == Agent && item != open:
 				topics = append(topics, item.topics...)
-			case item.Message > open.Message && (shared >= 2 && (f.Chat || 3*shared >= float64(len(topics))) || shared >= 1 && len(topics) <= 2):
+			case item.Message > open.Message && (shared >= 2 && (f.Chat || 3*shared >= len(topics)) || shared >= 1 && len(topics) <= 2):
 				open.Status = Finished
 			}
 		}
@@ -94,7 +94,7 @@ func (f *folder) expireStatus() {
 	for _, item := range f.Live(Done, Open) {
 		switch {
 		case item.Voice != Agent || item.has(tasked):
-		case item.has(stumbles) && !item.any(closes, finds) && !blocked, item.Message < worked && !f.Chat && isPassingState(item.Text):
+		case item.has(stumbles) && !item.any(closes, finds) && !blocked, item.Message < worked && !f.Chat && (item.has(objects) || isPassingState(item.Text)):
 			item.Status = Finished
 		}
 	}

@@ -52,6 +52,7 @@ func (f *folder) revise(summary string) {
 			}
 		}
 	}
+	f.findReversals(compared)
 	pinned := map[string]bool{}
 	for _, pin := range f.Given.Pins {
 		pinned[Plain(pin.Text)] = true
@@ -66,6 +67,8 @@ func (f *folder) revise(summary string) {
 		}
 		if byPerson := item.Voice == Owner || item.Voice == Member; item.has(undone) && (!item.has(constrains) || item.Voice == Member) && item.Voice != Tool {
 			item.Status = Replaced
+		} else if !f.Chat && item.isOvertaken() {
+			item.Status = Replaced
 		} else if byPerson && (!item.has(current) && !item.outlasts() || cmp.Or(agents[start(item.Text)], item.Seq) < item.Seq) {
 			item.Status = Finished
 		} else if len(pinned) > 0 && pinned[Plain(item.Text)] {
@@ -74,7 +77,7 @@ func (f *folder) revise(summary string) {
 	}
 	for _, item := range weighed {
 		for _, companion := range item.With {
-			if companion.Status == Finished && (item.Status == Withdrawn || item.Status == Live && (item.rating > 2 || companion.Seq == item.Seq)) {
+			if companion.Status == Finished && (item.Status == Withdrawn || item.Status == Live && (item.rating > 2 || companion.Seq == item.Seq || companion.corrects(item))) {
 				companion.Status, companion.Need = Live, max(companion.Need, item.Need)
 			}
 		}
@@ -119,13 +122,16 @@ func (item *Item) compare(other *Item, ahead bool) {
 
 // share gives the part of these topics that are among the others.
 func share(topics, others []uint32) float64 {
-	shared := 0
+	return float64(countShared(topics, others)) / float64(max(1, len(topics)))
+}
+
+func countShared(topics, others []uint32) (shared int) {
 	for _, topic := range topics {
 		if slices.Contains(others, topic) {
 			shared++
 		}
 	}
-	return float64(shared) / float64(max(1, len(topics)))
+	return shared
 }
 
 // isForgotten reports whether the user withdrew an item after it arose.

@@ -91,6 +91,8 @@ func (f *folder) readText(splitter *prose.Splitter, x *exchange, entry *ledger.E
 			continue // it only announces what follows
 		case item.has(intends) && x.over && !item.any(closes, finds, approved) && (!item.has(agreed) || !item.has(opensTurn)):
 			continue // the turn's end says what came of it
+		case item.has(supposes) && item.has(ended) && !item.has(approved):
+			item.Status = Finished // it was a guess on the way
 		case item.has(asks) || item.has(closes) && (item.has(promises) && !item.has(concedes) || item.any(leaves, follows) && (f.Chat || len(f.exchanges)-x.index <= recentChecks)):
 			item.Kind = Open
 		case len(typed.Decisions(quote)) > 0:

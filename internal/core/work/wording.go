@@ -45,6 +45,7 @@ var atStart = [...]struct {
 		assume not defer drop match from_now when whenever if_you before_you`},
 	{asks, false, `what whats why where wheres when_did when_does which who how hows is_there is_it is_this is_that are_we are_there are_you can does do_we do_you did_you
 		did_we should_we should_i shouldnt isnt have_we has_that any_idea would_it want_me`},
+	{finds, false, `when_i`},
 	{intends, false, `let_me ill i_will i_need im_going im_checking checking looking running reading starting`},
 	{reports, false, `added created fixed removed updated changed committed pushed merged rebased opened implemented rewrote renamed moved replaced converted wrote
 		built deleted reverted saved shipped extracted switched replied posted closed spawned eliminated dropped restored booked sent scheduled ive i_have i_added
@@ -199,9 +200,14 @@ func withoutApostrophes(word string) string {
 	return strings.ReplaceAll(strings.ReplaceAll(word, "'", ""), "’", "")
 }
 
-// isPassingState reports whether a sentence of the agent's only says how things stand at that moment.
+// isPassingState reports whether a sentence of the agent's only says how things stand at that moment, or what it offers then.
 func isPassingState(sentence string) bool {
 	sentence = strings.ToLower(sentence)
 	return prose.HasAnyPrefix(sentence, "all tests pass", "tests fail", "tests pass", "status:", "nothing ", "not yet", "ready ", "no, not yet") && !strings.ContainsAny(sentence, "—(") ||
-		prose.ContainsAny(sentence, " so far", " right now", "at the moment")
+		prose.ContainsAny(sentence, " so far", " right now", "at the moment", "if you want", "if you'd like", "if you’d like")
+}
+
+// tellsOfUndoing reports whether a sentence of the agent's speaks of taking something out, or of putting another in its place.
+func tellsOfUndoing(sentence string) bool {
+	return prose.ContainsAny(strings.ToLower(sentence), "remov", "delet", "revert", "drop", "replac", "instead", "no longer", "renam", "rather than", "moved")
 }

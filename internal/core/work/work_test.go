@@ -60,7 +60,7 @@ func texts(items []*work.Item) (all []string) {
 }
 
 func TestErrors(t *testing.T) {
-	const failure = "--- FAIL: TestTotal (0.00s)"
+	const failure, conflict = "--- FAIL: TestTotal (0.00s)", "CONFLICT (content): Merge conflict in a.go"
 	lookAround := func(s *story) *story {
 		for range 6 {
 			s.run("ls", "a.go")
@@ -79,11 +79,57 @@ func TestErrors(t *testing.T) {
 		"a slip of an edit":         {tell("fix it").edit("a.go", "String to replace not found"), nil},
 		"a slip of a flag":          {tell("fix it").run("git status --shrot", "Exit code 129\nerror: unknown option `shrot'"), nil},
 		"a file that quotes one":    {tell("fix it").run("cat old.log", failure), nil},
+		"a linter's, from a runner": {tell("fix it").run("mise run lint | tail", "[lint] $ go\n[lint] a.go:3:9: x is unused"), []string{"[lint] a.go:3:9: x is unused"}},
+		"a field's name":            {tell("fix it").run("node dump.js", "failOnError: true,"), nil},
+		"a document about tests":    {lookAround(tell("fix it").run("go test ./...", failure).run("tee a.yaml <<E\ntests: 1\nE", "")), []string{failure}},
+		"a conflict":                {lookAround(tell("merge it").run("git merge main", conflict)), []string{conflict}},
+		"a conflict resolved":       {lookAround(tell("merge it").run("git merge main", conflict).run("git add a.go", "")), nil},
 		"pasted by the user":        {tell("it still breaks:\nTypeError: x is null\n    at run (a.js:3:9)"), []string{"TypeError: x is null"}},
 		"pasted and dealt with":     {tell("it breaks:\nTypeError: x is null").edit("a.js", "").reply("Done.").say("now add a footer"), nil},
 	} {
 		testenv.Same(t, name, texts(c.story.fold().Live(work.Error)), c.want)
 	}
+}
+
+func TestATurnEndsWhereItsHostSays(t *testing.T) {
+	const words = "Clean. Now the whole suite and the quality gates."
+	testenv.Same(t, "at the end", tell("rename the type").edit("a.go", "").reply(words).fold().Waiting, true)
+	w := tell("rename the type").edit("a.go", "").add(event.Event{Kind: event.Reply, Text: words, Midway: true}).fold()
+	testenv.Same(t, "midway", []any{w.Waiting, w.Goal.Status, w.Next}, []any{false, work.Live, []string{"Now the whole suite and the quality gates."}})
+}
+
+func TestNextIsAStepOrAQuestion(t *testing.T) {
+	testenv.Same(t, "a remark", tell("ready to merge?").reply("Not yet.\n\nThe planner needs:\n- no blocked refs").fold().Next, []string(nil))
+	testenv.Same(t, "a question", tell("ready to merge?").reply("The lint job is red. Shall I rerun the lint job?").fold().Next, []string{"Shall I rerun the lint job?"})
+}
+
+func TestLaterWordsOvertakeEarlierOnes(t *testing.T) {
+	const report = "Added a retry loop to the invoice uploader in docs/retry.md."
+	first := func() *story { return tell("make uploads reliable").edit("up.go", "").reply(report) }
+	for name, c := range map[string]struct {
+		story *story
+		live  bool
+	}{
+		"other work":        {first().say("add a footer").edit("foot.go", "").reply("Removed the old banner, and added the footer."), true},
+		"the user objects":  {first().say("add a footer").reply("Done.").say("I don't want a retry loop"), false},
+		"the agent undoes":  {first().say("simplify").edit("up.go", "").reply("Removed the retry loop from the uploader."), false},
+		"its file is gone":  {first().say("tidy up").run("rm /src/docs/retry.md", ""), false},
+		"another file gone": {first().say("tidy up").run("rm old/retry.md", ""), true},
+	} {
+		testenv.Same(t, name, slices.Contains(texts(c.story.fold().Live()), report), c.live)
+	}
+}
+
+func TestTheAgentEndsNoRule(t *testing.T) {
+	const rule = "Never drop the legacy invoice tables."
+	w := tell("clean up the schema. "+rule).edit("a.sql", "").reply("Done.").say("go on").edit("b.sql", "").reply("Dropped the legacy invoice tables.").fold()
+	testenv.Same(t, "instructions", texts(w.Live(work.Instruction)), []string{rule})
+}
+
+func TestACorrectionStaysWithWhatItCorrects(t *testing.T) {
+	const order, correction = "review every migration with Sonnet, and work in parallel where you can", "review the migrations with Opus instead"
+	s := tell("hello").reply("What shall I do?").say(order).edit("a.go", "").add(event.Event{Kind: event.Interrupt}).say(correction).edit("b.go", "").reply("Done.").say("commit it")
+	testenv.Holds(t, strings.Join(texts(s.fold().Live(work.Instruction)), "\n"), order, correction)
 }
 
 func TestReceipts(t *testing.T) {

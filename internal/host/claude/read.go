@@ -210,7 +210,7 @@ func (r *reader) assistant(record *fastjson.Value) {
 	for _, block := range message.GetArray("content") {
 		switch string(block.GetStringBytes("type")) {
 		case "text":
-			r.emit(event.Event{Kind: event.Reply, Text: host.Text(block, "text")})
+			r.emit(event.Event{Kind: event.Reply, Text: host.Text(block, "text"), Midway: string(message.GetStringBytes("stop_reason")) == "tool_use"})
 		case "thinking":
 			r.emit(event.Event{Kind: event.Reply, Bytes: len(block.GetStringBytes("thinking"))})
 		case "tool_use":

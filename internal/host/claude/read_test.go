@@ -97,3 +97,10 @@ func TestADocumentThatTheHostDroppedIsNotCounted(t *testing.T) {
 		t.Errorf("pictures %v, stuck %q", f.State.Pictures, f.State.Stuck(traits))
 	}
 }
+
+func TestAReplyThatACallWillFollow(t *testing.T) {
+	path := hosttest.Put(t, filepath.Join(t.TempDir(), "session.jsonl"), []byte(`{"type":"assistant","uuid":"1","message":{"stop_reason":"tool_use","content":[{"type":"text","text":"Looking."}]}}
+{"type":"assistant","uuid":"2","message":{"stop_reason":"end_turn","content":[{"type":"text","text":"Done."}]}}
+`))
+	testenv.Same(t, "replies", hosttest.Story(t, claude.New(hosttest.Env(t)), path, event.Reply), []string{"reply Looking. (midway)", "reply Done."})
+}

@@ -173,7 +173,7 @@ func (r *reader) eventMessage(msg *fastjson.Value) {
 	case "user_message":
 		r.prompt(host.Text(msg, "message"))
 	case "agent_message":
-		r.send(event.Event{Kind: event.Reply, Text: host.Text(msg, "message")})
+		r.reply(msg, host.Text(msg, "message"))
 	case "task_started", "turn_started":
 		r.Failed = false
 		r.window(msg.GetInt("model_context_window"))
@@ -204,12 +204,16 @@ func (r *reader) eventMessage(msg *fastjson.Value) {
 	}
 }
 
+func (r *reader) reply(message *fastjson.Value, text string) {
+	r.send(event.Event{Kind: event.Reply, Text: text, Midway: string(message.GetStringBytes("phase")) == "commentary"})
+}
+
 func (r *reader) item(item *fastjson.Value) {
 	switch kind := item.GetStringBytes("type"); string(kind) {
 	case "UserMessage":
 		r.prompt(string(r.text(item.Get("content"))))
 	case "AgentMessage":
-		r.send(event.Event{Kind: event.Reply, Text: string(r.text(item.Get("content")))})
+		r.reply(item, string(r.text(item.Get("content"))))
 	case "CommandExecution", "FileChange", "McpToolCall", "ImageView":
 		r.nested(item.GetStringBytes("id"), item)
 	case "Plan":

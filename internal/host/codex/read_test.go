@@ -164,6 +164,9 @@ func TestRecords(t *testing.T) {
 			"result boom (failed)", "result Process exited with code 1",
 			`result {"output":"no","metadata":{"exit_code":2}} (failed)`, "result exec command rejected by user (denied)",
 		}},
+		{"a reply on the way", []string{
+			eventMsg(`{"type":"agent_message","message":"Looking.","phase":"commentary"}`), eventMsg(`{"type":"agent_message","message":"Done.","phase":"final_answer"}`),
+		}, []string{"reply Looking. (midway)", "reply Done."}},
 		{"a hosted tool", []string{item(`{"type":"web_search_call","id":"w","action":{"query":"q"}}`)}, []string{"call web web_search", "result"}},
 		{"our own tool", []string{item(`{"type":"function_call","namespace":"mcp__ctxkeel","name":"status","arguments":"{}"}`)}, []string{"call own mcp__ctxkeel__status"}},
 		{"a script's plan", []string{
@@ -175,7 +178,7 @@ func TestRecords(t *testing.T) {
 		}, []string{"failure no"}},
 		{"unknown records", []string{`{"type":"a"}`, eventMsg(`{"type":"b"}`), item(`{"type":"c"}`)}, []string{"unknown a", "unknown event_msg/b", "unknown response_item/c"}},
 	} {
-		testenv.Same(t, tt.name, hosttest.Story(t, New(hosttest.Env(t)), transcript(t, tt.lines...), event.Prompt, event.Injected,
+		testenv.Same(t, tt.name, hosttest.Story(t, New(hosttest.Env(t)), transcript(t, tt.lines...), event.Prompt, event.Injected, event.Reply,
 			event.Call, event.Result, event.Plan, event.Interrupt, event.Failure, event.Unknown), tt.want)
 
 	}

@@ -100,9 +100,9 @@ func Tell(ev *event.Event) string {
 	for _, image := range ev.Images {
 		words = append(words, fmt.Sprintf("%dx%d", image.Width, image.Height))
 	}
-	for i, set := range []bool{ev.Nested, ev.Failed, ev.Denied, ev.Manual, ev.Aside, ev.Goal} {
+	for i, set := range []bool{ev.Nested, ev.Failed, ev.Denied, ev.Manual, ev.Aside, ev.Goal, ev.Midway} {
 		if set {
-			words = append(words, []string{"(nested)", "(failed)", "(denied)", "(manual)", "(aside)", "(goal)"}[i])
+			words = append(words, []string{"(nested)", "(failed)", "(denied)", "(manual)", "(aside)", "(goal)", "(midway)"}[i])
 		}
 	}
 	return strings.Join(strings.Fields(strings.Join(words, " ")), " ")
