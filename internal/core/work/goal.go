@@ -197,9 +197,13 @@ func Pinning(prompt string) (text string, withdrawn, ok bool) {
 	return "", false, false
 }
 
-// isWindUp reports whether an exchange only put earlier work away, with the like of "commit and push".
+// isWindUp reports whether an exchange only put earlier work away, with the like of "commit and push" or "/simplify".
 func (x *exchange) isWindUp() bool {
-	return x.over && x.edits == 0 && x.previous != nil && len(x.own) <= shortPrompt/2 && x.opening.has(errand) &&
+	if !x.over || x.previous == nil {
+		return false
+	}
+	isCommand := strings.HasPrefix(x.own, "/") && !strings.ContainsAny(x.own[1:], " /")
+	return isCommand && x.next != nil || x.edits == 0 && len(x.own) <= shortPrompt && len(substance(x.own)) <= 3 && x.opening.has(errand) &&
 		prose.ContainsAny(strings.ToLower(x.own), "commit", "push", " pr", "pull request", "merge")
 }
 

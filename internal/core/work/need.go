@@ -31,7 +31,7 @@ var (
 		cues: [cueCount]float64{
 			current: 0.2, latest: 0.2, opensSession: -0.3, talked: -0.3, overturned: -0.7, decides: 0.8, asks: 0.3, slight: -0.4,
 			leadsOn: -0.2, stressed: 0.4, nearEnd: 1.4, identifies: 0.4, concedes: 0.7, alters: -0.2, intends: -0.7, reports: 0.7,
-			follows: 0.7, leaves: 0.7, supposes: -0.3, promises: 1.5, revises: 0.2, qualifies: 0.2, summarised: -2,
+			follows: 0.7, leaves: 0.7, supposes: -0.3, promises: 1.5, revises: 0.2, qualifies: 0.2, repeats: -0.4, summarised: -2,
 		},
 	}
 	passingScale = scale{
@@ -40,7 +40,7 @@ var (
 			current: -0.2, latest: 1, opensSession: -0.4, corrects: 0.3, agreed: 0.4, edited: -0.3, overturned: -0.4, ended: -1,
 			opensTurn: 0.5, approved: 1.2, decides: 1, slight: -0.5, leadsOn: -0.2, stressed: 0.3, nearEnd: 0.9, identifies: 0.8,
 			proposes: -0.2, concedes: 0.3, errand: -0.4, constrains: 0.2, intends: -0.5, reports: 0.2, follows: 0.8, wishes: 0.3,
-			supposes: -0.5, promises: 1.3, stumbles: -0.5, revises: 0.2, qualifies: 0.3, repeats: 0.2, summarised: -2,
+			supposes: -0.5, promises: 1.3, stumbles: -0.5, revises: 0.2, qualifies: 0.3, repeats: -0.4, summarised: -2,
 		},
 	}
 )
@@ -105,6 +105,8 @@ func (item *Item) outlasts() bool {
 		return rating > -1 || item.any(corrects, aside)
 	case item.has(withPaste):
 		return rating >= confident || standing && item.any(forbids, wishes) && !item.has(amidPaste)
+	case item.has(opensSession) && item.place == 0 && item.age >= 2 && item.any(errand, alters, requests) && !item.any(talked, chatted):
+		return rating >= 2.5 // the order that set a session going
 	case item.has(errand):
 		return standing && rating > 0.5 || rating >= confident && !item.has(corrects)
 	case item.any(alters, requests):

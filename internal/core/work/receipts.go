@@ -43,7 +43,7 @@ func (f *folder) readTasks() {
 		switch {
 		case task.Status == event.TaskDone:
 			item.Kind, item.Label = Done, "ticked off"
-		case !item.has(current) || f.isForgotten(item):
+		case !item.has(current) || f.Waiting && lastIn.next != nil || f.isForgotten(item):
 		case task.Status == event.TaskActive:
 			f.Next = append(f.Next, item.Text)
 		default:
@@ -55,7 +55,10 @@ func (f *folder) readTasks() {
 
 // readReceipts takes commits, pull requests and issues from the output of the commands that made them.
 func (f *folder) readReceipts() {
-	bySubject := map[string]*Item{}
+	var (
+		bySubject = map[string]*Item{}
+		head      *Item // the latest commit
+	)
 	for _, x := range f.exchanges {
 		creating := false // a slow command's output may come with a later call
 		for _, step := range x.entries.Steps() {
@@ -69,7 +72,12 @@ func (f *folder) readReceipts() {
 				if amended := bySubject[subject]; amended != nil && subject != "" {
 					amended.Status = Replaced
 				}
-				bySubject[subject] = item
+				if bySubject[subject] = item; strings.HasPrefix(receipt, "commit") {
+					if head != nil && strings.Contains(step.Call.Text, "--amend") {
+						head.Status = Replaced
+					}
+					head = item
+				}
 			}
 		}
 	}

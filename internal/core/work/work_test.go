@@ -142,6 +142,19 @@ func TestReceipts(t *testing.T) {
 	testenv.Same(t, "receipts", texts(w.Live(work.Done)), []string{"commit 5d6e7f8 Add tax", "commit, Round down", "opened https://example.com/a/b/pull/7"})
 }
 
+func TestAnAmendedCommitIsGone(t *testing.T) {
+	w := tell("ship it").run("git commit -m 'Add tax!'", "[main 1a2b3c4] Add tax!").run("git commit --amend -m 'Add tax'", "[main 5d6e7f8] Add tax").fold()
+	testenv.Same(t, "receipts", texts(w.Live(work.Done)), []string{"commit 5d6e7f8 Add tax"})
+}
+
+func TestChoresAfterTheWorkAreNotTheTask(t *testing.T) {
+	w := tell("batch the ref updates of a push").add(event.Event{Kind: event.Plan, Whole: true, Tasks: []event.Task{{Text: "Split the batch", Status: event.TaskActive}}}).
+		edit("push.go", "").reply("Batched the updates.").say("/simplify").edit("push.go", "").reply("Extracted a helper.").
+		say("ok, can you commit and open a PR?").run("gh pr create --fill", "https://example.com/a/b/pull/7").reply("Opened it.").fold()
+	testenv.Same(t, "task", w.Task(), "batch the ref updates of a push (done: opened https://example.com/a/b/pull/7)")
+	testenv.Same(t, "next", w.Next, []string(nil))
+}
+
 func TestTheUsualCheckIsAReceipt(t *testing.T) {
 	w := tell("fix it").run("go test ./cart", "ok").run("make lint test 2>&1 | tail", "ok").run("make lint test", "ok").run("make bench", "Exit code 2").fold()
 	testenv.Same(t, "receipts", texts(w.Live(work.Done)), []string{"passed: make lint test"})
