@@ -42,11 +42,12 @@ func spare[T any](pool *sync.Pool) *T {
 // still being written is left for the next read. A path ending in .zst is
 // decompressed.
 func ReadJSONL(ctx context.Context, path string, cur *Cursor, each func(*fastjson.Value)) error {
-	return ReadJSONLExcept(ctx, path, cur, each, nil)
+	return ReadPrunedJSONL(ctx, path, cur, each, nil)
 }
 
-// ReadJSONLExcept is [ReadJSONL] without the lines that needless picks, by their record's type, before they are parsed.
-func ReadJSONLExcept(ctx context.Context, path string, cur *Cursor, each func(*fastjson.Value), needless func(kind string, line []byte) bool) (err error) {
+// ReadPrunedJSONL is [ReadJSONL] that parses only what prune leaves of each line, given its record's type.
+// Prune may change the line, and gives nil to pass over it.
+func ReadPrunedJSONL(ctx context.Context, path string, cur *Cursor, each func(*fastjson.Value), prune func(kind, line []byte) []byte) (err error) {
 	file, size, err := disk.Open(path)
 	if err != nil {
 		return err
@@ -71,9 +72,11 @@ func ReadJSONLExcept(ctx context.Context, path string, cur *Cursor, each func(*f
 	parser := spare[fastjson.Parser](&parsers)
 	defer parsers.Put(parser)
 	return scanLines(ctx, file, cur.Offset, func(line []byte, length int64, ended bool) error {
-		if needless != nil && ended && needless(string(leadingType(line)), line) {
-			cur.Offset += length
-			return nil
+		if prune != nil && ended && line != nil {
+			if line = prune(leadingType(line), line); line == nil {
+				cur.Offset += length
+				return nil
+			}
 		}
 		record, err := Parse(parser, line)
 		switch {

@@ -76,15 +76,3 @@ func (s subagents) progress(record *fastjson.Value) {
 		s.delegate().user(inner)
 	}
 }
-
-// needless reports whether a line can be passed over unparsed.
-func (s subagents) needless(kind string, line []byte) bool {
-	const ownPart = 4 << 10 // what follows repeats the sub-agent's whole history
-	switch kind {
-	case "progress":
-		return !s.Delegated.MayPick(line[:min(len(line), ownPart)], editMarks()...)
-	case "api-request-blob", "api-request-shape", "file-history-snapshot":
-		return true
-	}
-	return false
-}

@@ -35,12 +35,16 @@ type turns struct {
 
 func (r *reader) user(record *fastjson.Value) {
 	content := record.Get("message", "content")
-	results := false
-	for _, block := range content.GetArray() {
+	blocks, answered := content.GetArray(), 0
+	for _, block := range blocks {
 		if string(block.GetStringBytes("type")) == "tool_result" {
-			results = true
+			answered++
 			r.result(record, block)
 		}
+	}
+	results := answered > 0
+	if results && answered == len(blocks) {
+		return
 	}
 	ev := r.message(record, content)
 	// OpenClaw can run this host as its model. The words are then a chat's, and may be anybody's.
