@@ -15,7 +15,7 @@ type scale struct {
 }
 
 // The scales for a person's words, for the reply that ends a turn, and for what the agent says on the way.
-// They are logistic regressions on labelled moments, rounded; docs/evaluation.md has the method.
+// They are logistic regressions on labelled moments, rounded; docs/dev/evaluation.md has the method.
 var (
 	personScale = scale{
 		base: -0.9, age: -0.2, place: -0.3, rating: 0.3,
