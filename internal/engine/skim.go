@@ -125,8 +125,9 @@ func (k *Skimmer) read(ctx context.Context, s *Session, watched bool) (*Skim, er
 	}, nil
 }
 
-func (h *house) title(s *Session, talk *ledger.Talk) string {
+func (h *house) title(s *Session, talk *ledger.Talk) (title string) {
 	const near, far = 8, 200 // prompts
+	settled := false
 	facts := s.State.Facts
 	given := work.Given{Chat: facts.Group || facts.Workspace != "", Forgotten: h.forgotten}
 	saved := cmp.Or(s.record.Saved, s.record.Resumed)
@@ -136,9 +137,11 @@ func (h *house) title(s *Session, talk *ledger.Talk) string {
 	if saved != nil && !saved.At.After(s.State.Updated) {
 		given.Saved = &work.Saved{Task: saved.Task, Done: saved.Done(), At: saved.At}
 	}
-	title := work.Title(talk.Last(near, facts.Workspace != "", &s.reader.Secrets), given)
-	if title == "" && s.State.Total.Prompts > near {
-		title = work.Title(talk.Last(far, facts.Workspace != "", &s.reader.Secrets), given)
+	for _, prompts := range []int{2, near, far} {
+		title, settled = work.Title(talk.Last(prompts, facts.Workspace != "", &s.reader.Secrets), given)
+		if settled || prompts >= s.State.Total.Prompts || prompts == near && title != "" {
+			break
+		}
 	}
 	return title
 }

@@ -40,7 +40,7 @@ func identify(model string) (family, float64) {
 func version(name string) float64 {
 	isDigit := func(i int) bool { return i < len(name) && '0' <= name[i] && name[i] <= '9' }
 	name = strings.TrimSuffix(name, "[1m]")
-	i, tenths := strings.IndexAny(name, "123456789"), 0
+	i, tenths := strings.IndexFunc(name, func(r rune) bool { return '1' <= r && r <= '9' }), 0
 	if i < 0 {
 		return 0
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/ctxkeel/ctxkeel/internal/core/event"
 	"github.com/ctxkeel/ctxkeel/internal/core/ledger"
 )
 
@@ -14,6 +13,7 @@ const horizon = 400
 // Fold works out where a conversation stands at its end.
 func Fold(span ledger.Span, given Given) *Work {
 	f := begin(span, given)
+	f.widenGoal()
 	f.hear()
 	f.readReplies()
 	f.readTasks()
@@ -36,19 +36,22 @@ func Fold(span ledger.Span, given Given) *Work {
 }
 
 // Title is [Work.Title] for a list of many sessions. It takes only those steps of a [Fold] that bear on the goal.
-func Title(span ledger.Span, given Given) string {
+// The span may be the end of a conversation: settled says that nothing before it could change the title.
+func Title(span ledger.Span, given Given) (title string, settled bool) {
 	if len(given.Forgotten) > 0 {
-		return Fold(span, given).Title()
-	}
-	if last := span.LastIndex(event.Prompt); last >= 0 && !given.Chat && given.Saved == nil { // most last messages stand by themselves
-		if f := begin(span[last:], given); f.Goal != nil && !f.Group && len(substance(f.Goal.Text)) >= 2 && len(f.Goal.Text) > shortPrompt && !f.near[0].onlyInstructs() {
-			return f.Title()
-		}
+		return Fold(span, given).Title(), false
 	}
 	f := begin(span, given)
+	if goal := f.Goal; goal != nil && !f.Chat && given.Saved == nil && !goal.has(bare) && len(substance(goal.Text)) >= 2 {
+		// The first exchange may be a wind-up of what came before it.
+		if x := f.exchanges[f.inHand]; !x.onlyInstructs() && !x.isWindUp() && (x.previous != nil || len(x.own) > shortPrompt) {
+			return f.Title(), true
+		}
+	}
+	f.widenGoal()
 	f.takeGiven()
 	f.outline()
-	return f.Title()
+	return f.Title(), false
 }
 
 func begin(span ledger.Span, given Given) *folder {

@@ -50,6 +50,13 @@ func (f *folder) findGoal() {
 		f.Goal.Status = Finished
 	}
 	f.Goal.Need = 1
+}
+
+// widenGoal adds the earlier messages that the goal leans on, or that still stand beside it.
+func (f *folder) widenGoal() {
+	if f.Goal == nil {
+		return
+	}
 	f.findUnanswered()
 	f.findDeclared()
 	f.findUnreceipted()
