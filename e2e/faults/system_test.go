@@ -249,8 +249,10 @@ func TestFiftyHooksAtOnce(t *testing.T) {
 					t.Errorf("lost the pin %q", pinned(i))
 				}
 			}
-			if wantNotes(s); summaries(s.Box, "warning") > 1 || summaries(s.Box, "warning") == 0 && !contended {
-				t.Errorf("%d summaries of one level", summaries(s.Box, "warning"))
+			// If the compaction's summary has left nothing new, the level gets only its marker.
+			marked := strings.Count(fmt.Sprint(s.Files(filepath.Join(s.Project, "memory"))), "warning level) -->")
+			if wantNotes(s); marked > 1 || marked == 0 && !contended {
+				t.Errorf("%d summaries of one level", marked)
 			}
 			got := figures(s)
 			if s.Check(os.RemoveAll(s.Cache)); sandbox.JSON(got) != sandbox.JSON(figures(s)) {
