@@ -5,10 +5,10 @@ import (
 	"strings"
 
 	"github.com/ctxkeel/ctxkeel/internal/core/event"
+	"github.com/ctxkeel/ctxkeel/internal/core/prose"
 )
 
-// CatalogDate is when the figures in this file were last checked against the providers' documents.
-const CatalogDate = "2026-12"
+// The figures in this file were checked against the providers' documents in December 2026.
 
 // AssumedWindow is the window of a model that nobody has described.
 const AssumedWindow = 200_000
@@ -26,7 +26,7 @@ const (
 func identify(model string) (family, float64) {
 	model = strings.ToLower(model)
 	switch {
-	case containsAny(model, "claude", "opus", "sonnet", "haiku", "fable"):
+	case prose.ContainsAny(model, "claude", "opus", "sonnet", "haiku", "fable"):
 		return claudeFamily, version(model[strings.LastIndexByte(model, '/')+1:])
 	case strings.Contains(model, "gpt-"):
 		return gptFamily, version(after(model, "gpt-"))
@@ -97,7 +97,7 @@ func otherSize(model string) int {
 	switch {
 	case strings.HasSuffix(model, "[1m]"), glm >= 5.2, kimi >= 3, minimax >= 3, deepseek >= 4:
 		return 1_000_000
-	case glm >= 4.6 && !containsAny(model, "4.6v", "flash"):
+	case glm >= 4.6 && !prose.ContainsAny(model, "4.6v", "flash"):
 		return 202_752
 	case glm >= 4.5, deepseek >= 3:
 		return 131_072
@@ -200,13 +200,4 @@ func catalogLimits(provider, model string, size int) Limits {
 func after(text, mark string) string {
 	_, rest, _ := strings.Cut(text, mark)
 	return rest
-}
-
-func containsAny(text string, parts ...string) bool {
-	for _, part := range parts {
-		if strings.Contains(text, part) {
-			return true
-		}
-	}
-	return false
 }

@@ -3,6 +3,8 @@ package gauge
 import (
 	"strconv"
 	"strings"
+
+	"github.com/ctxkeel/ctxkeel/internal/core/prose"
 )
 
 // Cause is why a provider refuses a session's requests.
@@ -52,28 +54,28 @@ func classify(message string, status int) Refusal {
 	text := strings.ToLower(message[:min(len(message), longest)])
 	text = strings.NewReplacer(`\u003e`, ">", "&gt;", ">").Replace(text)
 	switch {
-	case status == 429 || containsAny(text, "rate limit", "rate_limit", "per minute", "per min ", "quota", "throttl", "too many requests", "per day", "service unavailable"):
+	case status == 429 || prose.ContainsAny(text, "rate limit", "rate_limit", "per minute", "per min ", "quota", "throttl", "too many requests", "per day", "service unavailable"):
 		return Refusal{}
-	case containsAny(text, "low surrogate", "high surrogate", "lone surrogate", "leading surrogate", "unpaired surrogate", "surrogates not allowed", "invalid surrogate"):
+	case prose.ContainsAny(text, "low surrogate", "high surrogate", "lone surrogate", "leading surrogate", "unpaired surrogate", "surrogates not allowed", "invalid surrogate"):
 		return Refusal{Cause: CauseUnknown, Flaw: FlawText}
-	case containsAny(text, "`thinking` block", "`redacted_thinking` block", "thinking block", "thinking.signature", ".thinking:",
+	case prose.ContainsAny(text, "`thinking` block", "`redacted_thinking` block", "thinking block", "thinking.signature", ".thinking:",
 		"encrypted content", "encrypted_content", "thought signature", "thought_signature", "of type 'reasoning'", "required 'reasoning' item", "item with id 'rs_"):
 		return Refusal{Cause: CauseUnknown, Flaw: FlawReasoning}
-	case containsAny(text, "tool_use_id", "`tool_use` ids", "tool_use ids", "no tool output found", "no tool call found",
+	case prose.ContainsAny(text, "tool_use_id", "`tool_use` ids", "tool_use ids", "no tool output found", "no tool call found",
 		"tool_call_id", "function response parts", "function response turn", "tool use concurrency"):
 		return Refusal{Cause: CauseOrphan}
-	case containsAny(text, "image exceeds", "image dimensions exceed", "could not process image", "image too large",
+	case prose.ContainsAny(text, "image exceeds", "image dimensions exceed", "could not process image", "image too large",
 		"image was too large", "too many images", "too much media", "invalid image", "not represent a valid image",
 		"image does not match", "unable to process input image", "pdf specified", "pdf pages", "pdf too large", "could not process pdf"):
 		return Refusal{Cause: CauseImage, Limit: numberAfter(text, "bytes >")}
-	case containsAny(text, "prompt is too long", "prompt_too_long", "prompt too long", "prompt too large", "input is too long",
+	case prose.ContainsAny(text, "prompt is too long", "prompt_too_long", "prompt too long", "prompt too large", "input is too long",
 		"context limit", "context window", "context_window_exceeded", "context length", "context_length_exceeded",
 		"context size", "input token count", "maximum prompt length", "model token limit", "conversation too long",
 		"reduce the length of the messages", "too many input tokens", "prompt token count", "input tokens exceed",
 		"prompt exceeds max length", "range of input length", "maximum allowed input length", "context_size_exceeded"),
-		status < 500 && containsAny(text, "too many tokens", "token limit exceeded") && !containsAny(text, "output", "please wait"):
+		status < 500 && prose.ContainsAny(text, "too many tokens", "token limit exceeded") && !prose.ContainsAny(text, "output", "please wait"):
 		return overflow(text)
-	case status == 413 || containsAny(text, "request_too_large", "request too large", "payload too large",
+	case status == 413 || prose.ContainsAny(text, "request_too_large", "request too large", "payload too large",
 		"entity too large", "content too large", "payload size exceeds", "decoded body exceeds", "max bytes to request body"):
 		return Refusal{Cause: CauseBytes, Limit: numberAfter(text, "payload size exceeds the limit:", "max request body size is", "body size limit of",
 			"decoded body exceeds", "max bytes to request body :")}
@@ -81,7 +83,7 @@ func classify(message string, status int) Refusal {
 		return Refusal{Cause: CauseTokens}
 	case status != 400 && status != 422, aboutSetup(text):
 		return Refusal{}
-	case containsAny(text, "exceed", "too large", "too long", "too big", "size", "(no body)"):
+	case prose.ContainsAny(text, "exceed", "too large", "too long", "too big", "size", "(no body)"):
 		return Refusal{Cause: CauseUnknown, Flaw: FlawSize}
 	}
 	return Refusal{Cause: CauseUnknown}
@@ -89,17 +91,17 @@ func classify(message string, status int) Refusal {
 
 // aboutSetup reports whether an error is one that a new session would get too: of the account, the model or the options.
 func aboutSetup(text string) bool {
-	if containsAny(text, "credit", "billing", "balance", "usage limit", "extra usage", "api key", "api_key", "authenticat", "permission",
+	if prose.ContainsAny(text, "credit", "billing", "balance", "usage limit", "extra usage", "api key", "api_key", "authenticat", "permission",
 		"organization", "content filter", "usage policy", "beta", "header", "your location", "subscription") {
 		return true
 	}
-	if containsAny(text, "messages.", "messages[", "input[", "contents[") { // it points into the history
+	if prose.ContainsAny(text, "messages.", "messages[", "input[", "contents[") { // it points into the history
 		return false
 	}
-	return containsAny(text, "not supported", "unsupported", "does not support", "not available", "deprecated", "unknown parameter",
+	return prose.ContainsAny(text, "not supported", "unsupported", "does not support", "not available", "deprecated", "unknown parameter",
 		"unrecognized", "unknown field", "unknown name", "extra inputs", "max_tokens", "max_output_tokens", "max_completion_tokens",
 		"budget_tokens", "temperature", "top_p", "effort", "service_tier", "tool_choice", "tools.", "tools[", "schema") ||
-		strings.Contains(text, "model") && containsAny(text, "not found", "not_found", "not exist", "invalid model", "unknown model",
+		strings.Contains(text, "model") && prose.ContainsAny(text, "not found", "not_found", "not exist", "invalid model", "unknown model",
 			"valid model", "model identifier", "model id", "model name", "selected model", "model:", "no such", "throughput", "decommissioned")
 }
 

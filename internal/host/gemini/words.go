@@ -45,10 +45,7 @@ func (r *reader) outcome(call *fastjson.Value, output []byte) {
 // plan reads an approved plan, which the CLI keeps beside its sessions or in the project. The path stands in for one that is gone.
 func (r *reader) plan(path string) string {
 	const longest = 256 << 10
-	within := func(dir string) bool {
-		below, err := filepath.Rel(dir, path)
-		return dir != "" && err == nil && filepath.IsLocal(below)
-	}
+	within := func(dir string) bool { return dir != "" && disk.Inside(dir, path) }
 	if filepath.Ext(path) == ".md" && (within(filepath.Dir(chatsOf(r.path))) || within(projectOf(r.path))) {
 		if text, err := disk.ReadUpTo(path, longest); err == nil {
 			return string(prose.Decode(text))

@@ -3,11 +3,11 @@ package pilog
 import (
 	"cmp"
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
 
 	"github.com/ctxkeel/ctxkeel/internal/core/event"
+	"github.com/ctxkeel/ctxkeel/internal/core/prose"
 	"github.com/ctxkeel/ctxkeel/internal/host"
 )
 
@@ -63,7 +63,7 @@ func (e *Envelope) words(message string) string {
 	}
 	own := OwnWords(text)
 	e.Found = e.Found || own != text
-	e.Automatic = own == "" && e.Author == event.Author{} && hasPrefix(message, "System", "[System: ")
+	e.Automatic = own == "" && e.Author == event.Author{} && prose.HasAnyPrefix(message, "System", "[System: ")
 	return own
 }
 
@@ -136,7 +136,7 @@ func (e *Envelope) trimOnce(text string) string {
 			return text[at+len(currentMessage):]
 		}
 	}
-	if hasPrefix(text, "[media attached", "To send an image back, prefer the message tool") {
+	if prose.HasAnyPrefix(text, "[media attached", "To send an image back, prefer the message tool") {
 		_, rest, _ := strings.Cut(text, "\n")
 		return rest
 	}
@@ -167,26 +167,22 @@ func (e *Envelope) trimOnce(text string) string {
 
 // automatic goes by wording, since older records have no flag.
 func automatic(text string) bool {
-	return ByHost(text) || hasPrefix(text, "[Inter-session message", "[System Message", "[Subagent Context",
+	return ByHost(text) || prose.HasAnyPrefix(text, "[Inter-session message", "[System Message", "[Subagent Context",
 		"A new session was started", "OpenClaw runtime context", "<<<BEGIN_OPENCLAW_INTERNAL_CONTEXT>>>",
 		`A background task "`, `A subagent task "`, "An async command ") || opensALine(text, "An async command you ran earlier")
 }
 
 func scheduled(text string) bool {
-	return hasPrefix(text, "[OpenClaw heartbeat", "[OpenClaw cron wake]", "[cron:") ||
+	return prose.HasAnyPrefix(text, "[OpenClaw heartbeat", "[OpenClaw cron wake]", "[cron:") ||
 		opensALine(text, "Read HEARTBEAT.md if it exists", "A scheduled reminder has been triggered", "Pre-compaction memory flush")
 }
 
 // opensALine finds a notice that may follow the lines of the event that caused it.
 func opensALine(text string, openings ...string) bool {
 	for line := range strings.Lines(text) {
-		if hasPrefix(line, openings...) {
+		if prose.HasAnyPrefix(line, openings...) {
 			return true
 		}
 	}
 	return false
-}
-
-func hasPrefix(text string, prefixes ...string) bool {
-	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
 }

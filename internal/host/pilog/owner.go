@@ -9,6 +9,7 @@ import (
 
 	"github.com/valyala/fastjson"
 
+	"github.com/ctxkeel/ctxkeel/internal/core/prose"
 	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/storage/disk"
 )
@@ -43,7 +44,7 @@ func Identify(ctx context.Context, path string) (Transcript, error) {
 func inOpenClawFolder(path string) bool {
 	parts := strings.Split(filepath.ToSlash(filepath.Dir(path)), "/")
 	slices.Reverse(parts)
-	return len(parts) >= 4 && parts[0] == "sessions" && parts[2] == "agents" && hasPrefix(parts[3], ".openclaw", ".clawdbot", ".moltbot")
+	return len(parts) >= 4 && parts[0] == "sessions" && parts[2] == "agents" && prose.HasAnyPrefix(parts[3], ".openclaw", ".clawdbot", ".moltbot")
 }
 
 func indexed(path, id string) bool {

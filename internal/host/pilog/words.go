@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/ctxkeel/ctxkeel/internal/core/prose"
 )
 
 // OwnWords gives what the sender typed or said in the body of an OpenClaw message,
@@ -24,7 +26,7 @@ func OwnWords(body string) string {
 		case foreign(bare), inMedia && bare == "Description:":
 			return strings.TrimSpace(own.String())
 		case strings.HasPrefix(bare, "[") && hostLine().MatchString(bare):
-			inMedia = inMedia || hasPrefix(bare, "[Audio", "[Image", "[Video")
+			inMedia = inMedia || prose.HasAnyPrefix(bare, "[Audio", "[Image", "[Video")
 			underHeading = true
 			continue
 		case bare == "User text:" && (underHeading || own.Len() == 0), inMedia && bare == "Transcript:":
@@ -52,7 +54,7 @@ const (
 
 // foreign reports whether a line opens somebody else's words, which run to the end of the message.
 func foreign(line string) bool {
-	return hasPrefix(line, "[Forwarded message", "[Forwarded from ", "[Replying to ", "[Quoting ", "[Reply chain", file, untrusted)
+	return prose.HasAnyPrefix(line, "[Forwarded message", "[Forwarded from ", "[Replying to ", "[Quoting ", "[Reply chain", file, untrusted)
 }
 
 // hostLine matches the heading of a media section, or a remark on an attachment.
@@ -64,7 +66,7 @@ var hostLine = sync.OnceValue(func() *regexp.Regexp {
 
 // ByHost reports whether the host wrote the whole of a message.
 func ByHost(text string) bool {
-	return hasPrefix(strings.TrimSpace(text), "[OpenClaw ", "[Queue overflow]", "[Queued announce messages", "[Discord component:",
+	return prose.HasAnyPrefix(strings.TrimSpace(text), "[OpenClaw ", "[Queue overflow]", "[Queued announce messages", "[Discord component:",
 		"Continue the OpenClaw runtime event", "[Retry after the previous model attempt")
 }
 
@@ -75,7 +77,7 @@ func afterPreamble(text string) string {
 		switch {
 		case strings.HasPrefix(text, "Use the following explicitly referenced skills"):
 			_, text, _ = strings.Cut(text, "\nUser request:\n")
-		case hasPrefix(text, "[Thread starter - for context]", "[Thread history - for context]", "[Queued user message from a previous"):
+		case prose.HasAnyPrefix(text, "[Thread starter - for context]", "[Thread history - for context]", "[Queued user message from a previous"):
 			text = afterLast(text, "\n\n")
 		case strings.HasPrefix(text, "[System: "):
 			_, text, _ = strings.Cut(text, "]\n")
