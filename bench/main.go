@@ -78,7 +78,9 @@ func (b bench) install() {
 	check(os.MkdirAll(b.work, 0o700))
 	check(os.WriteFile(b.path("empty.go"), []byte("package main\n\nfunc main() {}\n"), 0o600))
 	for program, source := range map[string]string{"ctxkeel": "./cmd/ctxkeel", "empty": b.path("empty.go")} {
-		do("env", "CGO_ENABLED=0", "go", "build", "-ldflags=-s -w", "-o", b.path(program), source)
+		do("env", "CGO_ENABLED=0", "go", "build", "-ldflags=-s -w", "-o", b.path("built"), source)
+		// As from an archive. The linker's own file is cached in smaller pieces, which take longer to map.
+		do("install", b.path("built"), b.path(program))
 	}
 	if _, err := os.Stat(b.ccusage()); err != nil {
 		do("npm", "install", "--silent", "--ignore-scripts", "--prefix", b.work, "ccusage@20.0.24", "@cometix/ccline-linux-x64@1.1.2")

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"hash/crc32"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -122,10 +121,10 @@ func summaries(b *sandbox.Box, level string) (count int) {
 	return count
 }
 
-// snapshots lists those in the cache, less the index's notes of where each session ran.
+// snapshots lists those in the cache.
 func snapshots(b *sandbox.Box) []string {
-	files, _ := filepath.Glob(filepath.Join(b.Cache, "sessions/*.json"))
-	return slices.DeleteFunc(files, func(file string) bool { return strings.HasSuffix(file, ".place.json") })
+	files, _ := filepath.Glob(filepath.Join(b.Cache, "sessions/*.state"))
+	return files
 }
 
 // durable gives the workspace's durable state, the private part included.

@@ -67,8 +67,7 @@ func CacheName(ref host.Ref) string { return storage.Key(ref.Host, ref.ID, ref.P
 // loadReader gives what the cache holds of a session. It reads no further until it has a source.
 func loadReader(store storage.Store, ref host.Ref, ledgered bool) *reader {
 	name := CacheName(ref)
-	r := &reader{ref: ref, document: store.Document(storage.Snapshots, name)}
-	r.document.Cache = true
+	r := &reader{ref: ref, document: store.Snapshot(name)}
 	r.ledger = storage.Journal{Path: store.Path(storage.Snapshots, name+".ledger"), Extent: &r.Ledger}
 	r.seen = storage.Journal{Path: store.Path(storage.Snapshots, name+".seen"), Extent: &r.Seen}
 	if r.document.Load(&r.snapshot) != nil || r.Format != ledger.Format {

@@ -73,7 +73,7 @@ func (k *Skimmer) Report(ctx context.Context, ref host.Ref, earlier *Skim, watch
 	e := k.Engine
 	adapter, err := e.Hosts.Named(ref.Host)
 	if err != nil || ref.Stamp == "" || earlier != nil && earlier.Stamp != ref.Stamp ||
-		!storage.Touched(e.Store.Document(storage.Snapshots, CacheName(ref)).Path).IsZero() {
+		!storage.Touched(e.Store.Snapshot(CacheName(ref)).Path).IsZero() {
 		return nil, nil
 	}
 	s := &Session{Ref: ref, Adapter: adapter, Info: adapter.Info(), engine: e, record: loadRecord(RecordFile(e.Store, ref.Host, ref.ID))}

@@ -48,7 +48,7 @@ func NewCatalog(e *engine.Engine) *Catalog {
 
 func catalogFile(e *engine.Engine, name string) *storage.Document {
 	document := e.Store.Document(storage.Catalog, name)
-	document.Version = e.Store.Document(storage.Snapshots, "").Version // what changes a snapshot may change a card
+	document.Version = e.Store.Snapshot("").Version // what changes a snapshot may change a card
 	return document
 }
 

@@ -67,7 +67,7 @@ func TestASkimReportsWhatAFullReadingDoes(t *testing.T) {
 	if reads := r.reads.Load() - before; reads > 0 {
 		t.Errorf("nothing had changed, and there were %d reads", reads)
 	}
-	if kept, _ := filepath.Glob(r.engine.Store.Path(storage.Snapshots, "*.json")); len(kept) != 1 {
+	if kept, _ := filepath.Glob(r.engine.Store.Path(storage.Snapshots, "*.state")); len(kept) != 1 {
 		t.Errorf("only the stuck session needs a snapshot: %v", kept)
 	}
 	refs, _ := fleet.List(t.Context(), r.engine)

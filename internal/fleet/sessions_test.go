@@ -39,7 +39,7 @@ func TestSessionsAreReadOnlyWhenTheyChange(t *testing.T) {
 	post := r.Claude("post", "blog").Prompt("Write a post about ferries.").Reply(30_000)
 	shop := fleet.Query{Project: r.engine.Projects.At(filepath.Join(r.home, "shop"))}
 	r.finds(shop, "Fix the cart's total.")
-	if read, _ := filepath.Glob(r.engine.Store.Path(storage.Snapshots, "*.json")); len(read) != 1 {
+	if read, _ := filepath.Glob(r.engine.Store.Path(storage.Snapshots, "*.state")); len(read) != 1 {
 		t.Errorf("one session was asked for, and these were read in full: %v", read)
 	}
 	r.finds(fleet.Query{}, "Fix the cart's total.", "Write a post about ferries.")

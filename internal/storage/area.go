@@ -78,7 +78,7 @@ var areas = [...]struct {
 	Token:       {name: "serve.token"},
 	faultLog:    {name: "faults.jsonl"},
 	crashLog:    {name: "crashes.log"},
-	Snapshots:   {name: "sessions", suffix: ".json", version: 3, keep: 30 * day},
+	Snapshots:   {name: "sessions", suffix: ".json", version: 4, keep: 30 * day},
 	Origins:     {name: "origins", version: 1, keep: 30 * day},
 	Callers:     {name: "callers", version: 1, keep: day},
 	Catalog:     {name: "catalog", suffix: ".json", version: 1, keep: 30 * day},
@@ -97,6 +97,11 @@ func (s Store) Path(area Area, elem ...string) string {
 // Document gives the named document of an area.
 func (s Store) Document(area Area, name string) *Document {
 	return &Document{Path: s.Path(area, name+areas[area].suffix), Version: areas[area].version}
+}
+
+// Snapshot gives the document that says how far a session has been read. Its value must be a pointer.
+func (s Store) Snapshot(name string) *Document {
+	return &Document{Path: s.Path(Snapshots, name+".state"), Version: areas[Snapshots].version, Cache: true, packed: true}
 }
 
 // Documents lists an area's documents, in the order of their names.

@@ -11,7 +11,7 @@ import (
 // ErrNewer reports a file that a later version of ctxkeel wrote. It is left as it is.
 var ErrNewer = errors.New("written by a newer ctxkeel")
 
-// Document is a JSON file with a format version.
+// Document is a file with a format version. It is JSON, unless it is a [Store.Snapshot].
 type Document struct {
 	Path    string
 	Version int
@@ -19,6 +19,7 @@ type Document struct {
 	Cache bool
 	// Upgrade reads the value of a document of an earlier version. Without it, such a document does not load.
 	Upgrade func(version int, value json.RawMessage) error
+	packed  bool
 	// loaded is the file's content, so that saving what has not changed costs nothing.
 	loaded string
 }
@@ -33,6 +34,10 @@ func (d *Document) Load(value any) error {
 	content, err := disk.Read(d.Path)
 	if err != nil {
 		return err
+	}
+	if d.packed {
+		d.loaded = string(content)
+		return unpack(content, d.Version, value)
 	}
 	stored := envelope{Value: value}
 	switch err := json.Unmarshal(content, &stored); {
@@ -55,7 +60,7 @@ func (d *Document) Load(value any) error {
 
 // Save replaces the document, whole or not at all. It does not wait for the disk.
 func (d *Document) Save(value any) error {
-	content, err := json.Marshal(envelope{Version: d.Version, Value: value})
+	content, err := d.encode(value)
 	if err != nil || string(content) == d.loaded {
 		return err
 	}
@@ -64,4 +69,11 @@ func (d *Document) Save(value any) error {
 	}
 	d.loaded = string(content)
 	return nil
+}
+
+func (d *Document) encode(value any) ([]byte, error) {
+	if d.packed {
+		return pack(d.Version, value), nil
+	}
+	return json.Marshal(envelope{Version: d.Version, Value: value})
 }

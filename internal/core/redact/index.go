@@ -9,6 +9,8 @@ import (
 const (
 	filterBits = 15
 	chainBits  = 10
+	// mostRules is room for them all, since a hook pays for every page that a list touches as it grows.
+	mostRules = 512
 )
 
 // index finds the rules whose cue may stand at a place, by three of the cue's bytes.
@@ -26,7 +28,7 @@ type entry struct {
 }
 
 var cues = sync.OnceValue(func() *index {
-	x := &index{entries: make([]entry, 1, 512)}
+	x := &index{entries: make([]entry, 1, mostRules)}
 	for _, r := range slices.Backward(rules()) { // a chain is read from its newest entry
 		x.add(r)
 	}

@@ -2,9 +2,9 @@ package redact
 
 import "strings"
 
-// phrases gives the labels that are not read as part of a name: other languages' words,
+// withPhrases adds the labels that are not read as part of a name: other languages' words,
 // slips of the keyboard, and what commands and libraries call a login.
-func phrases() (all []rule) {
+func withPhrases(all []rule) []rule {
 	add := func(k kind, foreign bool, list string) {
 		for cue := range strings.SplitSeq(list, "|") {
 			all = append(all, rule{cue, func(s string, at int) span {

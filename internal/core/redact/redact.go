@@ -59,7 +59,7 @@ type rule struct {
 }
 
 func rules() []rule {
-	all := []rule{
+	all := append(make([]rule, 0, mostRules), []rule{
 		{"-----begin", privateKey},
 		{"private-lines:", puttyKey},
 		{"://", urlPassword},
@@ -73,7 +73,7 @@ func rules() []rule {
 		{"identified by ", sqlPassword},
 		{" -p", flagP},
 		{":5432:", pgpass},
-	}
+	}...)
 	for _, v := range vendors() {
 		all = append(all, rule{v.prefix, v.find})
 	}
@@ -90,7 +90,7 @@ func rules() []rule {
 	for _, word := range []string{"pass", "pwd", "pw:", "pw=", "pw ", `pw"`, "pw'", "secret", "token", "key", "auth", "credential", "sig=", "signature="} {
 		all = append(all, rule{word, named})
 	}
-	return append(all, phrases()...)
+	return withPhrases(all)
 }
 
 // Excerpt redacts text and keeps about limit bytes of it, most from the start and the rest from the end.
