@@ -160,6 +160,11 @@ func (d *decoder) entry() Entry {
 }
 
 func (d *decoder) number() int {
+	if d.rest != "" && d.rest[0] < 0x80 { // most are one byte
+		n := int(d.rest[0])
+		d.rest = d.rest[1:]
+		return n
+	}
 	n, size := binary.Uvarint([]byte(d.rest[:min(len(d.rest), binary.MaxVarintLen64)]))
 	if size <= 0 || int(n) < 0 {
 		d.damaged = true
@@ -180,6 +185,10 @@ func (d *decoder) count() int {
 }
 
 func (d *decoder) text() string {
+	if d.rest != "" && d.rest[0] == 0 { // most are empty
+		d.rest = d.rest[1:]
+		return ""
+	}
 	n := d.count()
 	text := d.rest[:n]
 	d.rest = d.rest[n:]

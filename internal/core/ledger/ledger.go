@@ -88,7 +88,7 @@ func (s Step) Failed() bool { return s.Result != nil && (s.Result.Failed || s.Re
 
 // Steps pairs the span's calls with their results.
 func (s Span) Steps() []Step {
-	var steps []Step
+	steps := make([]Step, 0, len(s)/2)
 	waiting := map[string]int{}
 	for i := range s {
 		switch e := &s[i]; e.Kind {

@@ -24,6 +24,8 @@ type exchange struct {
 	stopped bool
 	// over says that the agent has ended this turn or a later one.
 	over bool
+	// receipted says that a call showed a commit or a link, and clearsGoal that the person cleared the session's goal.
+	receipted, clearsGoal bool
 	// requested says that the message is the goal, or part of it.
 	requested bool
 	// opening is the cues at the start of the message.
@@ -70,6 +72,7 @@ func exchangesOf(span ledger.Span) []*exchange {
 }
 
 func (x *exchange) take(e *ledger.Entry) {
+	x.receipted, x.clearsGoal = x.receipted || e.Receipt != "", x.clearsGoal || e.Goal && e.Aside
 	switch {
 	case e.Kind == event.Reply && strings.TrimSpace(e.Text) != "":
 		x.final, x.stopped = e, false

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/ctxkeel/ctxkeel/internal/core/ledger"
 	"github.com/ctxkeel/ctxkeel/internal/core/prose"
 	"github.com/ctxkeel/ctxkeel/internal/core/rules/typed"
 	"github.com/ctxkeel/ctxkeel/internal/core/shell"
@@ -19,6 +18,8 @@ const (
 	shortPrompt = 64
 	// mostInHand is how many unanswered messages can be part of one goal.
 	mostInHand = 3
+	// longestStretch is how many messages an order can lie behind the goal, and still be what the work is for.
+	longestStretch = 100
 )
 
 // findGoal takes the latest message that asked for something. A bare "yes" or "2" asks for what the agent offered.
@@ -116,8 +117,8 @@ func (f *folder) findUnanswered() {
 // findDeclared keeps a goal that was set with the host's own command, since it stands for the whole session.
 func (f *folder) findDeclared() {
 	for _, x := range slices.Backward(f.exchanges) {
-		if slices.ContainsFunc(x.entries, func(e ledger.Entry) bool { return e.Goal }) {
-			return // the user has cleared it
+		if x.clearsGoal {
+			return
 		}
 		if x.prompt.Goal {
 			if x.index < f.inHand {
@@ -242,8 +243,8 @@ func (f *folder) findUnreceipted() {
 	if slices.ContainsFunc(f.exchanges[f.inHand:], (*exchange).hasReceipt) {
 		return
 	}
-	for x := f.exchanges[f.inHand].previous; x != nil && !x.hasReceipt(); x = x.previous {
-		answered := x.final != nil && len(substance(x.final.Text[:min(len(x.final.Text), longestGoal)])) > 2
+	for x := f.exchanges[f.inHand].previous; x != nil && f.inHand-x.index <= longestStretch && !x.hasReceipt(); x = x.previous {
+		answered := x.final != nil && len(substance(x.gist())) > 2
 		isOrder := x.opening.has(alters) || !x.opening.any(asks, bare) && !answered
 		if isOrder && !x.requested && !x.prompt.Goal && !x.prompt.Author.Guest && len(substance(x.own)) > 1 && !x.isUndone() && !x.onlyInstructs() && (!f.Chat || !answered) {
 			first = x
@@ -261,13 +262,11 @@ func (f *folder) findUnreceipted() {
 
 // hasReceipt reports whether an exchange shows finished work: a commit, a link, or the agent's word for it.
 func (x *exchange) hasReceipt() bool {
-	if x.final != nil {
-		if c := scan(x.final.Text[:min(len(x.final.Text), longestGoal)]); c.has(reports) || x.edits > 0 && len(substance(x.final.Text[:min(len(x.final.Text), longestGoal)])) > 2 {
-			return true
-		}
-	}
-	return slices.ContainsFunc(x.entries, func(e ledger.Entry) bool { return e.Receipt != "" })
+	return x.receipted || x.final != nil && (scan(x.gist()).has(reports) || x.edits > 0 && len(substance(x.gist())) > 2)
 }
+
+// gist is the start of the reply that ended the turn.
+func (x *exchange) gist() string { return x.final.Text[:min(len(x.final.Text), longestGoal)] }
 
 func (x *exchange) readPrompt(splitter *prose.Splitter) {
 	x.own = ownWords(splitter, x.prompt.Text)

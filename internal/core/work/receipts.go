@@ -60,6 +60,9 @@ func (f *folder) readReceipts() {
 		head      *Item // the latest commit
 	)
 	for _, x := range f.exchanges {
+		if !x.receipted {
+			continue
+		}
 		creating := false // a slow command's output may come with a later call
 		for _, step := range x.entries.Steps() {
 			creating = strings.Contains(step.Call.Text, " create") || creating && step.Call.Text == ""
@@ -109,16 +112,15 @@ func EditedFiles(span ledger.Span, dir string) []string {
 	var (
 		files []string
 		// dirty is what git showed before the agent had run anything that could have changed it.
-		dirty  = map[string]bool{}
-		known  = map[string]bool{}
-		hasRun bool
+		dirty = map[string]bool{}
+		// known holds the names of the first so many files.
+		known, named = map[string]bool{}, 0
+		hasRun       bool
 	)
 	for _, step := range span.Steps() {
 		call := step.Call
 		if !step.Failed() {
-			for _, file := range call.Edited {
-				files, known[path.Base(filepath.ToSlash(file))] = append(files, file), true
-			}
+			files = append(files, call.Edited...)
 		}
 		if call.ToolKind != event.ToolShell || step.Result == nil {
 			continue
@@ -129,8 +131,11 @@ func EditedFiles(span ledger.Span, dir string) []string {
 			continue
 		}
 		for _, file := range step.Result.Edited {
+			for ; named < len(files); named++ {
+				known[path.Base(filepath.ToSlash(files[named]))] = true
+			}
 			if dirty[file] = dirty[file] || !hasRun; !dirty[file] && !known[path.Base(file)] {
-				files, known[path.Base(file)] = append(files, path.Join(filepath.ToSlash(dir), file)), true
+				files = append(files, path.Join(filepath.ToSlash(dir), file))
 			}
 		}
 	}
