@@ -65,7 +65,8 @@ func (k *Skimmer) houseOf(s *Session) *house {
 	return load.(func() *house)()
 }
 
-// Report gives a session's health and its skim, which is earlier if that still holds. Signals are looked for only if watched.
+// Report gives a session's health and its skim, which is earlier if that still holds. Unless it is watched, a session gets no
+// signals, and of its figures only the measured size and the window, or the estimate if nothing has been measured since a compaction.
 //
 // It gives nil for a session that is for [Engine.View]: one that has a snapshot, has
 // grown since the earlier skim, was refused, has been erased, or cannot be read.
@@ -86,21 +87,25 @@ func (k *Skimmer) Report(ctx context.Context, ref host.Ref, earlier *Skim, watch
 			return s.Report(), earlier
 		}
 	}
-	skim, err := k.read(ctx, s, watched)
+	skim, err := k.read(ctx, s, watched, !watched)
+	// A sparse read gives no estimate, and has not met every secret that a title might repeat.
+	if err == nil && !watched && (s.State.Measured() == 0 || s.State.Live.Stale || redact.MayHide(skim.Title)) {
+		skim, err = k.read(ctx, s, watched, false)
+	}
 	if err != nil || s.State.Refusal != nil {
 		return nil, nil
 	}
 	return s.Report(), skim
 }
 
-func (k *Skimmer) read(ctx context.Context, s *Session, watched bool) (*Skim, error) {
+func (k *Skimmer) read(ctx context.Context, s *Session, watched, sparse bool) (*Skim, error) {
 	var (
 		adopted *house
 		talk    ledger.Talk
 		errand  string
 	)
 	r := &reader{ref: s.Ref, source: s.Adapter, traits: &s.Info.Traits, heard: &s.record.Memo.Heard}
-	s.reader, r.Unwatched, r.seen.Extent = r, !watched, &r.Seen
+	s.reader, r.Unwatched, r.Cursor.Sparse, r.seen.Extent = r, !watched, sparse, &r.Seen
 	r.landmark = func(ev *event.Event) {
 		if watched && moves(ev) {
 			if s.settle(); k.houseOf(s) != adopted {
@@ -119,6 +124,7 @@ func (k *Skimmer) read(ctx context.Context, s *Session, watched bool) (*Skim, er
 	}
 	s.settle()
 	h := k.houseOf(s)
+	r.State.Marks = nil // they serve only to read on
 	return &Skim{
 		Stamp: s.Ref.Stamp, Damaged: r.Cursor.Damaged, Title: cmp.Or(h.title(s, &talk), errand), Withdrawn: len(h.forgotten),
 		Fold: session.Fold{State: r.State, Recent: r.Recent, Drift: drift.Tracker{Held: r.Drift.Held}, Unwatched: r.Unwatched},

@@ -13,7 +13,7 @@ import (
 // Overview reports on many sessions at once. Those that nothing has read before are
 // only skimmed, and their skims share one file of the cache. The rest go through a [Catalog].
 type Overview struct {
-	// Brief is for a table: it gives every session its goal, and no signals to those that have been still for a day.
+	// Brief is for a table: it gives every session its goal, and to those that have been still for a day only their size.
 	Brief bool
 	// Progress may be nil.
 	Progress func(done, total int)

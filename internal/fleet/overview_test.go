@@ -1,6 +1,8 @@
 package fleet_test
 
 import (
+	"bytes"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -12,6 +14,7 @@ import (
 
 	"github.com/ctxkeel/ctxkeel/internal/engine"
 	"github.com/ctxkeel/ctxkeel/internal/fleet"
+	"github.com/ctxkeel/ctxkeel/internal/host"
 	"github.com/ctxkeel/ctxkeel/internal/host/fleettest"
 	"github.com/ctxkeel/ctxkeel/internal/host/hosttest"
 	"github.com/ctxkeel/ctxkeel/internal/storage"
@@ -82,6 +85,68 @@ func TestASkimReportsWhatAFullReadingDoes(t *testing.T) {
 			t.Errorf("reports (-want +got):\n%s", diff)
 		}
 	}
+}
+
+// lay gives the rig a Claude Code session that has been still for days.
+func (r *rig) lay(name string, transcript []byte) {
+	r.t.Helper()
+	path, then := hosttest.Put(r.t, filepath.Join(r.home, ".claude", "projects", "-old", fleettest.ID(name)+".jsonl"), transcript), time.Now().Add(-72*time.Hour)
+	testenv.Check(r.t, os.Chtimes(path, then, then))
+}
+
+func TestATableOfEndedSessionsShowsWhatAFullReadingDoes(t *testing.T) {
+	for name, pattern := range map[string]func(*testing.T) string{
+		"recordings": func(*testing.T) string { return "../host/claude/testdata/[b-z]*.jsonl" },
+		"cases":      func(*testing.T) string { return "../host/claude/testdata/cases/*.jsonl" },
+		"corpus": func(t *testing.T) string {
+			return filepath.Join(testenv.Shared(t, "corpus", "claude-code"), "*.jsonl.zst")
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, false)
+			for _, path := range testenv.Must(filepath.Glob(pattern(t)))(t) {
+				var lines [][]byte
+				testenv.Check(t, host.Lines(t.Context(), path, func(line []byte) error {
+					lines = append(lines, bytes.Clone(line))
+					return nil
+				}))
+				for quarters := 1; quarters <= 4; quarters++ {
+					r.lay(fmt.Sprint(path, quarters), bytes.Join(lines[:len(lines)*quarters/4], nil))
+				}
+			}
+			rows := func() (rows []string) {
+				reports, goals := r.overview(true)
+				for i, report := range reports {
+					size := report.Context.Measured
+					if size == nil || report.Context.Stale {
+						size = report.Context.Tokens
+					}
+					rows = append(rows, fmt.Sprint(report.ID, engine.Or(size), report.Context.Window, engine.Or(report.Stuck), report.Updated.Truncate(time.Minute), goals[i]))
+				}
+				return rows
+			}
+			sparse := rows()
+			r.overview(false) // which reads them in full, for the next table too
+			if testenv.Same(t, "rows", sparse, rows()); len(sparse) == 0 {
+				t.Error("there were no sessions")
+			}
+		})
+	}
+}
+
+func TestATitleHidesASecretThatOnlyAResultNamed(t *testing.T) {
+	const secret = "vq7Lm2xTr9Kp"
+	r := newRig(t, false)
+	step := func(n int, output string) string {
+		return fmt.Sprintf(`{"isSidechain":false,"type":"assistant","uuid":"a%[1]d","message":{"role":"assistant","content":[{"type":"tool_use","id":"c%[1]d","name":"Bash","input":{"command":"cat .env"}}],"usage":{"input_tokens":900}}}
+{"isSidechain":false,"type":"user","uuid":"r%[1]d","message":{"content":[{"tool_use_id":"c%[1]d","type":"tool_result","content":%[2]q}]}}
+`, n, output)
+	}
+	prompt := func(text string) string {
+		return fmt.Sprintf(`{"isSidechain":false,"type":"user","uuid":%[1]q,"message":{"content":%[1]q}}`+"\n", text)
+	}
+	r.lay("shop", []byte(prompt("look around")+step(1, "ok")+step(2, "DB_PASSWORD="+secret)+step(3, "ok")+prompt("migrate the orders table using "+secret)))
+	r.titles("migrate the orders table using [REDACTED]")
 }
 
 func TestSkimmedTitlesFollowTheUser(t *testing.T) {

@@ -21,6 +21,9 @@ type Cursor struct {
 	State json.RawMessage `json:"state,omitzero"`
 	// Seen is for hosts that write a record twice.
 	Seen Seen `json:"-"`
+	// Sparse asks only for the talk and the latest measured size. An adapter may then pass over
+	// calls and results, so counts and estimates are void, and the read cannot be resumed.
+	Sparse bool `json:"-"`
 }
 
 // WithState runs read with the adapter's state from cur, and puts it back afterwards.

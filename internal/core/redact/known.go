@@ -32,6 +32,8 @@ type digest struct {
 const (
 	hintBits  = 11
 	mostKnown = 200 // the oldest make room
+	// shortestKnown is the fewest bytes in a secret that is looked for without its name.
+	shortestKnown = 6
 )
 
 // Text is [Text] that also learns the secrets in s, and removes those that it has learned.
@@ -128,7 +130,7 @@ func (k *Known) note(s string, p span) {
 func distinctive(s string, p span) bool {
 	v := s[p.start:p.end]
 	switch {
-	case len(v) < 6, len(v) > 8*reach, technical(v) && !generated(v), strings.Contains(v, "\n"):
+	case len(v) < shortestKnown, len(v) > 8*reach, technical(v) && !generated(v), strings.Contains(v, "\n"):
 		return false
 	case only(v, isDigit):
 		return !strings.HasSuffix(v, "000") && !strings.HasPrefix(v, "12345")
@@ -139,6 +141,14 @@ func distinctive(s string, p span) bool {
 	around := s[max(0, p.start-reach):min(len(s), p.end+reach)]
 	spoken := strings.Contains(v, " ") || oneOf(wordBefore(s, p.start-len(openingQuote(s, max(0, p.start-1)))), "is")
 	return spoken && len(v) >= 8 && strings.Count(around, v) == 1 && !oneOf(v, "postgres changeme password administrator")
+}
+
+// MayHide reports whether s has a word that could be a secret without its name: one with digits or signs, or that reads as no word.
+func MayHide(s string) bool {
+	return slices.ContainsFunc(strings.Fields(s), func(word string) bool {
+		word = strings.Trim(word, "\"'`.,:;?()…")
+		return len(word) >= shortestKnown && typed(word)
+	})
 }
 
 // percentEncoded gives v as it would stand in a URL.
@@ -169,7 +179,7 @@ func hint(s string, seed uint32) uint16 {
 
 // Hide replaces each secret that has been learned, and looks for no other.
 func (k *Known) Hide(s string) string {
-	if len(k.Digests) == 0 || len(s) < 6 {
+	if len(k.Digests) == 0 || len(s) < shortestKnown {
 		return s
 	}
 	var hinted [1 << hintBits]bool

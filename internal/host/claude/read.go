@@ -54,6 +54,9 @@ type reader struct {
 func (*Adapter) Read(ctx context.Context, ref host.Ref, cur *host.Cursor, emit func(*event.Event)) error {
 	return host.WithState(cur, func(p *position) error {
 		r := reader{position: p, subagent: strings.HasPrefix(ref.ID, subagentPrefix), path: ref.Path, cursor: cur, out: emit}
+		if cur.Sparse {
+			return readSparsely(ctx, &r)
+		}
 		return host.ReadPrunedJSONL(ctx, ref.Path, cur, r.record, r.prune)
 	})
 }

@@ -104,3 +104,12 @@ func TestAReplyThatACallWillFollow(t *testing.T) {
 `))
 	testenv.Same(t, "replies", hosttest.Story(t, claude.New(hosttest.Env(t)), path, event.Reply), []string{"reply Looking. (midway)", "reply Done."})
 }
+
+func TestTheHostsOwnCopyOfAResultChangesNothing(t *testing.T) {
+	const output = `a,"toolUseResult":{"stdout":1,"sourceToolAssistantUUID":"`
+	path := hosttest.Put(t, filepath.Join(t.TempDir(), "session.jsonl"), fmt.Appendf(nil,
+		`{"type":"user","message":{"content":[{"type":"tool_result","content":%[1]q}]},"toolUseResult":{"stdout":%[1]q},"sourceToolAssistantUUID":"a","gitBranch":"next"}`+"\n", output))
+	testenv.Same(t, "results", hosttest.Story(t, claude.New(hosttest.Env(t)), path, event.Result), []string{"result " + output})
+	f, _ := fold(t, path)
+	testenv.Same(t, "branch", f.State.Facts.Branch, "next")
+}

@@ -45,6 +45,9 @@ func sayOverview(a *app, overview *fleet.Overview, live, ended []*engine.Report)
 		if r.Stuck != nil {
 			return []string{verdict(r), a.ago(r.Updated)}
 		}
+		if c := &r.Context; c.Measured != nil && !c.Stale { // the host's last word on it
+			return []string{prose.Short(*c.Measured) + "/" + prose.Short(c.Window), a.ago(r.Updated)}
+		}
 		return []string{shortTokens(r), a.ago(r.Updated)}
 	})
 	if folded := all - len(live) - len(ended); folded > 0 {
