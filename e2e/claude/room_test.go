@@ -8,6 +8,7 @@ import (
 	"github.com/ctxkeel/ctxkeel/e2e/mock"
 	"github.com/ctxkeel/ctxkeel/e2e/rig"
 	"github.com/ctxkeel/ctxkeel/e2e/scenario"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 func reading(r *rig.Rig, h *claude.Host) *scenario.Reading {
@@ -58,6 +59,7 @@ func TestTrimSavesTheSummary(t *testing.T) {
 
 // The host's copies of kept results name their old parents, and a fork has only the copies.
 func TestASessionTrimmedAgainAndAgainResumesAndForks(t *testing.T) {
+	testenv.BeforeRelease(t)
 	r, h := scenario.Guarded(t, claude.New, `compactor = "trim"`)
 	s := reading(r, h)
 	s.Until(t, 470_000)

@@ -7,9 +7,11 @@ import (
 
 	"github.com/ctxkeel/ctxkeel/e2e/mock"
 	"github.com/ctxkeel/ctxkeel/e2e/scenario"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 func TestTheLimitOfAProfileOrProjectIsFollowed(t *testing.T) {
+	testenv.BeforeRelease(t)
 	r, h := scenario.Guarded(t, direct, "")
 	h.Resume("") // the user trusts the hooks
 	h.Close()

@@ -9,6 +9,7 @@ import (
 	"github.com/ctxkeel/ctxkeel/e2e/mock"
 	"github.com/ctxkeel/ctxkeel/e2e/rig"
 	"github.com/ctxkeel/ctxkeel/e2e/scenario"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 // Only the terminal records a refused request.
@@ -40,6 +41,7 @@ func TestStuckSessionIsRescued(t *testing.T) {
 }
 
 func TestRescueRestoresATaskThatWasCompressedAway(t *testing.T) {
+	testenv.BeforeRelease(t)
 	r, h := scenario.Bare(t, gemini.New)
 	h.Say(scenario.Task)
 	h.Compact()
@@ -95,6 +97,7 @@ func TestHandoffArrivesAndCompressSaves(t *testing.T) {
 }
 
 func TestACopyWithoutARefusedImageResumes(t *testing.T) {
+	testenv.BeforeRelease(t)
 	r, h := scenario.Bare(t, gemini.New)
 	h.Model().Script(func(request mock.Request) (reply mock.Reply) {
 		if len(request.Images) > 0 {

@@ -6,6 +6,7 @@ import (
 	"github.com/ctxkeel/ctxkeel/e2e/mock"
 	"github.com/ctxkeel/ctxkeel/e2e/openclaw"
 	"github.com/ctxkeel/ctxkeel/e2e/scenario"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 // ours is what ctxkeel has put in a request's system prompt.
@@ -85,7 +86,9 @@ func busyChannel(b bot) {
 	room.Compact()
 	request := stretch(func() {
 		chatter()
-		b.Restart(b.T)
+		if testenv.Releasing() { // it takes as long as all the rest
+			b.Restart(b.T)
+		}
 		chatter()
 	})
 	restored("after a restart", request)

@@ -37,12 +37,6 @@ func (g *Gateway) Web(r *rig.Rig) Chat {
 	return Chat{Key: "agent:main:web-" + strings.ToLower(rand.Text()), rig: r, gateway: g}
 }
 
-// For returns the same chat, reporting to another test.
-func (c Chat) For(r *rig.Rig) Chat {
-	c.rig = r
-	return c
-}
-
 // A Message is what somebody sends. The web chat is always the owner's.
 type Message struct {
 	From, Text string

@@ -23,8 +23,8 @@ type bot struct {
 	rig *rig.Rig
 }
 
-// TestGateway runs its cases one after another in one gateway: bare, then with
-// ctxkeel, then after a restart. Each case can be run alone with -run.
+// TestGateway runs its cases one after another in one gateway: bare before a
+// release, then with ctxkeel. Each case can be run alone with -run.
 func TestGateway(t *testing.T) {
 	r := rig.New(t)
 	g := openclaw.New(r)
@@ -53,8 +53,6 @@ func TestGateway(t *testing.T) {
 		run("bare rules", bareRules)
 		run("bare heavy task", func(b bot) { unrouted = b.heavyTask(false) })
 	}
-	var stuck openclaw.Chat
-	run("bare web chat to rescue", func(b bot) { stuck = b.stickAWebChat() })
 
 	before := r.Snapshot(g.Config, r.InHome(".openclaw/extensions/ctxkeel"))
 	r.Ctxkeel("init", "openclaw", "--yes")
@@ -64,7 +62,7 @@ func TestGateway(t *testing.T) {
 	stale = true
 
 	run("healthy session and doctor", healthySession)
-	run("rescue", func(b bot) { b.rescue(stuck) })
+	run("rescue", rescue)
 	run("levels on Discord", discordLevels)
 	run("levels on the web", webLevels)
 	run("compaction between turns", compactionBetweenTurns)

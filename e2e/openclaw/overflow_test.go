@@ -125,24 +125,19 @@ func (b bot) runawayLoop() (o ordeal) {
 	return o
 }
 
-func (b bot) stickAWebChat() openclaw.Chat {
+func rescue(b bot) {
+	b.rig.Configure(`mode = "observe"`)
 	chat := b.Web(b.rig)
 	chat.Say(scenario.RuleB)
 	if o := b.hugeMessage(chat); !o.requests.Of(mock.Main).Last().Refused() {
-		b.Fatalf("the bare host is not stuck:\n%v", o.requests)
+		b.Fatalf("the unguarded chat is not stuck:\n%v", o.requests)
 	}
-	return chat
-}
-
-func (b bot) rescue(chat openclaw.Chat) {
-	if chat.Key == "" {
-		b.Skip("needs the case that makes a chat stuck")
-	}
+	b.rig.Configure("")
 	if stuck := b.rig.Status(chat.Key).Stuck; stuck != "tokens" {
 		b.Fatalf("stuck is %q", stuck)
 	}
 	b.rig.Ctxkeel("rescue", chat.Key, "--yes")
-	turn := chat.For(b.rig).Say(stillThere)
+	turn := chat.Say(stillThere)
 	if len(turn.Requests.Refused()) > 0 || !strings.HasPrefix(turn.Reply, "ok") {
 		b.Errorf("the bot said %q after:\n%v", turn.Reply, turn.Requests)
 	}

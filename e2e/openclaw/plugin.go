@@ -40,8 +40,12 @@ func archiveOf(pkg string) string {
 }
 
 // FetchPlugins downloads the host's plugins, once. Call it before [rig.Main] takes the network away.
-func FetchPlugins() error {
-	for _, pkg := range append(codexPlugin(), discordPlugin) {
+func FetchPlugins(withRuntimes bool) error {
+	packages := []string{discordPlugin}
+	if withRuntimes {
+		packages = append(packages, codexPlugin()...)
+	}
+	for _, pkg := range packages {
 		archive := archiveOf(pkg)
 		if _, err := os.Stat(archive); err == nil {
 			continue

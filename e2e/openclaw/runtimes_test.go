@@ -9,10 +9,12 @@ import (
 	"github.com/ctxkeel/ctxkeel/e2e/openclaw"
 	"github.com/ctxkeel/ctxkeel/e2e/rig"
 	"github.com/ctxkeel/ctxkeel/e2e/scenario"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 // TestRuntimes runs chats on each of the gateway's runtimes, in the compaction mode that the host starts with.
 func TestRuntimes(t *testing.T) {
+	testenv.BeforeRelease(t)
 	r := rig.New(t)
 	g := openclaw.NewWithRuntimes(r)
 	r.Ctxkeel("init", "openclaw", "claude-code", "--yes")

@@ -9,6 +9,7 @@ import (
 	"github.com/ctxkeel/ctxkeel/e2e/opencode"
 	"github.com/ctxkeel/ctxkeel/e2e/rig"
 	"github.com/ctxkeel/ctxkeel/e2e/scenario"
+	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
 
 func TestMain(m *testing.M) { rig.Main(m, opencode.Package, opencode.PackageV2) }
@@ -24,6 +25,9 @@ func forVersions(t *testing.T, run func(t *testing.T, pkg string)) {
 
 func inBoth(t *testing.T, run func(*testing.T, *rig.Rig, *opencode.Host)) {
 	forVersions(t, func(t *testing.T, pkg string) {
+		if pkg == opencode.Package { // the older version's scenario still runs
+			testenv.BeforeRelease(t)
+		}
 		r := rig.New(t)
 		run(t, r, opencode.New(r, pkg))
 	})

@@ -18,6 +18,7 @@ import (
 
 // The copy for large results is resumed in TestRescue.
 func TestCopiesWithoutAPictureOrReasoningResume(t *testing.T) {
+	testenv.BeforeRelease(t)
 	inBoth(t, func(t *testing.T, r *rig.Rig, h *opencode.Host) {
 		refuse := func(message string, holds func(mock.Request) bool) {
 			h.Model().Script(func(request mock.Request) (reply mock.Reply) {

@@ -40,7 +40,7 @@ func Shared(tb testing.TB, elem ...string) string {
 // Releasing reports whether the slow checks for a release are wanted too.
 func Releasing() bool { return os.Getenv("CTXKEEL_RELEASE") == "1" }
 
-// BeforeRelease skips a slow test that tells nothing new at every commit.
+// BeforeRelease leaves a slow test to .ci/release, so that .ci/run stays under ten minutes.
 func BeforeRelease(tb testing.TB) {
 	tb.Helper()
 	if !Releasing() {

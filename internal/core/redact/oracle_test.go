@@ -15,6 +15,7 @@ import (
 )
 
 func TestGitleaksFindsNothingAfterwards(t *testing.T) {
+	testenv.BeforeRelease(t)
 	if _, err := exec.LookPath("gitleaks"); err != nil {
 		t.Skip("needs gitleaks on PATH")
 	}

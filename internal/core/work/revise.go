@@ -65,13 +65,12 @@ func (f *folder) revise(summary string) {
 		if item.Status != Live {
 			continue
 		}
-		if byPerson := item.Voice == Owner || item.Voice == Member; item.has(undone) && (!item.has(constrains) || item.Voice == Member) && item.Voice != Tool {
+		switch byPerson := item.Voice == Owner || item.Voice == Member; {
+		case item.has(undone) && (!item.has(constrains) || item.Voice == Member) && item.Voice != Tool, !f.Chat && item.isOvertaken():
 			item.Status = Replaced
-		} else if !f.Chat && item.isOvertaken() {
-			item.Status = Replaced
-		} else if byPerson && (!item.has(current) && !item.outlasts() || cmp.Or(agents[start(item.Text)], item.Seq) < item.Seq) {
+		case byPerson && (!item.has(current) && !item.outlasts() || cmp.Or(agents[start(item.Text)], item.Seq) < item.Seq):
 			item.Status = Finished
-		} else if len(pinned) > 0 && pinned[Plain(item.Text)] {
+		case len(pinned) > 0 && pinned[Plain(item.Text)]:
 			item.Status = Replaced
 		}
 	}
