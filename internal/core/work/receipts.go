@@ -33,6 +33,8 @@ func (f *folder) readTasks() {
 			}
 		}
 	}
+	// A list that was left behind when the work was committed or published says nothing of what comes next.
+	shipped := f.Waiting && lastIn != nil && slices.ContainsFunc(f.exchanges[lastIn.index+1:], func(x *exchange) bool { return x.receipted })
 	var later []string
 	for _, task := range tasks {
 		if task.Status == event.TaskDropped {
@@ -43,7 +45,7 @@ func (f *folder) readTasks() {
 		switch {
 		case task.Status == event.TaskDone:
 			item.Kind, item.Label = Done, "ticked off"
-		case !item.has(current) || f.Waiting && lastIn.next != nil || f.isForgotten(item):
+		case !item.has(current) || shipped || f.isForgotten(item):
 		case task.Status == event.TaskActive:
 			f.Next = append(f.Next, item.Text)
 		default:
