@@ -1,6 +1,7 @@
 package openclaw_test
 
 import (
+	"regexp"
 	"strings"
 
 	"github.com/ctxkeel/ctxkeel/e2e/mock"
@@ -8,6 +9,9 @@ import (
 	"github.com/ctxkeel/ctxkeel/e2e/scenario"
 	"github.com/ctxkeel/ctxkeel/internal/testenv"
 )
+
+// comesAndGoes is a line of the host's own system prompt, which it leaves out now and then.
+var comesAndGoes = regexp.MustCompile(`- github_identity_status .*\n`)
 
 // ours is what ctxkeel has put in a request's system prompt.
 func ours(request mock.Request) string {
@@ -41,6 +45,7 @@ func busyChannel(b bot) {
 		// The host offers the owner more tools than a member, so each has a cache of their own.
 		byTools := map[int]mock.Log{}
 		for _, request := range log.Of(mock.Main) {
+			request.System, request.Text = comesAndGoes.ReplaceAllString(request.System, ""), comesAndGoes.ReplaceAllString(request.Text, "")
 			byTools[request.ToolBytes] = append(byTools[request.ToolBytes], request)
 		}
 		if len(byTools) > 2 {
