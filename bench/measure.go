@@ -115,6 +115,7 @@ func (b bench) scans(tenfold bool) {
 		{name: "ccusage session", home: cold.home, command: []string{b.ccusage(), "session", "--offline"}, want: "Total"},
 		cold,
 		{name: "the same, cached", home: cold.home, command: cold.command, want: cold.want},
+		{name: "ctxkeel status --all --json", home: cold.home, command: append(slices.Clone(cold.command), "--json"), before: cold.before, want: cold.want},
 		{name: "ctxkeel sessions --all", home: cold.home, command: []string{b.path("ctxkeel"), "sessions", "--all"}, before: cold.before, want: "project0"},
 	}
 	if tenfold {

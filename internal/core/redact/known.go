@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/ctxkeel/ctxkeel/internal/core/event"
 )
@@ -145,9 +146,12 @@ func distinctive(s string, p span) bool {
 
 // MayHide reports whether s has a word that could be a secret without its name: one with digits or signs, or that reads as no word.
 func MayHide(s string) bool {
+	isOdd := func(word string) bool { return len(word) >= shortestKnown && typed(word) }
 	return slices.ContainsFunc(strings.Fields(s), func(word string) bool {
-		word = strings.Trim(word, "\"'`.,:;?()…")
-		return len(word) >= shortestKnown && typed(word)
+		if word = strings.Trim(word, "\"'`.,:;?()…"); !technical(word) || generated(word) {
+			return isOdd(word)
+		}
+		return slices.ContainsFunc(strings.FieldsFunc(word, func(r rune) bool { return r < utf8.RuneSelf && !isAlnum(byte(r)) }), isOdd) // a part of a path or an address
 	})
 }
 

@@ -1,9 +1,6 @@
 package claude
 
-import (
-	"bytes"
-	"strings"
-)
+import "bytes"
 
 // prune leaves out what the reader has no use for, which is over half of a transcript.
 func (r *reader) prune(kind, line []byte) []byte {
@@ -28,14 +25,14 @@ func withoutDetails(line []byte) []byte {
 		key, next = `,"toolUseResult":{"`, `,"sourceToolAssistantUUID":"`
 		tail      = 1 << 10 // bytes, more than follow the details
 	)
-	start := find(line, key)
+	start := find(line, []byte(key))
 	if start < 0 {
 		return line
 	}
 	switch first, _, _ := bytes.Cut(line[start+len(key):], []byte(`"`)); string(first) {
 	case "filePath", "type", "stdout", "mode":
 		from := max(start, len(line)-tail)
-		if end := find(line[from:], next); end >= 0 {
+		if end := find(line[from:], []byte(next)); end >= 0 {
 			return append(line[:start], line[from+end:]...)
 		}
 	}
@@ -43,9 +40,9 @@ func withoutDetails(line []byte) []byte {
 }
 
 // find looks for a key by its first U, since a search is fastest for a rare first byte.
-func find(line []byte, key string) int {
-	rare := strings.IndexByte(key, 'U')
-	if at := bytes.Index(line, []byte(key[rare:])) - rare; at >= 0 && bytes.HasPrefix(line[at:], []byte(key)) {
+func find(line, key []byte) int {
+	rare := bytes.IndexByte(key, 'U')
+	if at := bytes.Index(line, key[rare:]) - rare; at >= 0 && bytes.HasPrefix(line[at:], key) {
 		return at
 	}
 	return -1

@@ -4,26 +4,45 @@ import (
 	"bytes"
 	"context"
 	"strconv"
+	"sync"
 
 	"github.com/valyala/fastjson"
 
 	"github.com/ctxkeel/ctxkeel/internal/host"
 )
 
-// sparse is a reader for [host.Cursor.Sparse]. Four lines in five are steps between one thing said and the next.
-// Of those it parses a turn's first call and first edit, which show what kind of turn it was, and the last, which has the size.
+// sparse is a reader for [host.Cursor.Sparse]. Nine lines in ten are the steps of a turn. Of those it parses the first
+// call and the first edit, which show what kind of turn it was, and the last step, which has the answer and the size.
 type sparse struct {
 	*reader
 	called, edited bool
-	// step and result are the latest such lines, not yet parsed.
-	step, result []byte
-	parser       fastjson.Parser
+	*backlog
 	// thread is how a line says that it belongs to this session.
-	thread []byte
+	thread string
 }
 
+// backlog is the latest line of each sort, not yet parsed.
+type backlog struct {
+	held   [resultLine + 1][]byte
+	parser fastjson.Parser
+}
+
+// A list reads hundreds of sessions, and would otherwise grow a backlog for each.
+var backlogs sync.Pool
+
+// The sorts of line in one step, in their order.
+const (
+	wordsLine = iota
+	callLine
+	resultLine
+)
+
 func readSparsely(ctx context.Context, r *reader) error {
-	s := &sparse{reader: r, thread: strconv.AppendBool([]byte(`Sidechain":`), r.subagent)}
+	s := &sparse{reader: r, thread: `Sidechain":` + strconv.FormatBool(r.subagent)}
+	if s.backlog, _ = backlogs.Get().(*backlog); s.backlog == nil {
+		s.backlog = new(backlog)
+	}
+	defer backlogs.Put(s.backlog)
 	defer s.catchUp()
 	return host.ReadPrunedJSONL(ctx, r.path, r.cursor, func(record *fastjson.Value) {
 		s.catchUp()
@@ -51,34 +70,39 @@ func (s *sparse) prune(kind, line []byte) []byte {
 	_, block, _ := bytes.Cut(head, []byte(`[{"t`))
 	opens := func(mark string) bool { return bytes.HasPrefix(block, []byte(mark)) }
 	switch isCall := opens(`ype":"tool_use"`); {
-	case !bytes.Contains(head, s.thread):
+	case !has(s.thread):
 	case opens(`ool_use_id":"`) && !has(deniedOpening):
-		s.result = append(s.result[:0], withoutDetails(line)...)
+		s.hold(resultLine, withoutDetails(line))
 		return nil
 	case isCall && (!s.called || !s.edited && isEdit()):
 		s.called, s.edited = true, isEdit()
-		s.drop()
+		s.hold(wordsLine, nil)
 		return line
 	case isCall, opens(`ype":"thinking"`):
-		s.drop()
-		s.step = append(s.step, line...)
+		s.hold(callLine, line)
 		return nil
 	case has(`hment":{"type":"`):
 		if !has(`queued_command"`) && !has(`{"type":"model"`) {
 			return nil
 		}
 	case opens(`ype":"text"`) && has(`"role":"assistant"`) && !has("<synthetic>"):
-		s.drop()
-		return line
+		s.hold(wordsLine, line)
+		return nil
 	}
 	s.called, s.edited = false, false
 	return line
 }
 
-func (s *sparse) drop() { s.step, s.result = s.step[:0], s.result[:0] }
+// hold keeps a line in place of the last of its sort, and of those that followed that.
+func (s *sparse) hold(sort int, line []byte) {
+	for i := sort; i < len(s.held); i++ {
+		s.held[i] = s.held[i][:0]
+	}
+	s.held[sort] = append(s.held[sort], line...)
+}
 
 func (s *sparse) catchUp() {
-	for _, line := range [...][]byte{s.step, s.result} {
+	for _, line := range s.held {
 		if len(line) == 0 {
 			continue
 		}
@@ -86,5 +110,5 @@ func (s *sparse) catchUp() {
 			s.record(record)
 		}
 	}
-	s.drop()
+	s.hold(wordsLine, nil)
 }
