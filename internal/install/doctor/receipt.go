@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"errors"
 	"os"
 	"time"
 
@@ -35,5 +36,7 @@ func ReadReceipt(s storage.Store, name string) (Receipt, bool) {
 // Keep stores the receipt.
 func (r Receipt) Keep(s storage.Store, name string) error { return receiptFile(s, name).Save(r) }
 
-// DropReceipt forgets an installation that has been undone.
-func DropReceipt(s storage.Store, name string) error { return os.RemoveAll(receiptFile(s, name).Path) }
+// DropReceipt forgets an installation that has been undone, and its hooks' firings, which say nothing of a later one.
+func DropReceipt(s storage.Store, name string) error {
+	return errors.Join(os.RemoveAll(receiptFile(s, name).Path), os.RemoveAll(s.Path(storage.Fired, name)))
+}
