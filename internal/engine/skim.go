@@ -88,8 +88,8 @@ func (k *Skimmer) Report(ctx context.Context, ref host.Ref, earlier *Skim, watch
 		}
 	}
 	skim, err := k.read(ctx, s, watched, !watched)
-	// A sparse read gives no estimate, and has not met every secret that a title might repeat.
-	if err == nil && !watched && (s.State.Measured() == 0 || s.State.Live.Stale || redact.MayHide(skim.Title)) {
+	// A sparse read gives no estimate.
+	if err == nil && !watched && (s.State.Measured() == 0 || s.State.Live.Stale || s.reader.Cursor.Doubtful) {
 		skim, err = k.read(ctx, s, watched, false)
 	}
 	if err != nil || s.State.Refusal != nil {

@@ -134,19 +134,40 @@ func TestATableOfEndedSessionsShowsWhatAFullReadingDoes(t *testing.T) {
 	}
 }
 
-func TestATitleHidesASecretThatOnlyAResultNamed(t *testing.T) {
-	const secret = "vq7Lm2xTr9Kp"
+// step is a call and its result, in Claude Code's own order of keys.
+func step(n int, command, output string) string {
+	return fmt.Sprintf(`{"isSidechain":false,"type":"assistant","uuid":"a%[1]d","timestamp":"2026-02-14T10:00:0%[1]dZ","message":{"role":"assistant","content":[{"type":"tool_use","id":"c%[1]d","name":"Bash","input":{"command":%[2]q}}],"usage":{"input_tokens":%[1]d000}}}
+{"isSidechain":false,"type":"user","uuid":"r%[1]d","timestamp":"2026-02-14T10:00:0%[1]dZ","message":{"content":[{"tool_use_id":"c%[1]d","type":"tool_result","content":%[3]q}]}}
+`, n, command, output)
+}
+
+func prompt(text string) string {
+	return fmt.Sprintf(`{"isSidechain":false,"type":"user","uuid":%[1]q,"message":{"content":%[1]q}}`+"\n", text)
+}
+
+func TestATitleHidesASecretThatOnlyAStepNamed(t *testing.T) {
+	const secret = "purple monkey dishwasher"
+	named := `DB_PASSWORD="` + secret + `"`
+	for name, middle := range map[string]string{
+		"a file of settings": step(2, "cat .env", strings.Repeat("DEBUG=1\n", 100)+named),
+		"a short result":     step(2, "./show", named),
+		"a command":          step(2, "cd app && "+strings.Repeat("true; ", 40)+named+" ./migrate", "ok"),
+		"a reply":            fmt.Sprintf(`{"isSidechain":false,"type":"assistant","message":{"role":"assistant","content":[{"type":"text","text":%q}]}}`+"\n", "I set "+named),
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, false)
+			const done = `{"isSidechain":false,"type":"assistant","message":{"role":"assistant","content":[{"type":"text","text":"Done."}]}}` + "\n"
+			r.lay("shop", []byte(prompt("look around")+step(1, "ls", "ok")+middle+step(3, "ls", "ok")+done+prompt("migrate the orders table using "+secret)))
+			r.titles("migrate the orders table using [REDACTED]")
+		})
+	}
+}
+
+func TestAStepWrittenAgainIsNotTheLatest(t *testing.T) {
 	r := newRig(t, false)
-	step := func(n int, output string) string {
-		return fmt.Sprintf(`{"isSidechain":false,"type":"assistant","uuid":"a%[1]d","message":{"role":"assistant","content":[{"type":"tool_use","id":"c%[1]d","name":"Bash","input":{"command":"cat .env"}}],"usage":{"input_tokens":900}}}
-{"isSidechain":false,"type":"user","uuid":"r%[1]d","message":{"content":[{"tool_use_id":"c%[1]d","type":"tool_result","content":%[2]q}]}}
-`, n, output)
-	}
-	prompt := func(text string) string {
-		return fmt.Sprintf(`{"isSidechain":false,"type":"user","uuid":%[1]q,"message":{"content":%[1]q}}`+"\n", text)
-	}
-	r.lay("shop", []byte(prompt("look around")+step(1, "ok")+step(2, "DB_PASSWORD="+secret)+step(3, "ok")+prompt("migrate the orders table using "+secret)))
-	r.titles("migrate the orders table using [REDACTED]")
+	r.lay("shop", []byte(prompt("look around")+step(1, "ls", "ok")+step(2, "ls", "ok")+step(3, "ls", "ok")+prompt("go on")+step(2, "ls", "ok")))
+	reports, _ := r.overview(true)
+	testenv.Same(t, "tokens", engine.Or(reports[0].Context.Measured), 3000)
 }
 
 func TestSkimmedTitlesFollowTheUser(t *testing.T) {

@@ -24,6 +24,8 @@ type Cursor struct {
 	// Sparse asks only for the talk and the latest measured size. An adapter may then pass over
 	// calls and results, so counts and estimates are void, and the read cannot be resumed.
 	Sparse bool `json:"-"`
+	// Doubtful says that a sparse read met something that only a full one can make sense of.
+	Doubtful bool `json:"-"`
 }
 
 // WithState runs read with the adapter's state from cur, and puts it back afterwards.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/valyala/fastjson"
 )
@@ -66,4 +67,17 @@ func stringEnd(text []byte, start int) int {
 			return at
 		}
 	}
+}
+
+// Peek gives about so many bytes of the string that follows a mark near the start of unparsed JSON, or "".
+// Of its escapes, only line breaks and quotes are undone.
+func Peek(text []byte, mark string, most int) string {
+	const near = 256
+	at := bytes.Index(text[:min(len(text), near)], []byte(mark))
+	if at < 0 {
+		return ""
+	}
+	start := at + len(mark)
+	text = text[:min(len(text), start+most)]
+	return strings.ReplaceAll(strings.ReplaceAll(string(text[start:stringEnd(text, start)]), `\n`, "\n"), `\"`, `"`)
 }

@@ -60,7 +60,7 @@ func hasCodeEnd(line string) bool {
 	return false
 }
 
-// isLogLine looks for a level, an error's name, a time or a source position at the start.
+// isLogLine looks for a level, an error's name, a task's, a time or a source position at the start.
 func isLogLine(line string) bool {
 	first, rest, _ := strings.Cut(strings.Replace(line, "\t", " ", 1), " ")
 	second, _, _ := strings.Cut(rest, " ")
@@ -71,11 +71,22 @@ func isLogLine(line string) bool {
 	if strings.HasSuffix(first, "Error:") || strings.HasSuffix(first, "Exception:") || strings.HasSuffix(first, "Warning:") && first != "Warning:" {
 		return true
 	}
+	if WithoutTaskName(line) != line && strings.Contains(first, ":") { // "[lint:go]"; a person may write "[bug]"
+		return true
+	}
 	stamp := strings.TrimPrefix(first, "[")
 	if stamp != "" && isDigit(stamp[0]) && (strings.Count(stamp, ":") >= 2 || strings.Count(second, ":") >= 2) {
 		return true
 	}
 	return strings.HasSuffix(first, ":") && hasPosition(first)
+}
+
+// WithoutTaskName removes the like of "[lint] ", with which a task runner starts each line of a task's output.
+func WithoutTaskName(line string) string {
+	if first, rest, _ := strings.Cut(line, " "); strings.HasPrefix(first, "[") && strings.HasSuffix(first, "]") {
+		return strings.TrimSpace(rest)
+	}
+	return line
 }
 
 // hasPosition looks for the ":12" of "main.go:12".

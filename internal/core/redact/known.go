@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/ctxkeel/ctxkeel/internal/core/event"
 )
@@ -33,8 +32,6 @@ type digest struct {
 const (
 	hintBits  = 11
 	mostKnown = 200 // the oldest make room
-	// shortestKnown is the fewest bytes in a secret that is looked for without its name.
-	shortestKnown = 6
 )
 
 // Text is [Text] that also learns the secrets in s, and removes those that it has learned.
@@ -42,26 +39,29 @@ func (k *Known) Text(s string) string {
 	return k.Hide(replace(s, k.note))
 }
 
+// How many bytes [Known.Screen] reads of words and of a command, and the most in a result that it reads whatever the call was.
+const ScreenedWords, ScreenedCommand, ScreenedResult = 32 << 10, 1 << 10, 256
+
 // Screen learns the secrets that ev names, and removes from ev those that have been learned. Files and
 // results are most of a session, so they are searched only if they are short or about settings.
 // Nothing that ev points to is changed.
 func (k *Known) Screen(ev *event.Event) {
-	const short, command, settings, words, watched = 256, 1 << 10, 4 << 10, 32 << 10, 8
+	const settings, watched = 4 << 10, 8
 	switch ev.Kind {
 	case event.Prompt, event.Reply, event.Approval:
-		k.learn(ev.Text[:min(len(ev.Text), words)])
+		k.learn(ev.Text[:min(len(ev.Text), ScreenedWords)])
 	case event.Call:
-		k.learn(ev.Tool.Command[:min(len(ev.Tool.Command), command)])
-		if aboutSettings(ev.Tool.Command) || aboutSettings(filepath.Base(ev.Tool.Path)) {
+		k.learn(ev.Tool.Command[:min(len(ev.Tool.Command), ScreenedCommand)])
+		if AboutSettings(ev.Tool.Command) || AboutSettings(filepath.Base(ev.Tool.Path)) {
 			k.Watched = append(k.Watched[max(0, len(k.Watched)-watched+1):], ev.ID)
 		}
 		for _, edit := range ev.Tool.Edits {
-			if aboutSettings(filepath.Base(edit.Path)) {
+			if AboutSettings(filepath.Base(edit.Path)) {
 				k.learn(edit.New[:min(len(edit.New), settings)])
 			}
 		}
 	case event.Result:
-		if slices.Contains(k.Watched, ev.ID) || len(ev.Output) <= short {
+		if slices.Contains(k.Watched, ev.ID) || len(ev.Output) <= ScreenedResult {
 			k.learn(string(ev.Output[:min(len(ev.Output), settings)]))
 			k.Watched = slices.DeleteFunc(k.Watched, func(id string) bool { return id == ev.ID })
 		}
@@ -88,8 +88,8 @@ func (k *Known) Screen(ev *event.Event) {
 	}
 }
 
-// aboutSettings reports whether a word of a command or a path begins as the name of such a file or variable would.
-func aboutSettings(text string) bool {
+// AboutSettings reports whether a word of a command or a path begins as the name of such a file or variable would.
+func AboutSettings(text string) bool {
 	text = text[:min(len(text), 160)]
 	for i := 0; i < len(text); i++ {
 		end := skip(text, i, isLetter)
@@ -131,7 +131,7 @@ func (k *Known) note(s string, p span) {
 func distinctive(s string, p span) bool {
 	v := s[p.start:p.end]
 	switch {
-	case len(v) < shortestKnown, len(v) > 8*reach, technical(v) && !generated(v), strings.Contains(v, "\n"):
+	case len(v) < 6, len(v) > 8*reach, technical(v) && !generated(v), strings.Contains(v, "\n"):
 		return false
 	case only(v, isDigit):
 		return !strings.HasSuffix(v, "000") && !strings.HasPrefix(v, "12345")
@@ -142,17 +142,6 @@ func distinctive(s string, p span) bool {
 	around := s[max(0, p.start-reach):min(len(s), p.end+reach)]
 	spoken := strings.Contains(v, " ") || oneOf(wordBefore(s, p.start-len(openingQuote(s, max(0, p.start-1)))), "is")
 	return spoken && len(v) >= 8 && strings.Count(around, v) == 1 && !oneOf(v, "postgres changeme password administrator")
-}
-
-// MayHide reports whether s has a word that could be a secret without its name: one with digits or signs, or that reads as no word.
-func MayHide(s string) bool {
-	isOdd := func(word string) bool { return len(word) >= shortestKnown && typed(word) }
-	return slices.ContainsFunc(strings.Fields(s), func(word string) bool {
-		if word = strings.Trim(word, "\"'`.,:;?()…"); !technical(word) || generated(word) {
-			return isOdd(word)
-		}
-		return slices.ContainsFunc(strings.FieldsFunc(word, func(r rune) bool { return r < utf8.RuneSelf && !isAlnum(byte(r)) }), isOdd) // a part of a path or an address
-	})
 }
 
 // percentEncoded gives v as it would stand in a URL.
@@ -183,7 +172,7 @@ func hint(s string, seed uint32) uint16 {
 
 // Hide replaces each secret that has been learned, and looks for no other.
 func (k *Known) Hide(s string) string {
-	if len(k.Digests) == 0 || len(s) < shortestKnown {
+	if len(k.Digests) == 0 || len(s) < 6 {
 		return s
 	}
 	var hinted [1 << hintBits]bool

@@ -73,18 +73,3 @@ func TestScreenLeavesBorrowedMemoryAlone(t *testing.T) {
 		t.Errorf("the host's copy became %q and %q", output, edits[0].New)
 	}
 }
-
-func TestMayHide(t *testing.T) {
-	for text, want := range map[string]bool{
-		"have a look at ENT-108, then fix internal/cart/total.go": false,
-		"see https://example.com/shop/pull/2":                     false,
-		"log in with hunter22.":                                   true,
-		"use `c0rrect-h0rse!`":                                    true,
-		"open https://example.com/vq7Lm2xTr9Kp/orders":            true,
-		"... ()": false,
-	} {
-		if got := redact.MayHide(text); got != want {
-			t.Errorf("%q gave %v", text, got)
-		}
-	}
-}

@@ -88,9 +88,7 @@ func changeIn(raw []byte, line string) string {
 
 // IsFault reports whether a line, trimmed of space, is one in which a test runner, a compiler or a program reports a failure.
 func IsFault(line string) bool {
-	if strings.HasPrefix(line, "[") { // a task runner names the task
-		_, line, _ = strings.Cut(line[:min(len(line), 200)], "] ")
-	}
+	line = prose.WithoutTaskName(line)
 	if prose.HasAnyPrefix(line, "--- FAIL", "FAILED ", "FAIL  ", "FAIL: ", "(fail) ", "not ok ", "✗ ", "× ", "✕ ", "panic: ", "fatal: ", "CONFLICT ",
 		"error: ", "error[", "Error: ", "ERROR: ", "E   ", "Uncaught ", "Exception in ") {
 		return true
@@ -99,9 +97,9 @@ func IsFault(line string) bool {
 	if !strings.HasSuffix(first, ":") {
 		return false
 	}
-	class := first[strings.LastIndexByte(first, '.')+1:] // and not a field such as "onError:"
+	class := first[strings.LastIndexAny(first, ".[")+1:] // and not a field such as "onError:"
 	return 'A' <= class[0] && class[0] <= 'Z' && (strings.HasSuffix(class, "Error:") || strings.HasSuffix(class, "Exception:")) ||
-		strings.Count(class, ":") == 3 && class != first && hasPosition(line) || // compilers and linters give the column too
+		strings.Count(class, ":") == 3 && class != first && hasPosition(line) && !prose.HasAnyPrefix(rest, "warning", "note", "info", "hint") || // compilers and linters give the column too
 		prose.HasAnyPrefix(rest, "error", "undefined", "syntax error", "fatal error", "cannot use", "expected ") && strings.ContainsAny(first, "0123456789")
 }
 

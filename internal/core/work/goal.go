@@ -212,7 +212,9 @@ func (x *exchange) isWindUp() bool {
 	}
 	isCommand := strings.HasPrefix(x.own, "/") && !strings.ContainsAny(x.own[1:], " /")
 	return isCommand && x.next != nil || x.edits == 0 && len(x.own) <= shortPrompt && len(substance(x.own)) <= 3 && x.opening.has(errand) &&
-		prose.ContainsAny(strings.ToLower(x.own), "commit", "push", " pr", "pull request", "merge")
+		slices.ContainsFunc(wordsOf(strings.ToLower(x.own)), func(word string) bool {
+			return slices.Contains([]string{"commit", "commits", "push", "pr", "prs", "pull", "merge"}, word)
+		})
 }
 
 // awaitsAnswer reports whether the agent met an order for a change with a question, and has only now been answered.

@@ -54,13 +54,18 @@ func (f *folder) dropDeleted() {
 	gone := map[string]int{} // by path, the entry that removed it
 	for _, x := range f.near {
 		for _, step := range x.entries.Steps() {
+			for _, file := range step.Call.Edited {
+				delete(gone, f.locate(file))
+			}
 			if step.Failed() || !prose.ContainsAny(step.Call.Text, "rm ", "mv ") {
 				continue
 			}
 			for _, command := range shell.Parse(step.Call.Text) {
 				for _, file := range command.Files {
-					if file.Op&(shell.Delete|shell.Move) != 0 && len(path.Ext(file.Path)) > 1 {
-						gone[file.Path] = step.Call.Seq
+					if file.Op&(shell.Delete|shell.Move) != 0 {
+						gone[f.locate(file.Path)] = step.Call.Seq
+					} else if file.Op&shell.Write != 0 {
+						delete(gone, f.locate(file.Path))
 					}
 				}
 			}
@@ -71,9 +76,11 @@ func (f *folder) dropDeleted() {
 			continue
 		}
 		for word := range strings.FieldsSeq(item.Text) {
-			if word = strings.Trim(word, "`.,:()"); len(path.Ext(word)) > 1 && max(gone[word], gone[path.Join(f.Given.Dir, word)]) > item.Seq {
+			if word = strings.Trim(word, "`.,:()"); len(path.Ext(word)) > 1 && gone[f.locate(word)] > item.Seq {
 				item.Status = Replaced
 			}
 		}
 	}
 }
+
+func (f *folder) locate(file string) string { return Relative(file, f.Given.Dir) }

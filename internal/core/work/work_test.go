@@ -80,6 +80,8 @@ func TestErrors(t *testing.T) {
 		"a slip of a flag":          {tell("fix it").run("git status --shrot", "Exit code 129\nerror: unknown option `shrot'"), nil},
 		"a file that quotes one":    {tell("fix it").run("cat old.log", failure), nil},
 		"a linter's, from a runner": {tell("fix it").run("mise run lint | tail", "[lint] $ go\n[lint] a.go:3:9: x is unused"), []string{"[lint] a.go:3:9: x is unused"}},
+		"warnings before an error":  {tell("fix it").run("make", "Exit code 2\n"+strings.Repeat("a.c:3:5: warning: unused x\n", 3)+"c.c:7:1: error: no semicolon"), []string{"c.c:7:1: error: no semicolon"}},
+		"Node's, in brackets":       {tell("fix it").run("node app.js | tail", "[Error: ENOENT] {"), []string{"[Error: ENOENT] {"}},
 		"a field's name":            {tell("fix it").run("node dump.js", "failOnError: true,"), nil},
 		"a document about tests":    {lookAround(tell("fix it").run("go test ./...", failure).run("tee a.yaml <<E\ntests: 1\nE", "")), []string{failure}},
 		"a conflict":                {lookAround(tell("merge it").run("git merge main", conflict)), []string{conflict}},
@@ -110,11 +112,12 @@ func TestLaterWordsOvertakeEarlierOnes(t *testing.T) {
 		story *story
 		live  bool
 	}{
-		"other work":        {first().say("add a footer").edit("foot.go", "").reply("Removed the old banner, and added the footer."), true},
-		"the user objects":  {first().say("add a footer").reply("Done.").say("I don't want a retry loop"), false},
-		"the agent undoes":  {first().say("simplify").edit("up.go", "").reply("Removed the retry loop from the uploader."), false},
-		"its file is gone":  {first().say("tidy up").run("rm /src/docs/retry.md", ""), false},
-		"another file gone": {first().say("tidy up").run("rm old/retry.md", ""), true},
+		"other work":         {first().say("add a footer").edit("foot.go", "").reply("Removed the old banner, and added the footer."), true},
+		"the user objects":   {first().say("add a footer").reply("Done.").say("I don't want a retry loop"), false},
+		"the agent undoes":   {first().say("simplify").edit("up.go", "").reply("Removed the retry loop from the uploader."), false},
+		"its file is gone":   {first().say("tidy up").run("rm /src/docs/retry.md", ""), false},
+		"moved and put back": {first().say("try without").run("mv docs/retry.md old.bak && make; mv old.bak docs/retry.md", ""), true},
+		"another file gone":  {first().say("tidy up").run("rm old/retry.md", ""), true},
 	} {
 		testenv.Same(t, name, slices.Contains(texts(c.story.fold().Live()), report), c.live)
 	}
@@ -153,6 +156,18 @@ func TestChoresAfterTheWorkAreNotTheTask(t *testing.T) {
 		say("ok, can you commit and open a PR?").run("gh pr create --fill", "https://example.com/a/b/pull/7").reply("Opened it.").fold()
 	testenv.Same(t, "task", w.Task(), "batch the ref updates of a push (done: opened https://example.com/a/b/pull/7)")
 	testenv.Same(t, "next", w.Next, []string(nil))
+}
+
+func TestTheTaskIsWhatWasTyped(t *testing.T) {
+	for prompt, want := range map[string]string{
+		"Check the production logs for errors":                      "Check the production logs for errors",
+		"[Image #1] Error: the button overlaps the footer. Fix it":  "[Image #1] Error: the button overlaps the footer. Fix it",
+		"[bug] the button overlaps the footer":                      "[bug] the button overlaps the footer",
+		"[lint:go] a.go:3:9: x is unused\n[lint:go] x := open(ctx)": "[lint:go] a.go:3:9: x is unused",
+	} {
+		w := tell("batch the ref updates").edit("push.go", "").reply("Batched them.").say(prompt).run("cat app.log", "").reply("It is the cache.").fold()
+		testenv.Same(t, prompt, w.Task(), want)
+	}
 }
 
 func TestTheUsualCheckIsAReceipt(t *testing.T) {

@@ -119,9 +119,9 @@ func runStatus(ctx context.Context, a *app, args []string, all bool) error {
 		Problems []fleet.Problem  `json:"problems"`
 	}{append([]*engine.Report{}, reports...), append([]fleet.Problem{}, problems...)}, func() {
 		switch {
-		case len(reports) == 1:
+		case len(reports) == 1 && !overview.Brief:
 			sayCard(a, reports[0])
-		case len(reports) > 1:
+		case len(reports) > 0:
 			sayOverview(a, overview, live, ended)
 		case len(problems) == 0:
 			sayNothingFound(a, args, len(listed)-len(refs))
