@@ -118,7 +118,7 @@ func TestHooksGetThroughTwoGigabytes(t *testing.T) {
 				}
 			}
 			t.Logf("%d hooks; the slowest took %v, and the largest %d MB", hooks, slowest, peak>>20)
-			wantAnchor(s, answer)
+			wantLatestTurn(t, answer, turns)
 			if counts := figures(s)["counts"].(map[string]any); counts["prompts"] != float64(turns+2) || counts["tool_calls"] != float64(12*turns+1) {
 				t.Errorf("%d turns gave %v", turns, counts)
 			}
@@ -130,9 +130,15 @@ func TestTheBackgroundFinishesWhatOneHookCouldNot(t *testing.T) {
 	testenv.BeforeRelease(t)
 	s := sandbox.New(t).Session("claude-code")
 	work(s)
-	grow(s, 500e6, allNew)
+	turns := grow(s, 500e6, allNew)
 	s.Compact()
-	wantAnchor(s, s.Fire(sandbox.Compacted, "")+s.Fire(sandbox.Requesting, ""))
+	wantLatestTurn(t, s.Fire(sandbox.Compacted, "")+s.Fire(sandbox.Requesting, ""), turns)
+}
+
+// wantLatestTurn checks that an anchor has the first rule of a grown session, and its last request as the task.
+func wantLatestTurn(t *testing.T, answer string, turns int) {
+	t.Helper()
+	testenv.Holds(t, answer, anchorMark, rule, fmt.Sprintf("task: Please look at the next part of the consumer, number %d,", turns-1), "!not reported done")
 }
 
 // measure reports a command's CPU time and peak memory. Run it with -run '^$': Linux counts the peak of the test process too.

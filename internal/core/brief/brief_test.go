@@ -233,6 +233,15 @@ func TestFilesThatDoNotFitAreCounted(t *testing.T) {
 	holds(t, anchor, "file2999.go", fmt.Sprintf(".go and %d more", 3000-strings.Count(anchor, ".go")))
 }
 
+func TestAReportThatWasRepeatedIsShownOnce(t *testing.T) {
+	const report = "The consumer retries each invoice three times."
+	s := newStory()
+	for i := range 3 {
+		s.say(fmt.Sprint("does worker ", i, " retry?")).reply(report + " " + report)
+	}
+	testenv.Same(t, "times", strings.Count(brief.Anchor(s.now()), report), 1)
+}
+
 func TestPinsThatDoNotFitAreCounted(t *testing.T) {
 	s := ordinary()
 	for i := range 100 {

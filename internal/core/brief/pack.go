@@ -55,7 +55,14 @@ func (p *page) fill(items []*work.Item, room int) (left int) {
 	slices.Reverse(order) // of two alike, the later
 	slices.SortStableFunc(order, func(a, b *work.Item) int { return cmp.Compare(worth(b), worth(a)) })
 	opened := map[line]string{} // the lines so far, each with its latest lead-in
+	reported := map[string]bool{}
 	for _, item := range order {
+		if item.Kind == work.Done && item.Voice == work.Agent {
+			if reported[item.Under+item.Text] {
+				continue
+			}
+			reported[item.Under+item.Text] = true
+		}
 		group := slices.DeleteFunc(append([]*work.Item{item}, item.With...), func(member *work.Item) bool {
 			return p.chosen[member] || member.Status != work.Live || p.lineOf(member).part < 0
 		})

@@ -18,7 +18,7 @@ const (
 	shortPrompt = 64
 	// mostInHand is how many unanswered messages can be part of one goal.
 	mostInHand = 3
-	// longestStretch is how many messages an order can lie behind the goal, and still be what the work is for.
+	// longestStretch is the most messages without a receipt that can still be one piece of work.
 	longestStretch = 100
 )
 
@@ -245,7 +245,10 @@ func (f *folder) findUnreceipted() {
 	if slices.ContainsFunc(f.exchanges[f.inHand:], (*exchange).hasReceipt) {
 		return
 	}
-	for x := f.exchanges[f.inHand].previous; x != nil && f.inHand-x.index <= longestStretch && !x.hasReceipt(); x = x.previous {
+	for x := f.exchanges[f.inHand].previous; x != nil && !x.hasReceipt(); x = x.previous {
+		if !f.Chat && f.inHand-x.index > longestStretch {
+			return
+		}
 		answered := x.final != nil && len(substance(x.gist())) > 2
 		isOrder := x.opening.has(alters) || !x.opening.any(asks, bare) && !answered
 		if isOrder && !x.requested && !x.prompt.Goal && !x.prompt.Author.Guest && len(substance(x.own)) > 1 && !x.isUndone() && !x.onlyInstructs() && (!f.Chat || !answered) {
