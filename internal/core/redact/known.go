@@ -39,8 +39,12 @@ func (k *Known) Text(s string) string {
 	return k.Hide(replace(s, k.note))
 }
 
-// How many bytes [Known.Screen] reads of words and of a command, and the most in a result that it reads whatever the call was.
-const ScreenedWords, ScreenedCommand, ScreenedResult = 32 << 10, 1 << 10, 256
+// How many bytes [Known.Screen] reads.
+const (
+	ScreenedWords   = 32 << 10
+	ScreenedCommand = 1 << 10
+	ScreenedResult  = 256 // a longer one only if its call was about settings
+)
 
 // Screen learns the secrets that ev names, and removes from ev those that have been learned. Files and
 // results are most of a session, so they are searched only if they are short or about settings.
