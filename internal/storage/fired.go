@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"errors"
 	"os"
 	"strings"
 	"time"
@@ -29,4 +30,12 @@ func (s Store) Firings(hostName string) map[string]time.Time {
 		}
 	}
 	return firings
+}
+
+// ForgetFirings makes it as if a host had called no hook.
+func (s Store) ForgetFirings(hostName string) (err error) {
+	for hook := range s.Firings(hostName) {
+		err = errors.Join(err, os.Remove(s.Path(Fired, hostName, hook+firedSuffix)))
+	}
+	return err
 }

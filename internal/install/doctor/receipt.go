@@ -38,5 +38,5 @@ func (r Receipt) Keep(s storage.Store, name string) error { return receiptFile(s
 
 // DropReceipt forgets an installation that has been undone, and its hooks' firings, which say nothing of a later one.
 func DropReceipt(s storage.Store, name string) error {
-	return errors.Join(os.RemoveAll(receiptFile(s, name).Path), os.RemoveAll(s.Path(storage.Fired, name)))
+	return errors.Join(os.RemoveAll(receiptFile(s, name).Path), s.ForgetFirings(name))
 }
