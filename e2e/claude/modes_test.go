@@ -151,8 +151,9 @@ func breakRule(t *testing.T, r *rig.Rig, h *claude.Host) (request mock.Request, 
 	request = lastRequest(t, turn)
 	scenario.WantNone(t, "the answer to an echoed command", request.LastUser+request.Results[0].Text, scenario.Ours)
 
-	// The project is no repository, so the push itself goes nowhere.
-	request = lastRequest(t, h.Ask("finish up", mock.Use("Bash", object{"command": breach + "; touch pushed"})))
+	// The project is no repository, so the push itself goes nowhere. The host records a call
+	// a moment after it starts, and the note on one that is over sooner comes a step later.
+	request = lastRequest(t, h.Ask("finish up", mock.Use("Bash", object{"command": breach + "; touch pushed; sleep 1"})))
 	return request, r.Exists("pushed")
 }
 
