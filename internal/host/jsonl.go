@@ -30,7 +30,8 @@ const (
 // A list reads hundreds of small files, and to grow a parser for each would cost as much as the parsing.
 var parsers, readers, texts sync.Pool
 
-func spare[T any](pool *sync.Pool) *T {
+// Spare gives a used value from a pool, or a new one.
+func Spare[T any](pool *sync.Pool) *T {
 	if used, ok := pool.Get().(*T); ok {
 		return used
 	}
@@ -69,7 +70,7 @@ func ReadPrunedJSONL(ctx context.Context, path string, cur *Cursor, each func(*f
 		}
 	}()
 
-	parser := spare[fastjson.Parser](&parsers)
+	parser := Spare[fastjson.Parser](&parsers)
 	defer parsers.Put(parser)
 	return scanLines(ctx, file, cur.Offset, func(line []byte, length int64, ended bool) error {
 		if prune != nil && ended && line != nil {
@@ -124,7 +125,7 @@ func Lines(ctx context.Context, path string, each func(line []byte) error) error
 // whether it accepted one. It reads little, whatever the file is.
 func Sniff(ctx context.Context, path string, match func(*fastjson.Value) bool) (bool, error) {
 	const tries = 40
-	parser := spare[fastjson.Parser](&parsers)
+	parser := Spare[fastjson.Parser](&parsers)
 	defer parsers.Put(parser)
 	var (
 		lines   int
@@ -171,7 +172,7 @@ func JSON(v *fastjson.Value) string {
 	if v == nil {
 		return ""
 	}
-	text := spare[[]byte](&texts)
+	text := Spare[[]byte](&texts)
 	defer texts.Put(text)
 	*text = v.MarshalTo((*text)[:0])
 	return string(*text)
@@ -210,13 +211,13 @@ func scanLines(ctx context.Context, file *os.File, offset int64, each func(line 
 		return err
 	}
 
-	reader := spare[bufio.Reader](&readers)
+	reader := Spare[bufio.Reader](&readers)
 	defer readers.Put(reader)
 	if reader.Size() == 0 {
 		*reader = *bufio.NewReaderSize(nil, readBuffer)
 	}
 	reader.Reset(source)
-	room := spare[[]byte](&texts)
+	room := Spare[[]byte](&texts)
 	long := (*room)[:0]
 	defer func() {
 		*room = long

@@ -212,9 +212,7 @@ func (x *exchange) isWindUp() bool {
 	}
 	isCommand := strings.HasPrefix(x.own, "/") && !strings.ContainsAny(x.own[1:], " /")
 	return isCommand && x.next != nil || x.edits == 0 && len(x.own) <= shortPrompt && len(substance(x.own)) <= 3 && x.opening.has(errand) &&
-		slices.ContainsFunc(wordsOf(strings.ToLower(x.own)), func(word string) bool {
-			return slices.Contains([]string{"commit", "commits", "push", "pr", "prs", "pull", "merge"}, word)
-		})
+		slices.ContainsFunc(wordsOf(strings.ToLower(x.own)), func(word string) bool { return prose.Among(word, "commit commits push pr prs pull merge") })
 }
 
 // awaitsAnswer reports whether the agent met an order for a change with a question, and has only now been answered.

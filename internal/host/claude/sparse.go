@@ -44,10 +44,7 @@ const (
 )
 
 func readSparsely(ctx context.Context, r *reader) error {
-	s := &sparse{reader: r, thread: `Sidechain":` + strconv.FormatBool(r.subagent)}
-	if s.backlog, _ = backlogs.Get().(*backlog); s.backlog == nil {
-		s.backlog = new(backlog)
-	}
+	s := &sparse{reader: r, backlog: host.Spare[backlog](&backlogs), thread: `Sidechain":` + strconv.FormatBool(r.subagent)}
 	defer backlogs.Put(s.backlog)
 	defer s.catchUp()
 	return host.ReadPrunedJSONL(ctx, r.path, r.cursor, func(record *fastjson.Value) {
